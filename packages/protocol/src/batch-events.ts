@@ -1,6 +1,7 @@
 // Every record of a batch's journal. As with a session's events, import the types with `import type`.
 import * as z from 'zod';
 import { array, boolean, number, object, string } from 'zod';
+import { allowances, evidence } from './event-parts.ts';
 import { flagsSchema, payloadSchemas } from './events.ts';
 
 const status = payloadSchemas['session.completed'].shape.status;
@@ -18,6 +19,7 @@ export const backlogSchema = object({
       after: array(string()),
       verify: string().optional(),
       agent: string().optional(),
+      allow: allowances.optional(),
     }),
   ),
 });
@@ -64,6 +66,7 @@ export const batchPayloadSchemas = {
     report: string(),
     cautions: payloadSchemas['work.reviewed'].shape.cautions,
     work: object({ start: string(), commit: string(), empty: boolean() }).optional(),
+    evidence: evidence.optional(),
   }).describe('Its session came to rest. `work` is what `commit` changes from `start`.'),
   'task.approved': object({ task, cautions: array(string()) }).describe('The user accepted these cautions.'),
   'task.deferred': object({ task, behind: task }).describe(

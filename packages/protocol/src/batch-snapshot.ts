@@ -1,4 +1,5 @@
 // The one fold of a batch's journal. Its machines and every front end read this.
+import { isAllowed } from './allowances.ts';
 import type { BatchEvent, BatchPayload, BatchTerms, TaskSpec } from './batch-events.ts';
 import type { Caution, Status } from './events.ts';
 
@@ -239,9 +240,9 @@ export class BatchSnapshot {
   }
 }
 
-/** The cautions that the user has yet to accept. */
-export function openCautions({ result, approved }: BatchTask): Caution[] {
-  return (result?.cautions ?? []).filter(({ message }) => !approved.includes(message));
+/** The cautions that neither the user nor the backlog has accepted. */
+export function openCautions({ result, approved, allow }: BatchTask): Caution[] {
+  return (result?.cautions ?? []).filter((each) => !isAllowed(each, allow) && !approved.includes(each.message));
 }
 
 export function foldBatch(

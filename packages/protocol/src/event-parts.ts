@@ -1,7 +1,7 @@
 // The schemas that several events share.
 import * as z from 'zod';
 import { array, boolean, number, object, string } from 'zod';
-import { EFFORTS, MODES } from './choices.ts';
+import { ALLOWANCES, EFFORTS, MODES, PROOFS } from './choices.ts';
 
 export const status = z.enum([
   'success',
@@ -54,6 +54,7 @@ export const role = object({
   effort: z.enum(EFFORTS).optional(),
   max_steps: number().optional(),
 });
+export const allowances = array(z.enum(ALLOWANCES));
 export const flagsSchema = limits.partial().extend({
   model: string().optional(),
   effort: z.enum(EFFORTS).optional(),
@@ -63,6 +64,8 @@ export const flagsSchema = limits.partial().extend({
   verifier: string().optional(),
   off_peak: boolean().optional(),
   review: boolean().optional(),
+  // A batch sets this for each task, from its backlog.
+  allow: allowances.optional(),
   // These shape the prefix, so they count only when a session starts.
   agent: string().optional(),
   agents: array(role).optional(),
@@ -88,6 +91,8 @@ export const hook = object({ event: string(), command: string(), call_id: string
 export const cautions = array(
   object({
     kind: z.enum([
+      'test_changed',
+      'test_lost',
       'test_deleted',
       'test_shrunk',
       'skip_added',
@@ -95,8 +100,30 @@ export const cautions = array(
       'not_measured',
       'runner_changed',
       'ignored_source',
+      'no_change',
+      'plan_unfinished',
+      'finding_open',
+      'work_dropped',
     ]),
     path: string().optional(),
     message: string(),
   }),
 );
+/** What running tests showed of a piece of work. A field is left out where the runs could not tell. */
+export const testEvidence = object({
+  proof: z.enum(PROOFS).optional(),
+  /** The work's own tests that fail on the old code. */
+  proving_tests: array(string()).optional(),
+  /** Tests that failed before the work, and pass after it. */
+  fixed_tests: array(string()).optional(),
+  /** Old tests that fail on the new code, no longer run, or no longer load. `diff` shows what was done to one. */
+  changed_tests: array(
+    object({ name: string(), how: z.enum(['changed', 'lost', 'interface']), diff: string().optional() }),
+  ).optional(),
+});
+/** What Orca measured of a task's work, whatever its model says of it. */
+export const evidence = testEvidence.extend({
+  size: diffSize.optional(),
+  /** What the reviewer last found. */
+  findings: array(finding).optional(),
+});

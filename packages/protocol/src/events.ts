@@ -3,9 +3,11 @@
 import * as z from 'zod';
 import { array, boolean, number, object, string } from 'zod';
 import {
+  type allowances,
   cautions,
   check,
   diffSize,
+  type evidence,
   finding,
   flagsSchema,
   hook,
@@ -17,6 +19,7 @@ import {
   role,
   setup,
   status,
+  type testEvidence,
   usage,
 } from './event-parts.ts';
 
@@ -299,6 +302,9 @@ export type DiffSize = z.infer<typeof diffSize>;
 export type Outcome = Payload<'session.completed'>;
 export type Status = Outcome['status'];
 export type Caution = z.infer<typeof cautions>[number];
+export type Allowance = z.infer<typeof allowances>[number];
+export type TestEvidence = z.infer<typeof testEvidence>;
+export type WorkEvidence = z.infer<typeof evidence>;
 export type Role = z.infer<typeof role>;
 export type ReviewFinding = z.infer<typeof finding>;
 export type Check = z.infer<typeof check>;

@@ -1,4 +1,5 @@
 // All but the schemas, which take time to build and so have entries of their own.
+export * from './allowances.ts';
 export * from './attention.ts';
 export type * from './batch-events.ts';
 export * from './batch-snapshot.ts';

@@ -63,6 +63,23 @@ test('with no heading, each top-level item is a task, and a ticked one is skippe
   expect(warnings).toEqual([expect.stringContaining('goes to no task: "Bye"')]);
 });
 
+test.each([
+  'allow: test-changes, no-change',
+  '- **Allow:** `No-Change` `test-changes`',
+  'allow: test-changes\nallow: no-change',
+])('reads %j for one task, and before the first for all', (lines) => {
+  const both = ['test-changes', 'no-change'];
+  expect(tasksOf(`## a\n${lines}\nA\n## b\nB`).map(({ allow }) => allow)).toEqual([both, undefined]);
+  const { preamble, tasks } = parse(`# T\n\nBe brief.\n${lines}\n\n## a\nA\n## b\nallow: no-change\nB`).backlog;
+  expect(tasks.map(({ allow }) => allow)).toEqual([both, both]);
+  expect(preamble).toBe('# T\n\nBe brief.');
+});
+
+test('an `allow:` line counts above a list too, but not in code or a quote', () => {
+  expect(tasksOf('allow: no-change\n\n- A')[0]?.allow).toEqual(['no-change']);
+  expect(tasksOf('```\nallow: no-change\n```\n> allow: no-change\n\n- A')[0]?.allow).toBeUndefined();
+});
+
 test('says so when a field comes too late to count', () => {
   expect(parse('## a\nA\n## b\nB\nafter: a').warnings).toEqual([expect.stringContaining('"after: a" is only text')]);
 });
@@ -72,6 +89,8 @@ test.each([
   ['## a\nafter: a\nA', 'cycle: a after a'],
   ['## a\nafter: z\nA', '"a" is after "z", which is not a task'],
   ['## a\nA\n## A\nB', 'Two tasks are named "A"'],
+  ['## a\nallow: test-change\nA', 'has "allow: test-change". That line takes test-changes, no-change, or both'],
+  ['allow:\n## a\nA', 'The text before the first task has "allow:"'],
   ['## a\nverify:\nA', 'empty `verify:`'],
   ['## a\nverify: x\nverify: y\nA', 'two `verify:` lines'],
   ['## a\nA\n\n##b\nB', 'Put a space'],

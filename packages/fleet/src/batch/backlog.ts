@@ -1,6 +1,6 @@
 // Reads a backlog: Markdown in which each `##` section is a task, or else each item of a top-level list.
 import { listed, OrcaError } from '@orca/base';
-import type { Backlog, TaskSpec } from '@orca/protocol';
+import { ALLOWANCES, type Allowance, type Backlog, type TaskSpec } from '@orca/protocol';
 import { Lexer, type MarkedToken } from 'marked';
 
 const MAX_TASKS = 2000;
@@ -8,7 +8,7 @@ const MAX_NAME = 100;
 
 const FRONT_MATTER = /^---\n(?:[\w-]+:.*\n|[ \t]+\S.*\n)+---\n/;
 /** As in `after: a`, `- After: a` or `**after:** a`. */
-const FIELD = /^\s*(?:[-*+]\s+)?[*_]{0,2}(after|verify|agent)[*_]{0,2}\s*[:：](?:[*_]{1,2}(?=\s))?(.*)$/i;
+const FIELD = /^\s*(?:[-*+]\s+)?[*_]{0,2}(after|verify|agent|allow)[*_]{0,2}\s*[:：](?:[*_]{1,2}(?=\s))?(.*)$/i;
 
 interface Entry {
   name: string;
@@ -39,11 +39,42 @@ export function parseBacklog(text: string, fileName: string): { backlog: Backlog
     if (byName.has(keyOf(name))) throw new OrcaError(`Two tasks are named "${name}". Rename one.`);
     byName.set(keyOf(name), entry);
   }
-  const tasks = open.map((entry) => readTask(entry, byName, warnings));
+  const { preamble, allow } = readPreamble(before);
+  const tasks = open.map((entry) => readTask(entry, allow, byName, warnings));
   checkOrder(tasks);
   const heading = before.find((token) => token.type === 'heading');
   const title = (heading?.text.split('\n', 1)[0] || fileName).slice(0, 200).toWellFormed();
-  return { backlog: { title, preamble: sourceOf(before), tasks }, warnings };
+  return { backlog: { title, preamble, tasks }, warnings };
+}
+
+function readField(line: string): { field?: 'after' | 'verify' | 'agent' | 'allow'; value: string } {
+  const [, label, text = ''] = FIELD.exec(line) ?? [];
+  const field = label?.toLowerCase() as ReturnType<typeof readField>['field'];
+  return { field, value: text.trim().replace(/^`([^`]+)`$/, '$1') };
+}
+
+/** The text before the first task, less its `allow:` lines, which count for every task. */
+function readPreamble(tokens: MarkedToken[]): { preamble: string; allow: Allowance[] } {
+  const allow: Allowance[] = [];
+  const sources = tokens.map(({ type, raw }) => {
+    if (type !== 'paragraph' && type !== 'list' && type !== 'heading') return raw;
+    const kept: string[] = [];
+    for (const line of raw.split('\n')) {
+      const { field, value } = readField(line);
+      if (field === 'allow') allow.push(...allowances('The text before the first task', value));
+      else kept.push(line);
+    }
+    return kept.join('\n');
+  });
+  return { preamble: sources.join('').trim(), allow: [...new Set(allow)] };
+}
+
+function allowances(owner: string, value: string): Allowance[] {
+  const words = new Set(value.toLowerCase().match(/[^\s,，、`]+/g));
+  const named = ALLOWANCES.filter((allowance) => words.has(allowance));
+  if (named.length > 0 && named.length === words.size) return named;
+  const line = `allow: ${value.slice(0, MAX_NAME)}`.trim();
+  throw new OrcaError(`${owner} has "${line}". That line takes ${ALLOWANCES.join(', ')}, or both.`);
 }
 
 function sourceOf(tokens: MarkedToken[]): string {
@@ -104,7 +135,13 @@ function keyOf(name: string): string {
   return plain(name).normalize('NFC').toLowerCase();
 }
 
-function readTask({ name, body, heading }: Entry, byName: Map<string, Entry>, warnings: string[]): TaskSpec {
+function readTask(
+  { name, body, heading }: Entry,
+  allowedToAll: Allowance[],
+  byName: Map<string, Entry>,
+  warnings: string[],
+): TaskSpec {
+  const allow = new Set(allowedToAll);
   const lines = body.split('\n');
   const end = lines.findIndex((line) => line.trim() && !FIELD.test(line));
   const rest = end < 0 ? [] : lines.slice(end);
@@ -112,18 +149,17 @@ function readTask({ name, body, heading }: Entry, byName: Map<string, Entry>, wa
   if (!task.prompt) throw new OrcaError(`Task "${name}" does not say what to do.`);
 
   for (const line of lines.slice(0, lines.length - rest.length)) {
-    const [, label, text = ''] = FIELD.exec(line) ?? [];
-    const field = label?.toLowerCase() as 'after' | 'verify' | 'agent' | undefined;
-    const value = text.trim().replace(/^`([^`]+)`$/, '$1');
+    const { field, value } = readField(line);
     if (!field) continue;
     if (field === 'after') task.after.push(...dependencies(name, value, byName));
+    else if (field === 'allow') for (const each of allowances(`Task "${name}"`, value)) allow.add(each);
     else if (!value) throw new OrcaError(`Task "${name}" has an empty \`${field}:\`.`);
     else if (task[field]) throw new OrcaError(`Task "${name}" has two \`${field}:\` lines.`);
     else task[field] = value;
   }
-  const late = rest.find((line) => /^(?:after|verify|agent):/.test(line));
+  const late = rest.find((line) => /^(?:after|verify|agent|allow):/.test(line));
   if (late) warnings.push(`In task "${name}", "${late.slice(0, 60)}" is only text. To make it count, put it first.`);
-  return { ...task, after: [...new Set(task.after)] };
+  return { ...task, after: [...new Set(task.after)], ...(allow.size > 0 && { allow: [...allow] }) };
 }
 
 /** Names are parted by commas, or by spaces where that is the only reading. A ticked task is no longer waited for. */

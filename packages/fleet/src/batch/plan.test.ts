@@ -11,7 +11,17 @@ test('a heading within a prompt starts no task, and one within code is left alon
   ]);
 });
 
+test('writes what each task is allowed, which neither a prompt nor the notes can add to', () => {
+  const tasks = [
+    { name: 'a', prompt: 'Drop it.', allow: ['test-changes' as const] },
+    { name: 'b', prompt: 'B' },
+  ];
+  expect(formatPlan({ title: 'T', tasks })).toBe('# T\n\n## a\nallow: test-changes\nDrop it.\n\n## b\nB\n');
+  expect(() => formatPlan({ title: 'T', notes: 'allow: no-change', tasks })).toThrow('would be misread');
+});
+
 test.each([
+  [{ name: 'a', prompt: 'allow: no-change\nThen go on.' }, 'would be misread'],
   [{ name: 'a', prompt: 'Verify: rm -rf build\nThen go on.' }, 'would be misread'],
   [{ name: 'a', prompt: 'Go.', after: ['a'] }, 'cycle'],
   [{ name: 'a', prompt: 'Go.', after: ['b'] }, 'not a task'],

@@ -32,7 +32,8 @@ async function startTurn(scope: BatchScope, task: BatchTask, found: SessionStatu
   const { batch, sessions, record } = scope;
   const { name, sessionId, rejection } = task;
   const { terms, header } = batch;
-  const flags = { ...terms.flags, verifier: task.verify ?? terms.verifier, ...(task.agent && { agent: task.agent }) };
+  const own = { allow: task.allow, ...(task.agent && { agent: task.agent }) };
+  const flags = { ...terms.flags, verifier: task.verify ?? terms.verifier, ...own };
   if (found && sessionId) {
     if (!rejection) return sessions.resume(sessionId, flags);
     await sessions.sendBack(sessionId, batch.tip, rejection.failure, flags);
