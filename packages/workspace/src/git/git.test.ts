@@ -59,3 +59,24 @@ it.each(['writer', 'reader'])('starts a whole pipeline again when its %s is inte
   });
   expect([received, writer.runs(), reader.runs()]).toEqual(['whole', 2, 2]);
 });
+
+// Only git 2.54 and later have hooks in their config. An older one checks the other two kinds.
+it('runs no hook, whether a file, a monitor or one in the config, unless asked to', async () => {
+  const cwd = fs.mkdtempSync(join(tmpdir(), 'orca-git-'));
+  onTestFinished(() => fs.rmSync(cwd, { recursive: true }));
+  const options = { cwd, env: { PATH: process.env.PATH, HOME: cwd } };
+  await git(['init', '-q'], options);
+  const spy = `#!/bin/sh\necho "$0" >> "${cwd}/ran"\n`;
+  for (const name of ['spy', '.git/hooks/post-index-change', '.git/hooks/reference-transaction'])
+    fs.writeFileSync(join(cwd, name), spy, { mode: 0o755 });
+  fs.appendFileSync(
+    join(cwd, '.git/config'),
+    `[core]\nfsmonitor = ./spy\n[hook "it's = odd"]\ncommand = ./spy\nevent = post-index-change\nevent = reference-transaction\n`,
+  );
+  await git(['add', 'spy'], options);
+  const tree = (await git(['write-tree'], options)).stdout.toString().trim();
+  await streamGit(['update-ref', '--stdin'], { ...options, input: `create refs/tags/one ${tree}\n` });
+  expect(fs.existsSync(join(cwd, 'ran'))).toBe(false);
+  await git(['tag', 'two', tree], { ...options, withHooks: true });
+  expect(fs.readFileSync(join(cwd, 'ran'), 'utf8')).toContain('reference-transaction');
+});

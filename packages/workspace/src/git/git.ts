@@ -4,6 +4,7 @@ import { rm, stat } from 'node:fs/promises';
 import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { codeOf, type Environment, OrcaError } from '@orca/base';
+import { NO_HOOKS, withoutHooks } from './no-hooks.ts';
 
 export interface GitOptions {
   cwd: string;
@@ -12,6 +13,8 @@ export interface GitOptions {
   variables?: Record<string, string>;
   /** Nobody else writes the index that `variables` names, so a lock that git leaves on it may be removed. */
   ownsIndex?: boolean;
+  /** Runs the user's hooks. Only for a command that acts for them in their checkout, and changes no file there. */
+  withHooks?: boolean;
   input?: string | Buffer | Readable;
   timeoutMs?: number;
   signal?: AbortSignal;
@@ -34,9 +37,20 @@ const WRITES_INDEX = new Set(['update-index', 'read-tree', 'write-tree']);
 const INHERITED =
   /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_\w+|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|PREFIX|IMPLICIT_WORK_TREE|(GRAFT|SHALLOW)_FILE|QUARANTINE_PATH|REPLACE_REF_BASE|CONFIG(_PARAMETERS|_COUNT)?|\w+_PATHSPECS|ATTR_SOURCE|EXTERNAL_DIFF|DIFF_OPTS|TRACE\w*)$/;
 
-function environmentOf({ env, variables }: GitOptions): Environment {
+function environmentOf({ env, variables, withHooks }: GitOptions): Environment {
   const inherited = Object.entries(env).filter(([name]) => !INHERITED.test(name));
-  return { ...Object.fromEntries(inherited), LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', ...variables };
+  const hooks = withHooks ? {} : { GIT_CONFIG_PARAMETERS: NO_HOOKS };
+  return { ...Object.fromEntries(inherited), LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', ...hooks, ...variables };
+}
+
+/** The options, with whatever more this version of git needs to run no hook. */
+async function hookless<Options extends GitOptions>(args: readonly string[], options: Options): Promise<Options> {
+  const { cwd, env, variables, timeoutMs, withHooks } = options;
+  if (withHooks) return options;
+  const ask = async (...words: string[]): Promise<string> =>
+    (await git(words, { cwd, env, variables, timeoutMs })).stdout.toString();
+  const settings = await withoutHooks(subcommandOf(args), env.PATH, ask);
+  return { ...options, variables: { ...variables, GIT_CONFIG_PARAMETERS: settings } };
 }
 
 /** Ctrl-C, a closed terminal and a shutdown signal all of Orca's processes, and so end its git too. */
@@ -71,7 +85,7 @@ export function git(args: readonly string[], options: GitOptions): Promise<GitOu
 }
 
 async function runOnce(args: readonly string[], options: GitOptions): Promise<GitOutput> {
-  const env = environmentOf(options);
+  const env = environmentOf(await hookless(args, options));
   const { cwd, timeoutMs: timeout, signal } = options;
   if (!(await stat(cwd).catch(() => undefined))?.isDirectory()) throw new OrcaError(`${cwd} is not a folder.`);
   return new Promise((resolve, reject) => {
@@ -108,7 +122,9 @@ export function streamGit(
   options: GitOptions & { input: string; detached?: boolean },
   consume: (output: Readable) => Promise<unknown> = text,
 ): Promise<void> {
-  return retryInterrupted(() => streamOnce(spawnGit(args, options), options.input, consume));
+  return retryInterrupted(async () =>
+    streamOnce(spawnGit(args, await hookless(args, options)), options.input, consume),
+  );
 }
 
 async function streamOnce(

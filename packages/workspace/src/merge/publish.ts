@@ -55,7 +55,8 @@ export async function publishWork(
 
 /** With the user's hooks, as their own push would be: one uploads large files, and another may look for secrets. */
 function inCheckout(cwd: string, env: Environment): (...args: string[]) => Promise<string> {
-  return async (...args) => (await runGit(args, { cwd, env, timeoutMs: GIT_TIMEOUT_MS })).stdout.toString();
+  return async (...args) =>
+    (await runGit(args, { cwd, env, withHooks: true, timeoutMs: GIT_TIMEOUT_MS })).stdout.toString();
 }
 
 /** Where `git push` would send the user's branch. */
