@@ -1,0 +1,39 @@
+// Variables that make test runners name their tests, with the user's command unchanged.
+//
+// node:test needs none, and must get none: with reporters in NODE_OPTIONS, Node refuses to start a command that has a
+// `--test-reporter` of its own. Its ordinary output is read instead.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Environment } from '@orca/base';
+
+/** Names the folder for reports, to a command that needs a flag to write one. */
+const REPORTS_VARIABLE = 'ORCA_REPORTS';
+
+/** pytest splits its variable as a shell would. */
+function quoted(word: string): string {
+  return `'${word.replaceAll("'", `'"'"'`)}'`;
+}
+
+/** What `go env -w GOFLAGS=...` stored, which the variable would otherwise hide. */
+function storedGoFlags({ GOENV, HOME = '', XDG_CONFIG_HOME }: Environment): string {
+  const config =
+    process.platform === 'darwin'
+      ? join(HOME, 'Library/Application Support')
+      : XDG_CONFIG_HOME || join(HOME, '.config');
+  if (GOENV === 'off') return '';
+  try {
+    return /^GOFLAGS=(.*)/m.exec(readFileSync(GOENV || join(config, 'go/env'), 'utf8'))?.[1] ?? '';
+  } catch {
+    return '';
+  }
+}
+
+/** The user's own options come last, so they win. `reportsFolder` is the path that the command sees. */
+export function reportingVariables(env: Environment, reportsFolder: string): Record<string, string> {
+  return {
+    [REPORTS_VARIABLE]: reportsFolder,
+    PYTEST_ADDOPTS: `--junitxml=${quoted(join(reportsFolder, 'pytest.xml'))} ${env.PYTEST_ADDOPTS ?? ''}`.trim(),
+    // Only `go test` knows `-test.v`. `-v` would change what `go build` prints, and `-json` lets a failing `go vet` pass.
+    GOFLAGS: `-test.v ${env.GOFLAGS || storedGoFlags(env)}`.trim(),
+  };
+}
