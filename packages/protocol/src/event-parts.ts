@@ -124,6 +124,10 @@ export const testEvidence = object({
 /** What Orca measured of a task's work, whatever its model says of it. */
 export const evidence = testEvidence.extend({
   size: diffSize.optional(),
+  /** The first of the files that it changed. */
+  paths: array(string()).optional(),
   /** What the reviewer last found. */
   findings: array(finding).optional(),
+  /** Answers that the model gave before its last, which may hold what that leaves out. */
+  earlier_reports: array(string()).optional(),
 });

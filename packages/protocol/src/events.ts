@@ -210,6 +210,9 @@ export const payloadSchemas = {
     total: diffSize.optional(),
   }).describe('`orca undo` put files back.'),
   'worktree.ready': object({}).describe('Ignored files were copied in, and the setup command passed.'),
+  'merge.started': object({ ours: string(), theirs: string() }).describe(
+    'The session was handed a merge of these commits to finish.',
+  ),
   'worktree.merged': object({ commit: string(), into: string() }).describe(
     "The session's work was merged into a branch.",
   ),
@@ -231,8 +234,13 @@ export const payloadSchemas = {
     output: string(),
     cleared: array(string()).optional(),
   }).describe('The verifier ended. Its pass covers the failing checks in `cleared`.'),
-  'reviewer.completed': object({ child_id: string(), summary: string(), findings: array(finding) }).describe(
-    "With `--review`, a fresh reviewer read the session's diff. Its findings go back to the model, once.",
+  'reviewer.completed': object({
+    child_id: string(),
+    summary: string(),
+    findings: array(finding),
+    diff_hash: string().optional(),
+  }).describe(
+    "With `--review`, a fresh reviewer read the session's diff. Its findings go back to the model once. If one is `high`, they are checked again once the diff has changed.",
   ),
   'work.reviewed': object({ cautions }).describe(
     "The cautions changed. They name what weakens a pass in all of the session's unmerged work.",

@@ -1,7 +1,8 @@
 // `orca review`: a fresh, read-only reviewer on the checkout's diff.
 import { plural } from '@orca/base';
 import { EXIT_CODES } from '@orca/protocol';
-import { checkoutReview, formatFinding, REVIEW_SCHEMA, type Review } from '@orca/runtime/roles';
+import { formatFinding } from '@orca/protocol';
+import { checkoutReview, REVIEW_SCHEMA, type Review } from '@orca/runtime/roles';
 import { cwdOf, flagsOf, type SessionOptions } from '../options.ts';
 import { notify, printJson, say } from '../output/terminal.ts';
 import { loadSession, runTurn } from './exec.ts';

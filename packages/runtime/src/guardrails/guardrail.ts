@@ -39,8 +39,20 @@ export interface Facts {
   role: { name: string; steps: number; maxSteps: number } | null;
   /** Null without an output schema. */
   result: { submitted: boolean; reminders: number } | null;
-  /** Only the `review` effect says `done` or `failed`. */
-  review: { status: 'due' } | { status: 'done'; findings: number } | { status: 'failed'; why: string } | null;
+  /** Null unless the session is a batch's task, and may change files. */
+  task: { owesChange: boolean; steps: number; openSteps: string[] } | null;
+  /** The guards that have challenged this task, in any of its turns. */
+  challenged: string[];
+  /** Whether it was handed a merge to finish. Only the `compare` effect says what it has dropped from that. */
+  merging: boolean;
+  dropped: (Payload<'merge.started'> & { own: string[]; landed: string[] }) | null;
+  /** Only the `review` effect says anything but `due`. `unanswered` and `checked` follow a review with findings. */
+  review:
+    | { status: 'due' }
+    | { status: 'done'; findings: number }
+    | { status: 'unanswered' | 'checked'; serious: number }
+    | { status: 'failed'; why: string }
+    | null;
   /** Why the next request must wait. */
   hold: Payload<'hold.started'>['reason'] | null;
 }

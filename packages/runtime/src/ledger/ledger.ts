@@ -2,6 +2,7 @@ import type { ChatRequest } from '@orca/provider';
 import { type OrcaEvent, type Payload, SessionSnapshot } from '@orca/protocol';
 import { Attachments } from './attachments.ts';
 import { Changes } from './changes.ts';
+import { Completion } from './completion.ts';
 import { Evidence } from './evidence.ts';
 import { RefusedHosts } from './refused-hosts.ts';
 import { Live } from './live.ts';
@@ -33,8 +34,7 @@ export class Ledger extends SessionSnapshot {
   toldMode?: string;
   /** Only with an output schema. */
   readonly submission?: Submission;
-  /** Whether a reviewer has read the work. */
-  reviewed = false;
+  readonly completion = new Completion(this.header.batch !== undefined);
   evidence = new Evidence();
   repeats = new Repeats();
 
@@ -60,6 +60,7 @@ export class Ledger extends SessionSnapshot {
   override apply(event: OrcaEvent): void {
     const { type, payload } = event;
     this.evidence.apply(event);
+    this.completion.apply(event);
     this.repeats.apply(event);
     this.refused.apply(event);
     this.attachments.apply(event);
@@ -103,9 +104,6 @@ export class Ledger extends SessionSnapshot {
       case 'approval.resolved':
         this.resolveApproval(payload);
         break;
-      case 'reviewer.completed':
-        this.reviewed = true;
-        break;
       case 'compaction.completed':
         this.transcript.compact(payload);
         break;
@@ -122,8 +120,6 @@ export class Ledger extends SessionSnapshot {
     // A resume goes on with the same task, so a check that was failing still is.
     if (payload.prompt !== null || this.outcome?.status === 'success') this.evidence = new Evidence();
     if (payload.prompt !== null) this.hear(payload.prompt);
-    // A batch prompts its task only to mend a conflict or a failure, which is no new work to review.
-    if (payload.prompt !== null && !this.header.batch) this.reviewed = false;
     this.repeats = new Repeats();
   }
 

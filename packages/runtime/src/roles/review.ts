@@ -22,7 +22,11 @@ export const REVIEW_SCHEMA: JsonSchema = {
         properties: {
           file: { type: 'string', minLength: 1, maxLength: 1000, description: 'Its path, as the diff gives it.' },
           line: { type: 'integer', minimum: 1, description: 'In the new version.' },
-          severity: { type: 'string', enum: ['high', 'medium', 'low'] },
+          severity: {
+            type: 'string',
+            enum: ['high', 'medium', 'low'],
+            description: 'high: it must not be merged as it is.',
+          },
           message: {
             type: 'string',
             minLength: 1,
@@ -41,6 +45,8 @@ export const REVIEW_SCHEMA: JsonSchema = {
 
 /** `context` says what the change is, and `howToRead` where to find what does not fit. */
 export function reviewPrompt(context: string, diff: Buffer, howToRead: string): string {
+  if (diff.length === 0)
+    return `${context}\n\nThe diff is empty. If the task needed a change, that is a high finding, at the place that needed it.`;
   const text = diff.toString();
   const files = (): string => (text.match(/^diff --git .*/gm) ?? []).join('\n').slice(0, MAX_DIFF_BYTES);
   const change =
@@ -48,8 +54,4 @@ export function reviewPrompt(context: string, diff: Buffer, howToRead: string): 
       ? `The diff is too long to show. ${howToRead} Say in your summary what you did not read.\n${files()}`
       : `<diff>\n${text}</diff>`;
   return `${context}\n\n${change}`;
-}
-
-export function formatFinding({ file, line, severity, message }: ReviewFinding): string {
-  return `${file}:${line}: ${severity}: ${message}`;
 }

@@ -5,6 +5,15 @@ import { verifierOf } from '../site/verifier.ts';
 
 type Needs = Pick<Scope, 'attended' | 'settings' | 'ledger' | 'root'>;
 
+function taskFacts({ header, setup, changes, plan: { plan } }: Needs['ledger']): Facts['task'] {
+  if (!header.batch || header.parent_id || header.role?.read_only || setup.mode === 'plan') return null;
+  return {
+    owesChange: changes.total.files === 0 && !changes.latest.blind && !setup.flags.allow?.includes('no-change'),
+    steps: plan.length,
+    openSteps: plan.filter(({ status }) => status !== 'completed').map(({ step }) => step),
+  };
+}
+
 /** The small view of the ledger that the machine decides on. */
 export function gatherFacts(scope: Needs): Facts {
   const { ledger, attended } = scope;
@@ -54,7 +63,11 @@ export function gatherFacts(scope: Needs): Facts {
     stopHook: null,
     role: role?.max_steps === undefined ? null : { name: role.name, steps: turn.steps, maxSteps: role.max_steps },
     result: submission ? { submitted: submission.result !== undefined, reminders: submission.reminders } : null,
-    review: setup.flags.review && !ledger.reviewed ? { status: 'due' } : null,
+    task: taskFacts(ledger),
+    challenged: [...ledger.completion.challenged],
+    merging: ledger.completion.merge !== undefined,
+    dropped: null,
+    review: setup.flags.review && ledger.completion.reviewDue ? { status: 'due' } : null,
     hold: null,
   };
 }

@@ -19,7 +19,7 @@ async function started() {
   const user = project(`${REPOSITORY}; git switch -qc feature; touch secret; commit dropped`);
   const session = await user.spawn();
   const traces = () => user.sh('ls; git log --format=%s').match(/secret|dropped|user's files/g) ?? [];
-  return { user, session, traces, resolve: () => startResolution(session.ledger, user.env) };
+  return { user, session, traces, resolve: () => startResolution(session, user.env) };
 }
 
 describe("a session's own work", () => {

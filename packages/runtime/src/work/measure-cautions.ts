@@ -12,6 +12,7 @@ import { mayConfigureTests, scriptOf } from '../guardrails/test-setup.ts';
 import { guardsPath } from '../permissions/path-patterns.ts';
 import { verifierOf } from '../site/verifier.ts';
 import { snapshotsOf } from './session-snapshots.ts';
+import { findShortfalls } from './shortfalls.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 
 interface Reviewed extends Recorder {
@@ -23,7 +24,7 @@ interface Reviewed extends Recorder {
 
 /** Journals the cautions, if they have changed. They come from the diff, so it does not matter what made a change. */
 export async function reviewWork(session: Reviewed): Promise<void> {
-  const cautions = await measure(session);
+  const cautions = [...(await findShortfalls(session)), ...(await measure(session))];
   if (!isDeepStrictEqual(cautions, session.ledger.cautions)) session.record('work.reviewed', { cautions });
 }
 

@@ -7,7 +7,7 @@ async function diverged(mine: string, theirs: string, setup = REPOSITORY) {
   const session = await user.spawn();
   session.sh(mine);
   user.sh(theirs);
-  return { user, session, resolve: () => startResolution(session.ledger, user.env) };
+  return { user, session, resolve: () => startResolution(session, user.env) };
 }
 
 describe('merging', () => {

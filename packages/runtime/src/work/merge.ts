@@ -4,6 +4,7 @@ import type { Flags } from '@orca/protocol';
 import {
   type MergeOptions,
   type MergeResult,
+  mergeSides,
   mergeWork,
   type Published,
   publishWork,
@@ -93,13 +94,15 @@ export function mergeVerifier(
  * Starts merging the user's branch into the worktree, and returns the prompt that asks the session to finish.
  * `failure` is that of a merge with no conflict.
  */
-export async function startResolution(ledger: Ledger, env: Environment, failure?: Verification): Promise<string> {
+export async function startResolution(recorder: Recorder, env: Environment, failure?: Verification): Promise<string> {
+  const { ledger } = recorder;
   const worktree = worktreeOf(ledger);
   const { files, into } = await startResolving(worktree, {
     env,
     message: messageFor(ledger),
     failed: Boolean(failure),
   });
+  await recordSides(recorder, env);
   if (failure && files.length === 0)
     return (
       `${CONFLICT_OPENING} ${into}: git merges the two, but the result fails the verifier \`${failure.command}\`. ` +
@@ -107,6 +110,12 @@ export async function startResolution(ledger: Ledger, env: Environment, failure?
       `Do not abort the merge. You need not commit. The verifier printed:\n${failure.output}`
     );
   return conflictPrompt(worktree, files, into);
+}
+
+/** Journals the merge that the session has just been handed, so that its resolution can be compared with both sides. */
+export async function recordSides({ ledger, record }: Recorder, env: Environment): Promise<void> {
+  const sides = await mergeSides(worktreeOf(ledger), env);
+  if (sides && sides.theirs !== ledger.completion.merge?.theirs) record('merge.started', sides);
 }
 
 export function conflictPrompt(worktree: Worktree, files: string[], into: string): string {

@@ -1,12 +1,13 @@
 // What a merge queue does with a session at rest. `onto` is the branch that it lands on, or a commit of that.
 import type { Environment } from '@orca/base';
-import type { Caution, TaskWork } from '@orca/protocol';
+import type { TaskWork } from '@orca/protocol';
 import { catchUp, collectWork, plainCheckpoint, whyKeep } from '@orca/workspace/merge';
 import { exists } from '@orca/workspace/repository';
 import type { Recorder } from '../ledger/recorder.ts';
+import { type Collected, describeCollected } from './collected.ts';
 import { evidenceOf } from './left-out.ts';
 import { reviewStoredWork } from './measure-cautions.ts';
-import { conflictPrompt, worktreeOf } from './merge.ts';
+import { conflictPrompt, recordSides, worktreeOf } from './merge.ts';
 import { pruneSession } from './prune.ts';
 
 export { redact } from '../config/secrets.ts';
@@ -28,23 +29,24 @@ export async function collectSession(
   session: HeldSession,
   onto: string,
   { fresh = false } = {},
-): Promise<{ work: TaskWork; cautions: Caution[]; conflicts: string[] }> {
+): Promise<Collected & { conflicts: string[] }> {
   const { home, id, env, ledger } = session;
   const plain = fresh && (await plainCheckpoint(worktreeOf(ledger), env));
-  if (plain) return { work: plain, cautions: ledger.cautions, conflicts: [] };
+  if (plain) return { ...(await describeCollected(session, plain)), conflicts: [] };
   const { conflicts, ...work } = await collectWork(worktreeOf(ledger), env, onto);
   await reviewStoredWork(session, home, id, env);
-  return { work, cautions: ledger.cautions, conflicts };
+  return { ...(await describeCollected(session, work)), conflicts };
 }
 
 /** Brings `tip` into the session's files, and returns the prompt that tells it why its work did not land. */
 export async function sendBackPrompt(
-  { ledger, env }: HeldSession,
+  session: HeldSession,
   { tip, branch }: { tip: string; branch: string },
   failure?: { command: string; output: string },
 ): Promise<string> {
-  const worktree = worktreeOf(ledger);
-  const files = await catchUp(worktree, env, tip, branch);
+  const worktree = worktreeOf(session.ledger);
+  const files = await catchUp(worktree, session.env, tip, branch);
+  await recordSides(session, session.env);
   if (files.length > 0) return conflictPrompt(worktree, files, branch);
   const merged = `The newer changes on ${branch} are now merged into your working folder.`;
   if (!failure) return `${merged} Check that your work still holds. You need not commit.`;

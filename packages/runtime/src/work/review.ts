@@ -73,7 +73,7 @@ export class Review {
   /** Brings a conflict or a failed merge into the session's worktree, and returns the prompt to resolve it. */
   async startResolution(id: string, failure?: Verification): Promise<string> {
     const { startResolution } = await import('./merge.ts');
-    return this.holding(id, ({ ledger }) => startResolution(ledger, this.env, failure));
+    return this.holding(id, (recorder) => startResolution(recorder, this.env, failure));
   }
 
   /** Commits the work on the session's branch, and pushes that to the user's remote. */

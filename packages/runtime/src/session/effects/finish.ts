@@ -1,3 +1,4 @@
+import { claimsChange } from '../../guardrails/claims.ts';
 import { abandonCalls, tell } from '../../ledger/recorder.ts';
 import type { Scope } from '../scope.ts';
 import type { Effect } from './effect.ts';
@@ -39,6 +40,13 @@ export const halt: Effect<Needs> = async ({ shell }) => {
   return undefined;
 };
 
+/** Spares a session that only answered a question the time that measuring takes. */
+function mayNeedCautions({ header, turn, changes, plan, cautions, completion }: Scope['ledger']): boolean {
+  const worked = changes.touched.size > 0 || (header.worktree !== undefined && turn.toolCalls > 0);
+  const wasToWork = Boolean(header.batch ?? completion.review) || plan.plan.length > 0 || claimsChange(turn.answer);
+  return worked || wasToWork || cautions.length > 0;
+}
+
 export const settle: Effect<Needs> = async (scope) => {
   const { turn } = scope.ledger;
   scope.gate?.leave();
@@ -53,8 +61,7 @@ export const settle: Effect<Needs> = async (scope) => {
   if (status !== 'approval_required') {
     abandonCalls(scope, status === 'cancelled' ? 'the user cancelled the turn' : 'the turn ended with an error');
   }
-  const { changes, header } = scope.ledger;
-  if (!scope.parent && (changes.touched.size > 0 || (header.worktree && turn.toolCalls > 0)))
+  if (!scope.parent && mayNeedCautions(scope.ledger))
     await (await import('../../work/measure-cautions.ts')).reviewWork(scope);
   return { lastStatus: status };
 };
