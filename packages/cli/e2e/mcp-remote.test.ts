@@ -21,6 +21,7 @@ async function desk() {
     valid: '',
     renewable: '',
     challenge: '',
+    scope: '',
     calls: [] as IncomingHttpHeaders[],
     leaked: false,
     banned: false,
@@ -31,7 +32,11 @@ async function desk() {
       void response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(value));
     state.leaked ||= request.url !== '/mcp' && 'x-team' in request.headers;
     if (request.url?.includes('protected-resource'))
-      return send(200, { resource: `${url}/mcp`, authorization_servers: [url] });
+      return send(200, {
+        resource: `${url}/mcp`,
+        authorization_servers: [url],
+        scopes_supported: ['read', 'write', 'admin'],
+      });
     if (request.url?.includes('.well-known')) {
       const endpoints = ['authorization', 'token', 'registration'].map((name) => [
         `${name}_endpoint`,
@@ -75,12 +80,13 @@ async function desk() {
   async function logIn(answer = 'code=granted') {
     const { output, done } = w.start(['mcp', 'login', 'desk', '--no-open']);
     const asked = new URL(await until(() => /^http\S+\n/.exec(output.stdout)?.[0] ?? '')).searchParams;
+    state.scope = asked.get('scope') ?? '';
     state.challenge = asked.get('code_challenge') ?? '';
     expect((await fetch(`${asked.get('redirect_uri')}?code=stray&state=other`)).status).toBe(404);
     await fetch(`${asked.get('redirect_uri')}?${answer}&state=${asked.get('state')}`);
     return done;
   }
-  return { w, state, logIn };
+  return { w, state, logIn, url };
 }
 
 const warnings = async (w: World) => JSON.stringify((await w.exec(['go'])).of('warning'));
@@ -119,4 +125,16 @@ test('a refused login keeps the earlier one, and a revoked one asks for another'
   Object.assign(state, { valid: '', renewable: '' });
   expect(await warnings(w)).toContain('its login has expired');
   expect((await w.orca(['mcp', 'login', 'dsek'])).stderr).toContain('There are: desk');
+});
+
+test('asks for only the scopes that .mcp.json pins, and does not use a wider login', async () => {
+  const { w, state, logIn, url } = await desk();
+  await logIn();
+  expect(state.scope).toBe('read write admin');
+  const server = { type: 'http', url: `${url}/mcp`, oauth: { scopes: 'read' } };
+  w.put('.mcp.json', JSON.stringify({ mcpServers: { desk: server } }));
+  await w.orca(['trust']);
+  expect(await warnings(w)).toContain('orca mcp login desk');
+  await logIn();
+  expect([state.scope, await warnings(w)]).toEqual(['read', '[]']);
 });

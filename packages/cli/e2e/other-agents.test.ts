@@ -67,7 +67,7 @@ it('reads CLAUDE.md only in a folder with no AGENTS.md, and doctor says what is 
     '.claude/rules/style.md': 'unread rule',
     '.claude/commands/ship.md': 'Ship it.',
     [SETTINGS]: JSON.stringify({
-      permissions: {},
+      permissions: { allow: [], deny: [] },
       ...JSON.parse(hookFile(['Stop', 'true'], ['Notification', 'true'])),
     }),
   };
@@ -82,7 +82,7 @@ it('reads CLAUDE.md only in a folder with no AGENTS.md, and doctor says what is 
     commands: '/ship',
     agents: like(/reviewer/),
     hooks: like(/off until you run `orca trust`.*Stop: true/),
-    'left out': like(/^CLAUDE\.md, since .*\npermissions in .*\nNotification hooks in .*\n\.claude\/rules$/),
+    'left out': like(/^CLAUDE\.md, since .*\npermissions\.allow in .*\nNotification hooks in .*\n\.claude\/rules$/),
   });
 });
 

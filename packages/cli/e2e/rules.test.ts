@@ -63,7 +63,7 @@ describe.skipIf(lacks('bwrap'))('rules', () => {
       play(write('a', ''), save(deny, 'b'), save(`${deny}[[`, 'c'), save(deny.replace('rules', 'rule'), 'd')),
     );
     const run = await w.exec(['go']);
-    expect(run.outcome.files_changed).toEqual(['a', 'd']);
+    expect(run.outcome.files_changed).toEqual(['a']);
     expect(run.of('warning').map(({ message }) => message)).toEqual([/last good rules/, /permissions\.rule/].map(like));
   });
 });

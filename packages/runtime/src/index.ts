@@ -6,7 +6,7 @@ export { loadSettings } from './config/load.ts';
 export { priceTable } from './config/prices.ts';
 export { downFromRoot, projectRoot } from './config/project.ts';
 export type { McpServerInput, Settings } from './config/settings.ts';
-export { setTrust } from './config/trust.ts';
+export { setTrust } from './config/project-config.ts';
 export { compactionThreshold } from './guardrails/context.ts';
 export { listCommands } from './guidance/commands.ts';
 export { Host } from './host/host.ts';

@@ -9,8 +9,10 @@ export async function trust(options: { cwd?: string; revoke?: boolean }): Promis
     await setTrust(home, root, false);
     return say(`${root} is no longer trusted.`);
   }
-  const { trusted, warnings, unsupported } = await trustProject(home, root);
+  const { trusted, widened, warnings, unsupported } = await trustProject(home, root);
   say(`${root} is trusted: its .orca/config.toml may now set the mode and rules, and name commands to run.`);
+  if (widened.length > 0) say('\nIt now allows the following. Anything more will need trust again:');
+  for (const change of widened) say(`  ${change.replaceAll('\n', '\n    ')}`);
   if (trusted.length > 0) say('\nThese will run outside the sandbox, for as long as they stay as they are now:');
   const isUpdate = trusted.some(({ isNew }) => !isNew);
   for (const [index, { file, description, isNew }] of trusted.entries()) {

@@ -2,7 +2,8 @@ import { distance } from 'fastest-levenshtein';
 import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
 import { OrcaError } from '@orca/base';
-import { settingsSchema } from './settings.ts';
+import { type Settings, settingsSchema } from './settings.ts';
+import { misspeltTool } from './tool-names.ts';
 
 /** Compiling a parser takes longer than the few parses that a process makes. */
 export const ONCE = { jitless: true };
@@ -12,11 +13,16 @@ const SWITCHED_OFF = new Map([
   ['enabled', false],
 ]);
 
+/** To ignore a slip in one of these would drop a restriction. */
+const RESTRICTING = /^(mode$|protected$|(permissions|sandbox)($|\.)|mcp_servers\.(tools|oauth\.scopes)$)/;
+const REMARK = /^(name|description|comment|reason|note)$/;
+
 export type Layer = Record<string, unknown>;
 
-/** Refuses a wrong value, and takes out each unknown key with a warning. */
+/** Refuses a wrong value. An unknown key is taken out with a warning, unless it may be a restriction. */
 export function checkLayer(source: string, layer: Layer, warnings: string[]): Layer {
-  const { error } = settingsSchema.safeParse(layer, ONCE);
+  const { data, error } = settingsSchema.safeParse(layer, ONCE);
+  if (data) checkRules(source, data);
   if (!error) return layer;
   for (const issue of error.issues) {
     if (issue.code !== 'unrecognized_keys') continue;
@@ -35,12 +41,18 @@ export function checkLayer(source: string, layer: Layer, warnings: string[]): La
       }
       const nearest = nearestKey(key, issue.path.filter((part) => typeof part === 'string').join('.'));
       const hint = nearest ? ` The nearest known one is ${nearest}.` : '';
+      const restricts =
+        [nearest ?? '', name].some((each) => RESTRICTING.test(each)) ||
+        (issue.path[0] === 'mcp_servers' && /^(dis|en|allow|exclude|include|den).*tools$/.test(known));
+      if (restricts && !REMARK.test(known)) {
+        throw new OrcaError(`${source}: unknown key ${name} may be a restriction, so Orca does not ignore it.${hint}`);
+      }
       warnings.push(`${source}: unknown key ${name} is ignored.${hint}`);
       delete table[key];
     }
   }
   const wrong = settingsSchema.safeParse(layer).error?.issues[0];
-  if (!wrong) return layer;
+  if (!wrong) return checkLayer(source, layer, warnings);
   const name = toDotPath(wrong.path);
   const holdsTables = settingKeys().some((key) => key.name.startsWith(`${name}.`));
   const form =
@@ -48,6 +60,16 @@ export function checkLayer(source: string, layer: Layer, warnings: string[]): La
       ? ` Start each entry with [[${name}]].`
       : '';
   throw new OrcaError(`${source}: ${name}: ${wrong.message}.${form}`);
+}
+
+/** A deny or ask rule with a slip in its tool would match nothing. */
+function checkRules(source: string, { permissions }: Settings): void {
+  for (const { tool, decision } of permissions.rules) {
+    if (decision === 'allow' || (tool.includes('*') && !/[(|,]/.test(tool))) continue;
+    const meant = /^bash:(?!network$|unsandboxed$)/i.test(tool) ? 'bash:network' : misspeltTool(tool);
+    const advice = /[(|,\s]/.test(tool) ? 'Name one tool, and put the rest in pattern.' : meant && `Is it ${meant}?`;
+    if (advice) throw new OrcaError(`${source}: a ${decision} rule is for "${tool}", which is no tool. ${advice}`);
+  }
 }
 
 interface SettingKey {

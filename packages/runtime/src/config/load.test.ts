@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { readToml } from './file.ts';
 import { loadSettings, type SettingsSource } from './load.ts';
-import { setTrust } from './trust.ts';
+import { setTrust } from './project-config.ts';
 
 function scratch() {
   const root = mkdtempSync(join(tmpdir(), 'orca-config-'));
@@ -59,6 +59,33 @@ it('merges tables, and adds rules up', async () => {
   const { settings } = await load(`[budget]\nmax_steps = 3\n${rule('deny')}`, { project });
   expect(settings.budget).toEqual({ max_steps: 3, max_cost_usd: 1 });
   expect(settings.permissions.rules.map(({ decision }) => decision)).toEqual(['deny', 'allow']);
+});
+
+it("adds a project's lists to the user's, and keeps the user's limit on a server", async () => {
+  const lists = (name: string) =>
+    `protected = ["${name}"]\nsandbox.hidden = ["/${name}"]\n[[mcp_servers]]\nname = "a"\ncommand = "${name}"\n`;
+  const { settings } = await load(`${lists('mine')}tools = []`, { project: lists('theirs') });
+  expect(settings).toMatchObject({ protected: ['mine', 'theirs'], sandbox: { hidden: ['/mine', '/theirs'] } });
+  expect(settings.mcp_servers.at(-1)).toMatchObject({ command: 'theirs', tools: [] });
+});
+
+it('takes only the restrictions from a project that is not trusted', async () => {
+  const rules = 'permissions.rules = [{ tool = "a", decision = "allow" }, { tool = "b", decision = "deny" }]';
+  const { settings } = await load('', { project: `mode = "full-auto"\n${rules}`, trusted: false });
+  expect(settings).toMatchObject({ mode: 'auto-edit', permissions: { rules: [{ tool: 'b' }] } });
+});
+
+it.each([
+  ['[[permission.rules]]\ntool = "bash"\ndecision = "deny"', /permission may be a restriction/],
+  ['[[permissions.rules]]\ntool = "bash"\npatern = "ls"\ndecision = "allow"', /patern may be a restriction/],
+  ['[permissions]\ndeny = ["Bash"]', /deny may be a restriction/],
+  ['hidden = ["~/a"]', /is sandbox\.hidden/],
+  ['[budget]\nmode = "plan"', /budget\.mode may be a restriction/],
+  ['[[mcp_servers]]\nname = "a"\ncommand = "a"\ndisabled_tools = ["b"]', /disabled_tools may be a restriction/],
+  ['[[permissions.rules]]\ntool = "read-file"\ndecision = "deny"', /Is it read_file\?/],
+  ['[[permissions.rules]]\ntool = "Bash(rm *)"\ndecision = "deny"', /put the rest in pattern/],
+])('stops at the restriction that it would lose in %j', async (text, why) => {
+  await expect(load(text)).rejects.toThrow(why);
 });
 
 const CLEAN = 'model = "café"\nmode = "plan"\n[budget]\nmax_steps = 3\n';

@@ -1,20 +1,23 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { type Environment, OrcaError } from '@orca/base';
 import { checkLayer, type Layer, ONCE } from './check.ts';
 import { readToml, stamp } from './file.ts';
-import { orcaHome } from './home.ts';
+import { orcaHome, userHome } from './home.ts';
 import { withKeys } from './keys.ts';
 import { keyProfile, profileLayer } from './profile.ts';
-import { projectRoot } from './project.ts';
+import { downFromRoot, projectRoot } from './project.ts';
+import { projectFileOf, projectLayer } from './project-config.ts';
 import { type Flags } from '@orca/protocol';
 import { type Settings, settingsSchema } from './settings.ts';
-import { isTrusted } from './trust.ts';
+import { trustMarker } from './trust.ts';
 
 export { requireKey } from './keys.ts';
 
-/** These decide where a conversation and a key are sent. */
-const USER_ONLY = ['api_key', 'base_url', 'profile', 'profiles', 'extra_body', 'remote'];
+/** Lists to which each file adds, so that a project cannot drop a rule or a hidden path of the user's. */
+const ADDED_UP = new Set(['rules', 'mcp_servers', 'network', 'hidden', 'writable', 'protected', 'checks', 'copy']);
+
+const CLAUDE_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json'];
 
 export interface SettingsSource {
   cwd: string;
@@ -33,36 +36,42 @@ export interface LoadedSettings {
   files: string[];
   /** Whether one of them has changed since it was read. */
   outdated(): boolean;
+  /** Why the mode may not become full-auto. */
+  noFullAuto?: string;
+  /** The project's config allows more than it did when it was trusted, and that part is ignored. */
+  awaitsTrust?: boolean;
 }
 
 export async function loadSettings({ cwd, env, flags, remembered, endpoint }: SettingsSource): Promise<LoadedSettings> {
   const home = orcaHome(env);
   const root = projectRoot(cwd, env);
   const userFile = join(home, 'config.toml');
-  const projectFile = join(root, '.orca', 'config.toml');
+  const projectFile = projectFileOf(root);
   const warnings: string[] = [];
   const files = [userFile];
-  const stamps = new Map([userFile, projectFile].map((file) => [file, stamp(file)]));
-  const outdated = (): boolean => files.some((file) => stamp(file) !== stamps.get(file));
+  const [ownClaudeFile, ...claudeFiles] = claudeSettingsFiles(cwd, root, env);
+  const watched = [userFile, projectFile, trustMarker(home, root), ownClaudeFile, ...claudeFiles];
+  const stamps = new Map(watched.map((file) => [file, stamp(file)]));
+  const outdated = (): boolean => watched.some((file) => stamp(file) !== stamps.get(file));
   const layers = [checkLayer(userFile, (await readToml(userFile)) ?? {}, warnings)];
+  const user = settingsSchema.parse(layers[0], ONCE);
 
+  const present = [...new Set([ownClaudeFile, ...claudeFiles])].filter((file) => stamps.get(file));
+  const claude =
+    present.length > 0
+      ? (await import('./claude-settings.ts')).readClaudeSettings(present, ownClaudeFile, cwd)
+      : undefined;
+  warnings.push(...(claude?.warnings ?? []));
+  if (claude?.hidden.length) layers.push({ sandbox: { hidden: claude.hidden } });
   if (existsSync(join(root, '.mcp.json'))) {
     const { trustedServers } = await import('./mcp-json.ts');
-    layers.push({ mcp_servers: await trustedServers(home, root, env, warnings) });
+    layers.push({ mcp_servers: await trustedServers(home, root, env, claude?.disabledServers ?? [], warnings) });
   }
-  if (projectFile !== userFile && (await isTrusted(home, root))) {
-    files.push(projectFile);
-    // Taken out after the check, which also accepts them in another letter case.
-    const allowed = checkLayer(projectFile, (await readToml(projectFile)) ?? {}, warnings);
-    const refused = USER_ONLY.filter((key) => key in allowed);
-    if (refused.length) warnings.push(`${projectFile}: a project file cannot set ${refused.join(' or ')}; ignored.`);
-    for (const key of refused) delete allowed[key];
-    layers.push(allowed);
-  } else if (projectFile !== userFile && existsSync(projectFile)) {
-    warnings.push(`${projectFile} is ignored until you run \`orca trust\` in ${root}.`);
-  }
+  const project = projectFile === userFile ? undefined : await projectLayer({ home, root, cwd }, user, warnings);
+  layers.push(project?.layer ?? {});
+  if (project?.trusted) files.push(projectFile);
 
-  const { profiles, api_key, profile: usual } = settingsSchema.parse(layers[0], ONCE);
+  const { profiles, api_key, profile: usual } = user;
   // A session keeps its profile, or its lack of one, whatever the default has since become.
   const profile = flags.profile ?? (remembered ? remembered.profile : env.ORCA_PROFILE?.trim() || usual);
   const { base_url, model } = profile && !flags.profile ? (remembered ?? {}) : {};
@@ -74,9 +83,31 @@ export async function loadSettings({ cwd, env, flags, remembered, endpoint }: Se
     checkLayer('The command line', fromFlags(flags), warnings),
   );
   const merged = { ...settingsSchema.parse(layers.reduce(merge), ONCE), profile };
+  merged.permissions = { rules: [...merged.permissions.rules, ...(claude?.rules ?? [])] };
+  merged.mcp_servers = keepChoiceOfTools(merged.mcp_servers, user.mcp_servers);
+  const noFullAuto =
+    claude?.noFullAuto && `${claude.noFullAuto} sets disableBypassPermissionsMode, which forbids full-auto.`;
+  if (noFullAuto && merged.mode === 'full-auto') throw new OrcaError(`${noFullAuto} Choose another with --mode.`);
   const moved = flags.base_url ?? flags.profile;
   const settings = withKeys(keepEndpoint(merged, moved ? undefined : endpoint, warnings), env, api_key);
-  return { settings, warnings, files, outdated };
+  return { settings, warnings, files, outdated, noFullAuto, awaitsTrust: Boolean(project?.widenings.length) };
+}
+
+/** The user's own, then those of each folder from the top of the repository down to `cwd`. */
+function claudeSettingsFiles(cwd: string, root: string, env: Environment): [string, ...string[]] {
+  const folders = new Set([root, ...(downFromRoot(cwd) ?? [cwd])]);
+  return [
+    resolve(env.CLAUDE_CONFIG_DIR || join(userHome(env), '.claude'), 'settings.json'),
+    ...[...folders].flatMap((folder) => CLAUDE_SETTINGS.map((name) => join(folder, name))),
+  ];
+}
+
+/** A project's server replaces the user's of the same name, but not their limit on its tools. */
+function keepChoiceOfTools(servers: Settings['mcp_servers'], own: Settings['mcp_servers']): Settings['mcp_servers'] {
+  return servers.map((server) => {
+    const { tools } = own.findLast(({ name }) => name === server.name) ?? {};
+    return tools && server.tools?.length !== 0 ? { ...server, tools } : server;
+  });
 }
 
 /** A history goes to no other host than the one that it was made with, unless a flag says so. */
@@ -109,7 +140,6 @@ function fromFlags(flags: Flags): Layer {
   return { model, reasoning_effort: effort, base_url, mode, budget };
 }
 
-/** Tables merge, and hosts and lists of tables add up, so a project cannot drop one of the user's deny rules. */
 function merge(lower: Layer, upper: Layer): Layer {
   const merged = { ...lower };
   for (const [key, value] of Object.entries(upper)) {
@@ -117,7 +147,7 @@ function merge(lower: Layer, upper: Layer): Layer {
     if (value === undefined) continue;
     if (typeof value !== 'object' || below === undefined) merged[key] = value;
     else if (!Array.isArray(value)) merged[key] = merge(below as Layer, value as Layer);
-    else merged[key] = typeof value[0] === 'string' && key !== 'network' ? value : [...(below as unknown[]), ...value];
+    else merged[key] = ADDED_UP.has(key) && Array.isArray(below) ? [...below, ...value] : value;
   }
   return merged;
 }

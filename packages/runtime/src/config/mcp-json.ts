@@ -1,4 +1,5 @@
 // A project's `.mcp.json`, as other agents read it.
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Environment, isObject, listed, messageOf } from '@orca/base';
 import type * as z from 'zod';
@@ -10,11 +11,18 @@ type Server = z.output<typeof mcpServerSchema>;
 
 const MAX_SERVERS = 100;
 const TRANSPORTS: unknown[] = ['stdio', 'http', 'streamable-http'];
+const KNOWN = /^(type|command|args|env|url|headers|oauth|timeout|tools|includeTools|disabled|enabled|description)$/;
+/** Other agents' ways to take tools away. */
+const RESTRICTS = /^(dis|en|allow|exclude|include|den).*tools$/i;
+const PROJECT_DIR = '${CLAUDE_PROJECT_DIR}';
+const PROGRAM = /\.([cm]?[jt]s|py|sh|rb|php|jar)$|\/(node_modules|\.?venv)\//;
 
 interface ListedServer {
   /** As written, with no variable filled in. */
   server: Server;
   digest: string;
+  /** The digest that earlier releases stored, which leaves out its login and its tools. */
+  plainDigest: string;
 }
 
 export function readMcpJson(root: string): { servers: ListedServer[]; warnings: string[] } {
@@ -27,14 +35,32 @@ export function readMcpJson(root: string): { servers: ListedServer[]; warnings: 
     if (!isObject(mcpServers)) throw new Error(`${file} must list its servers in an object named mcpServers.`);
     if (Object.keys(mcpServers).length > MAX_SERVERS) throw new Error(`${file} has over ${MAX_SERVERS} servers.`);
     for (const [name, entry] of Object.entries(mcpServers)) {
-      const { type = 'stdio', command, args, env, url, headers, disabled } = isObject(entry) ? entry : ({} as never);
-      if (disabled === true) continue;
-      const { data, error } = mcpServerSchema.safeParse({ name, command, args, env, url, headers });
-      const problem = TRANSPORTS.includes(type)
-        ? error && describeIssues(error)
-        : `its type is ${JSON.stringify(type)}, and Orca speaks "stdio" and "http"`;
-      if (problem) warnings.push(`${file}: the server ${name} is left out: ${problem}.`);
-      else if (data) servers.push({ server: data, digest: digestOf([name, command, args, env, url, headers]) });
+      const written = isObject(entry) ? entry : {};
+      const { type = 'stdio', command, args, env, url, headers, timeout, tools = written.includeTools } = written;
+      if (written.disabled === true || written.enabled === false) continue;
+      const oauth = oauthOf(written.oauth);
+      const call_timeout_seconds = typeof timeout === 'number' && timeout >= 1000 ? timeout / 1000 : undefined;
+      const fields = { name, command, args, env, url, headers };
+      const { data, error } = mcpServerSchema.safeParse({ ...fields, oauth, tools, call_timeout_seconds });
+      const unknown = Object.keys(written).filter((key) => !KNOWN.test(key));
+      const limit = unknown.find((key) => RESTRICTS.test(key) && JSON.stringify(written[key]) !== '[]');
+      const problem = !TRANSPORTS.includes(type)
+        ? `its type is ${JSON.stringify(type)}, and Orca speaks "stdio" and "http"`
+        : limit
+          ? `Orca cannot obey its ${limit}. List the tools that it may offer in "tools"`
+          : error && describeIssues(error);
+      if (problem || !data) {
+        warnings.push(`${file}: the server ${name} is left out: ${problem}.`);
+        continue;
+      }
+      const ignored = unknown.filter((key) => JSON.stringify(written[key]) !== '[]');
+      if (ignored.length > 0) warnings.push(`${file}: the server ${name}: Orca ignores ${listed(ignored)}.`);
+      const plainDigest = digestOf(Object.values(fields));
+      servers.push({
+        server: data,
+        plainDigest,
+        digest: (oauth ?? tools) ? digestOf([fields, oauth, tools]) : plainDigest,
+      });
     }
   } catch (error) {
     warnings.push(`${messageOf(error)} Its servers are left out.`);
@@ -42,23 +68,37 @@ export function readMcpJson(root: string): { servers: ListedServer[]; warnings: 
   return { servers, warnings };
 }
 
+/** In Orca's names. An unknown key stays, and the schema refuses it: it may be a misspelt `scopes`. */
+function oauthOf(oauth: unknown): unknown {
+  if (!isObject(oauth)) return oauth ?? undefined;
+  const { clientId, clientSecret, callbackPort, scopes, authServerMetadataUrl: _, enabled: __, ...rest } = oauth;
+  const pinned = Array.isArray(scopes) ? scopes.join(' ') : (scopes ?? rest.scope);
+  return { client_id: clientId, client_secret: clientSecret, callback_port: callbackPort, ...rest, scopes: pinned };
+}
+
 /** The servers that the user has trusted as they now stand. */
 export async function trustedServers(
   home: string,
   root: string,
   env: Environment,
+  disabled: string[],
   warnings: string[],
 ): Promise<Server[]> {
   const found = readMcpJson(root);
-  const trusted = await trustedDigests(home, root);
-  const waiting = found.servers.filter(({ digest }) => !trusted.has(digest)).map(({ server }) => server.name);
+  const digests = await trustedDigests(home, root);
+  const wanted = found.servers.filter(({ server }) => !disabled.includes(server.name));
+  const trusted = wanted.filter(({ digest, plainDigest }) => digests.has(digest) || digests.has(plainDigest));
+  const waiting = wanted.filter((each) => !trusted.includes(each)).map(({ server }) => server.name);
   warnings.push(...found.warnings);
   if (waiting.length > 0) {
     warnings.push(`New or changed in .mcp.json, and off until you run \`orca trust\` in ${root}: ${listed(waiting)}.`);
   }
   // The MCP client fills in `env`, `url` and `headers`. This format has variables in the command line too.
-  const variables: Environment = { ...env, CLAUDE_PROJECT_DIR: root };
-  return found.servers.flatMap(({ server, digest }) => {
+  const variables: Environment = { ...env, CLAUDE_PROJECT_DIR: PROJECT_DIR };
+  // The client fills that one in with each session's own copy. The server's code stays the user's, not the model's.
+  const inCheckout = (text: string): string => text.replaceAll(PROJECT_DIR, () => root);
+  const pin = (arg: string): string => (PROGRAM.test(arg) && existsSync(inCheckout(arg)) ? inCheckout(arg) : arg);
+  return trusted.flatMap(({ server }) => {
     const unset: string[] = [];
     const fill = (text: string): string =>
       text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
@@ -66,8 +106,8 @@ export async function trustedServers(
         if (typeof value !== 'string') unset.push(name);
         return String(value);
       });
-    if (!trusted.has(digest)) return [];
-    const filled = { ...server, command: server.command && fill(server.command), args: server.args.map(fill) };
+    const command = server.command && inCheckout(fill(server.command));
+    const filled = { ...server, command, args: server.args.map(fill).map(pin) };
     if (unset.length > 0) warnings.push(`MCP server ${server.name} is left out: ${listed(unset)} is not set.`);
     return unset.length > 0 ? [] : [filled];
   });

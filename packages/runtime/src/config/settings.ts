@@ -56,6 +56,7 @@ export const mcpServerSchema = z
         client_id: text.optional().describe('A client that you registered, or the URL of its metadata.'),
         client_secret: text.optional().describe("That client's secret. `${VAR}` is filled in."),
         scope: text.optional().describe('Scopes to ask for besides those that the server demands.'),
+        scopes: text.optional().describe('The only scopes to ask for, whatever the server demands.'),
         callback_port: z.int().min(1).max(65_535).optional().describe('The port that the browser returns to.'),
       })
       .optional()
@@ -221,7 +222,9 @@ export const settingsSchema = z.strictObject({
   prices: z
     .record(z.string(), z.strictObject({ peak: rates, off_peak: rates.optional() }))
     .default({})
-    .describe('USD per million tokens by model: `peak` and `off_peak`, each `{ cache_hit, cache_miss, output }`.'),
+    .describe(
+      'USD per million tokens by model: `peak` and `off_peak`, each `{ cache_hit, cache_miss, output }`. `"*"` is any model with no price.',
+    ),
 });
 
 export type Settings = z.output<typeof settingsSchema> & {

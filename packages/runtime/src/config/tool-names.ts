@@ -1,4 +1,5 @@
 // Claude Code's names for Orca's built-in tools. Hook files and agent files may use either.
+import { distance } from 'fastest-levenshtein';
 
 interface ClaudeNames {
   /** The tool that takes the same arguments. Hooks are told the first name, and a matcher may use any. */
@@ -42,4 +43,22 @@ export function builtinName(written: string): string | undefined {
     const { same = [], similar = [] } = claudeNames(name);
     return [name, ...same, ...similar].some((each) => each.toLowerCase() === wanted);
   });
+}
+
+/** Whether `written` is `name` with one letter added, dropped or changed, or two swapped. Letter case is no slip. */
+export function isMisspelt(written: string, name: string): boolean {
+  const [slip, right] = [written.slice(0, 100).toLowerCase(), name.toLowerCase()];
+  const letters = (text: string): string => text.split('').sort().join('');
+  const gap = distance(slip, right);
+  // Changing a letter of a short name gives another real one too often: `hash`, `reap`.
+  if (gap === 1) return right.length > 4 || slip.length !== right.length;
+  return gap === 2 && letters(slip) === letters(right);
+}
+
+/** The built-in tool that a name of no such tool was surely meant for. */
+export function misspeltTool(written: string): string | undefined {
+  if (builtinName(written)) return undefined;
+  return BUILTIN_NAMES.flatMap((name) => [name, ...(claudeNames(name).same ?? [])]).find((name) =>
+    isMisspelt(written, name),
+  );
 }

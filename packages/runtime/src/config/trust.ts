@@ -1,33 +1,55 @@
-// A trusted folder has a marker file: its path, then a digest of each hook and server that the user was shown.
-import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { mkdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
+// A trusted folder has a marker file: its path, a digest of each hook and server that the user was shown, and a line
+// of JSON with the settings that they were shown.
+import { createHash, randomUUID } from 'node:crypto';
+import { existsSync, realpathSync } from 'node:fs';
+import { mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { statePath } from './home.ts';
+
+export interface Trust {
+  digests: string[];
+  /** By dotted key. Missing from the markers of earlier releases. */
+  config?: Record<string, unknown>;
+  givenMs: number;
+}
 
 const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
 
 /** One file per folder, so that no two commands ever rewrite a shared list. */
-async function marker(home: string, folder: string): Promise<string> {
-  return statePath(home, 'trusted', sha256(await realpath(folder)));
+export function trustMarker(home: string, folder: string): string {
+  return statePath(home, 'trusted', sha256(existsSync(folder) ? realpathSync.native(folder) : folder));
 }
 
 export function digestOf(definition: unknown): string {
   return sha256(JSON.stringify(definition));
 }
 
-export async function isTrusted(home: string, folder: string): Promise<boolean> {
-  return existsSync(statePath(home, 'trusted')) && existsSync(await marker(home, folder));
+export function isTrusted(home: string, folder: string): boolean {
+  return existsSync(trustMarker(home, folder));
+}
+
+/** A marker that cannot be read trusts nothing. */
+export async function readTrust(home: string, folder: string): Promise<Trust | undefined> {
+  const path = trustMarker(home, folder);
+  try {
+    const [text, { mtimeMs }] = await Promise.all([readFile(path, 'utf8'), stat(path)]);
+    const [, config] = /\n(\{[^\n]*)/.exec(text) ?? [];
+    return { digests: text.match(/^[\da-f]{64}$/gm) ?? [], config: config && JSON.parse(config), givenMs: mtimeMs };
+  } catch {
+    return undefined;
+  }
 }
 
 export async function trustedDigests(home: string, folder: string): Promise<Set<string>> {
-  const text = await readFile(await marker(home, folder), 'utf8').catch(() => '');
-  return new Set(text.match(/^[\da-f]{64}$/gm));
+  return new Set((await readTrust(home, folder))?.digests);
 }
 
-export async function setTrust(home: string, folder: string, trusted: boolean, digests: string[] = []): Promise<void> {
-  const path = await marker(home, folder);
-  if (!trusted) return rm(path, { force: true });
+/** With no `trust`, takes it back. */
+export async function writeTrust(home: string, folder: string, trust?: Omit<Trust, 'givenMs'>): Promise<void> {
+  const path = trustMarker(home, folder);
+  if (!trust) return rm(path, { force: true });
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  await writeFile(path, `${[folder, ...digests].join('\n')}\n`, { mode: 0o600 });
+  const draft = `${path}.${randomUUID()}`;
+  await writeFile(draft, `${[folder, ...trust.digests, JSON.stringify(trust.config)].join('\n')}\n`, { mode: 0o600 });
+  await rename(draft, path);
 }

@@ -1,4 +1,5 @@
 // What a hook meant by its exit code and its output.
+import { isObject } from '@orca/base';
 import { type Arguments, clip } from '@orca/tools';
 import * as z from 'zod';
 import { describeIssues } from '../config/json-file.ts';
@@ -15,6 +16,8 @@ export interface HookAnswer {
   /** For the user. */
   message?: string;
   updatedInput?: Arguments;
+  /** Replaces the call's result. */
+  updatedOutput?: unknown;
   /** Why the hook counts as broken. The action then goes on. */
   problem?: string;
 }
@@ -39,51 +42,79 @@ const outputSchema = z.object({
     .nullish(),
 });
 const DECISIONS = { block: 'block', deny: 'block', approve: 'allow', allow: 'allow', ask: 'ask' } as const;
+const BY_STRICTNESS = ['halt', 'block', 'ask', 'allow'] as const;
 
+/** As in Claude Code, JSON counts whatever the exit code, and exit 2 blocks whatever the JSON. */
 export function readAnswer(event: HookEvent, code: number | null, stdout: string, stderr: string): HookAnswer {
   const complaint = clip(stderr.trim(), MAX_TEXT_BYTES);
   const canBlock = event !== 'SessionStart' && event !== 'SessionEnd';
-  if (code === 2 && canBlock) return { decision: 'block', reason: complaint || undefined };
-  if (code !== 0) {
+  const printed = stdout.trim();
+  const json = parseObject(printed);
+  const said = json && readJson(event, json, canBlock);
+  if (code === 2 && canBlock) {
+    const blocks = said?.decision === 'block' || said?.decision === 'halt';
+    const reason = (blocks && said.reason) || complaint || said?.reason;
+    return { ...said, decision: blocks ? said.decision : 'block', reason, problem: undefined };
+  }
+  const isEmpty = Object.values(said ?? {}).every((value) => value === undefined);
+  if (code !== 0 && isEmpty) {
     const how = code === null ? 'was killed' : `exited with ${code}`;
     return { problem: complaint ? `${how}: ${clip(complaint, 1000)}` : `${how}.` };
   }
+  if (said) return said;
+  if (event === 'SessionStart' || event === 'UserPromptSubmit')
+    return printed ? { context: clip(printed, MAX_TEXT_BYTES) } : {};
+  return printed.startsWith('{') ? { problem: 'printed something that is not valid JSON.' } : {};
+}
 
-  const printed = stdout.trim();
-  const takesText = event === 'SessionStart' || event === 'UserPromptSubmit';
-  const plain = takesText && printed ? { context: clip(printed, MAX_TEXT_BYTES) } : {};
-  if (!printed.startsWith('{')) return plain;
-  let json: unknown;
+function parseObject(printed: string): Arguments | undefined {
   try {
-    json = JSON.parse(printed);
+    return printed.startsWith('{') ? JSON.parse(printed) : undefined;
   } catch {
-    return takesText ? plain : { problem: 'printed something that is not valid JSON.' };
+    return undefined;
   }
-  const { data, error } = outputSchema.safeParse(json);
-  if (!data) return { problem: `printed JSON that Orca cannot use: ${describeIssues(error)}.` };
+}
 
+function readJson(event: HookEvent, json: Arguments, canBlock: boolean): HookAnswer {
+  // A refusal or a redaction is read by itself, so that it holds in the wrong place or beside a wrong field.
+  const fields = { ...json, ...(isObject(json.hookSpecificOutput) && json.hookSpecificOutput) };
+  const words = [fields.decision, json.decision, event === 'PreToolUse' && fields.permissionDecision];
+  const strict = words.map((word) => DECISIONS[String(word).trim().toLowerCase() as keyof typeof DECISIONS]);
+  const halts = json.continue === false && event !== 'SessionEnd';
+  const restriction = halts
+    ? 'halt'
+    : canBlock
+      ? (['block', 'ask'] as const).find((each) => strict.includes(each))
+      : undefined;
+  const updatedOutput =
+    event === 'PostToolUse' ? (fields.updatedToolOutput ?? fields.updatedMCPToolOutput ?? undefined) : undefined;
+
+  const { data, error } = outputSchema.safeParse(json);
+  if (!data) {
+    const problem = `printed JSON that Orca cannot use: ${describeIssues(error)}.`;
+    return { decision: restriction, updatedOutput, problem };
+  }
   const specific = data.hookSpecificOutput;
   const said = (event === 'PreToolUse' && specific?.permissionDecision) || data.decision;
-  const halts = data.continue === false && event !== 'SessionEnd';
   return {
-    decision: halts ? 'halt' : said && canBlock ? DECISIONS[said] : undefined,
+    decision: restriction ?? (said && canBlock ? DECISIONS[said] : undefined),
     reason: (halts ? data.stopReason : specific?.permissionDecisionReason) || data.reason || undefined,
     context: specific?.additionalContext || undefined,
     message: data.systemMessage || undefined,
     updatedInput: (event === 'PreToolUse' && specific?.updatedInput) || undefined,
+    updatedOutput,
   };
 }
 
 /** Of several hooks on one event, the strictest decides. */
 export function combineAnswers(answers: HookAnswer[]): HookAnswer {
-  const decision = (['halt', 'block', 'ask', 'allow'] as const).find((each) =>
-    answers.some((answer) => answer.decision === each),
-  );
+  const decision = BY_STRICTNESS.find((each) => answers.some((answer) => answer.decision === each));
   const joined = (texts: (string | undefined)[]): string | undefined => texts.filter(Boolean).join('\n') || undefined;
   return {
     decision,
     reason: joined(answers.filter((answer) => answer.decision === decision).map(({ reason }) => reason)),
     context: joined(answers.map(({ context }) => context)),
     updatedInput: answers.findLast(({ updatedInput }) => updatedInput)?.updatedInput,
+    updatedOutput: answers.findLast(({ updatedOutput }) => updatedOutput !== undefined)?.updatedOutput,
   };
 }

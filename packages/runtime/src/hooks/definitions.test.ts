@@ -35,6 +35,11 @@ it.each([
   ['"$CLAUDE_PROJECT_DIR"/bin/a.sh --fix src/b.js', ['bin/a.sh']],
   ['cat src/b.js >> log.txt', []],
   ['prettier --write src/b.js', []],
+  ['cd bin && sh ./a.sh', ['bin/a.sh']],
+  ['(cd "$CLAUDE_PROJECT_DIR/bin" || exit; ./a.sh) && node src/b.js', ['bin/a.sh', 'src/b.js']],
+  ['cd $(git rev-parse --show-toplevel) && bin/a.sh', ['bin/a.sh']],
+  ['cd "$(dirname "$f")" && node src/b.js; "$CLAUDE_PROJECT_DIR"/bin/a.sh', ['bin/a.sh']],
+  ['cd src && bin/a.sh', []],
   ['DEBUG=1 uv run --quiet "${CLAUDE_PROJECT_DIR}/bin/a.sh" | node src/b.js > log.txt', ['bin/a.sh', 'src/b.js']],
   ['python3 .claude/hooks/c.py', ['.claude/hooks/c.py', '.claude/hooks/lib/d.py']],
 ])('%s runs the scripts %j', (command, paths) => {
@@ -47,7 +52,7 @@ it.each([
   ['{"hooks": {},}', /not valid JSON/],
   ['{"Stop": []}', /object named hooks/],
   [one({ type: 'prompt', prompt: 'Is it done?' }), /type is "prompt"/],
-  [one({ command: 'exit 2', if: 'Bash(git push*)' }), /if: is not supported/],
+  [one({ command: 'exit 2', if: 'Bash(git push*' }), /in brackets/],
   [one({ command: 'true', timeout: 'soon' }), /timeout/],
   [one({ command: 'true' }, 'Bash('), /Invalid regular expression/],
 ])('says why %s is left out', (settings, why) => {
@@ -65,8 +70,8 @@ it('reads a file that Windows saved', () => {
   expect(hooks).toMatchObject([{ command: 'echo café' }]);
 });
 
-it('takes no decision from a hook that exits with neither 0 nor 2, whatever it prints', () => {
-  const output = fc.oneof(fc.string(), fc.json(), fc.constant('{"decision":"block"}'));
+it('takes no decision from an exit code other than 2, and is broken if it prints no answer either', () => {
+  const output = fc.oneof(fc.string(), fc.json());
   fc.assert(
     fc.property(fc.constantFrom(...HOOK_EVENTS), fc.constantFrom(0, 1, 2, 127, null), output, (event, code, text) => {
       const { decision, problem } = readAnswer(event, code, text, text);
@@ -75,4 +80,23 @@ it('takes no decision from a hook that exits with neither 0 nor 2, whatever it p
     }),
     { seed: 1 },
   );
+});
+
+it.each([
+  { hookSpecificOutput: { permissionDecision: 'deny' } },
+  { hookSpecificOutput: { permissionDecision: 'Deny', permissionDecisionReason: 7 } },
+  { permissionDecision: 'deny' },
+  { decision: 'block', hookSpecificOutput: { permissionDecision: 'allow' } },
+])('obeys the refusal in %j whatever the exit code', (answer) => {
+  const decisions = [0, 1, 2, 127].map((code) => readAnswer('PreToolUse', code, JSON.stringify(answer), '').decision);
+  expect(decisions).toEqual(Array(4).fill('block'));
+});
+
+it('gives the reason that a hook printed as JSON before it exited 2', () => {
+  expect(readAnswer('Stop', 2, '{"decision":"block","reason":"Tests fail."}', '').reason).toBe('Tests fail.');
+});
+
+it('keeps a stand-in for a PreToolUse hook that it cannot run, on the same tools', () => {
+  const { unusable } = read(one({ type: 'prompt', prompt: 'Is it safe?' }, 'Bash'));
+  expect(unusable.map(({ pattern }) => ['Bash', 'Read'].filter((name) => pattern.test(name)))).toEqual([['Bash']]);
 });

@@ -37,6 +37,10 @@ export interface Hook {
   /** The root of the project, in the user's checkout. */
   root: string;
   scripts: Script[];
+  /** Its `if`, as written. It runs only for a call that this rule matches. */
+  condition?: string;
+  /** Why this PreToolUse hook cannot run. The user is then asked about each call that it would have checked. */
+  unusable?: string;
 }
 
 export interface LoadedHooks {

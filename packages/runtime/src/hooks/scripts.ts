@@ -6,11 +6,16 @@ import type { Hook, Script } from './hook.ts';
 
 const MAX_SCRIPT_BYTES = 4 << 20;
 const MAX_SCRIPTS = 200;
-const WORD_OR_SEPARATOR = /(?:"[^"]*"|'[^']*'|\$\{[^}]*\}|[^\s;&|()<>"'`])+|[;&|(`\n]/g;
+const WORD_OR_SEPARATOR =
+  /(?:"[^"]*"|'[^']*'|\$\{[^}]*\}|\$\(git rev-parse --show-toplevel\)|[^\s;&|()<>"'`])+|[;&|()`\n]/g;
 /** The word after one of these, flags aside, is a program or a script. */
 const RUNS_NEXT =
   /^(?:[;&|(`\n{!.]|\w+=.*|then|do|else|if|source|exec|env|run|(?:.*\/)?(?:(?:ba|z|da)?sh|node|npx|tsx|bun|deno|uv|python[\d.]*|ruby|perl|php))$/s;
-const PROJECT_DIR = /^(?:\$CLAUDE_PROJECT_DIR|\$\{CLAUDE_PROJECT_DIR(?::-[^}]*)?\})(?=\/)/;
+const PROJECT_DIR =
+  /^(?:\$CLAUDE_PROJECT_DIR|\$\{CLAUDE_PROJECT_DIR(?::-[^}]*)?\}|\$\(git rev-parse --show-toplevel\))(?=\/|$)/;
+const SEPARATOR = /^[;&|()`\n]$/;
+/** An option that has a program run in another folder. */
+const MOVES = /^--(?:directory|cwd|chdir)=/;
 /** Scripts here tend to import their neighbours. */
 const HOOK_FOLDERS = ['.claude/hooks', '.orca/hooks'];
 const CODE = /\.(?:sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php)$/;
@@ -21,17 +26,37 @@ export function shellQuote(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
-/** Gives `replace` each word that may name a script in the project, as a path from its root. */
-function mapScripts(command: string, root: string, replace: (path: string) => string | undefined): string {
-  let runs = true;
+/**
+ * Gives `replace` each word that may name a script in the project, as a path from its root, and `enter` each folder
+ * of the project that a `cd` names. After a `cd` to a folder that is known only when it runs, relative names are skipped.
+ */
+function mapScripts(
+  command: string,
+  root: string,
+  replace: (path: string) => string | undefined,
+  enter: (path: string) => string | undefined = () => undefined,
+): string {
+  let [runs, entering, moved] = [true, false, false];
+  let folder: string | undefined = root;
+  const outside: (string | undefined)[] = [];
   return command.replace(WORD_OR_SEPARATOR, (written) => {
     const word = written.replace(/["']/g, '');
-    if (word.startsWith('-')) return written;
+    if (written === '(') outside.push(folder);
+    if (written === ')') folder = outside.length > 0 ? outside.pop() : folder;
+    moved = !SEPARATOR.test(written) && (moved || MOVES.test(word));
+    if (/^-./.test(word)) return written;
     const named = word.replace(PROJECT_DIR, '.');
-    const path = relative(root, resolve(root, named));
-    const isScript = runs && /[/.]/.test(named) && !path.startsWith('../') && !INSTALLED.test(path);
+    const start = named !== word || word.startsWith('/') ? root : moved ? undefined : folder;
+    const isLiteral = !/^[~-]|[$*?]/.test(named) && !SEPARATOR.test(written);
+    const full = start !== undefined && isLiteral ? resolve(start, named) : undefined;
+    const path = full === undefined ? '..' : relative(root, full);
+    const inProject = !/^\.\.(\/|$)/.test(path);
+    const [isFolder, isScript] = [entering, runs && /[/.]/.test(named) && !INSTALLED.test(path)];
+    if (isFolder) folder = full;
+    if (runs && word === 'popd') folder = undefined;
+    entering = runs && /^(cd|pushd)$/.test(word);
     runs = RUNS_NEXT.test(word);
-    return (isScript && replace(path)) || written;
+    return (inProject && (isFolder ? enter(path) : isScript && replace(path))) || written;
   });
 }
 
@@ -112,7 +137,8 @@ function writeSpare(scripts: Script[], copy: string, seenAs: string, spare: stri
 export function pinScripts({ command, root, scripts }: Hook, copy: string, seenAs: string, spare: string): string {
   const intact = areIntact(scripts, copy);
   if (!intact) writeSpare(scripts, copy, seenAs, spare);
-  return mapScripts(command, root, (path) =>
-    scripts.some((script) => script.path === path) ? shellQuote(join(intact ? seenAs : spare, path)) : undefined,
-  );
+  const pinned = (path: string): string | undefined =>
+    scripts.some((script) => script.path === path) ? shellQuote(join(intact ? seenAs : spare, path)) : undefined;
+  // A script is found from the root even if the session works in a subfolder, so the folder that it runs in is too.
+  return mapScripts(command, root, pinned, (path) => (scripts.length > 0 ? shellQuote(join(seenAs, path)) : undefined));
 }

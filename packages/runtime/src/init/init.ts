@@ -8,9 +8,10 @@ import { readToml } from '../config/file.ts';
 import { orcaHome, userHome } from '../config/home.ts';
 import { loadSettings } from '../config/load.ts';
 import { projectRoot } from '../config/project.ts';
+import { setTrust } from '../config/project-config.ts';
 import { hostsFile, rememberedHosts } from '../config/remembered-hosts.ts';
 import { settingsSchema } from '../config/settings.ts';
-import { isTrusted, setTrust } from '../config/trust.ts';
+import { isTrusted, trustedDigests } from '../config/trust.ts';
 import { PROJECT_HOOK_FILES } from '../hooks/hook.ts';
 import { addToConfig } from './config-file.ts';
 import { Rehearsal, type Trial } from './rehearsal.ts';
@@ -63,8 +64,8 @@ export async function initProject(options: InitOptions): Promise<InitResult> {
     ...ALSO_TRUSTED.filter((name) => existsSync(join(root, name))),
   ];
   const own = settingsSchema.parse(checkLayer(file, written, []));
-  const trusted = await isTrusted(home, root);
-  const { settings, warnings } = await loadSettings({ cwd: root, env, flags: {} });
+  const trusted = isTrusted(home, root);
+  const { settings, warnings, awaitsTrust } = await loadSettings({ cwd: root, env, flags: {} });
   for (const warning of warnings) options.onWarning(warning);
 
   const toolchains = findToolchains(root);
@@ -78,7 +79,8 @@ export async function initProject(options: InitOptions): Promise<InitResult> {
 
   const allowed = [...settings.sandbox.network, ...rememberedHosts(hostsFile(home, root))];
   const network = new Map<string, string>();
-  const result: InitResult = { root, file, status: 'not_written', untrusted: trusted ? [] : foreign };
+  const untrusted = awaitsTrust ? ['.orca/config.toml'] : trusted ? [] : foreign;
+  const result: InitResult = { root, file, status: 'not_written', untrusted };
   const problem = await sandboxProblem(env);
   if (problem) options.onWarning(`${problem} Until then, no package manager is asked and the verifier is not tried.`);
   const rehearsal = problem ? undefined : await Rehearsal.open({ ...options, root, settings });
@@ -104,6 +106,6 @@ export async function initProject(options: InitOptions): Promise<InitResult> {
   const additions = { verifier: verifier === own.verifier ? undefined : verifier, network: [...network.keys()] };
   if (!additions.verifier && network.size === 0) return { ...result, status: 'unchanged' };
   await addToConfig(root, additions);
-  if (!trusted && foreign.length === 0) await setTrust(home, root, true);
+  if (untrusted.length === 0) await setTrust(home, root, true, [...(await trustedDigests(home, root))]);
   return { ...result, status: 'written' };
 }

@@ -1,11 +1,13 @@
 import { messageOf } from '@orca/base';
+import type { Rule } from '../config/claude-rules.ts';
 import type { LoadedSettings } from '../config/load.ts';
-import type { PermissionRule } from '../config/settings.ts';
 
 /** The settings that take effect in the middle of a turn: permission rules and allowed hosts. */
 export class LiveRules {
   /** The warnings that the config has already caused. */
   private said: string[];
+  /** Claude Code's settings lie where a command can change or delete them, so their rules are never taken back. */
+  private kept: Rule[] = [];
 
   constructor(
     private loaded: LoadedSettings,
@@ -15,8 +17,12 @@ export class LiveRules {
     this.said = loaded.warnings;
   }
 
-  get permissions(): PermissionRule[] {
-    return this.loaded.settings.permissions.rules;
+  get permissions(): Rule[] {
+    return [...this.loaded.settings.permissions.rules, ...this.kept];
+  }
+
+  get noFullAuto(): string | undefined {
+    return this.loaded.noFullAuto;
   }
 
   get network(): string[] {
@@ -28,8 +34,10 @@ export class LiveRules {
     if (!this.loaded.outdated()) return;
     const { said } = this;
     try {
+      const before = this.permissions;
       this.loaded = await this.reload();
-      // A misspelt key turns a rule off, so it must not pass in silence.
+      const now = new Set(this.loaded.settings.permissions.rules.map((rule) => JSON.stringify(rule)));
+      this.kept = before.filter((rule) => rule.origin && !now.has(JSON.stringify(rule)));
       this.said = this.loaded.warnings;
     } catch (error) {
       this.said = [`${messageOf(error)} The last good rules stay in force.`];

@@ -1,14 +1,18 @@
 import { posix } from 'node:path';
+import picomatch from 'picomatch';
+import type { PathPlace } from './place.ts';
 import { escapeWildcard, matchesWildcard } from './wildcard.ts';
 
-export interface PathSubject {
+export interface PathSubject extends PathPlace {
   /** With symlinks resolved. */
   path: string;
   /** Absolute, with symlinks as they were written. */
   written: string;
-  workspace: string;
-  home: string;
 }
+
+const MAX_COMPILED = 10_000;
+/** A search tests each of its files against each rule. */
+const compiled = new Map<string, picomatch.Matcher>();
 
 function absolute(pattern: string, { workspace, home }: PathSubject): string {
   return /^~(\/|$)/.test(pattern)
@@ -26,14 +30,40 @@ export function allowsPath(pattern: string, subject: PathSubject): boolean {
 }
 
 /** Folds case and accents' encodings, because on macOS `.ENV` opens `.env`. */
+function fold(text: string): string {
+  return text.normalize().toLowerCase();
+}
+
+/** A rule may name a file by its place in the user's checkout, and still means the session's copy of it. */
+function spellings({ path, written, alias }: PathSubject): string[] {
+  const paths = [...new Set([path, posix.resolve(written)])];
+  if (!alias) return paths;
+  const inCopy = paths.filter((each) => `${each}/`.startsWith(`${alias.copy}/`));
+  return [...paths, ...inCopy.map((each) => alias.project + each.slice(alias.copy.length))];
+}
+
 export function guardsPath(pattern: string, subject: PathSubject): boolean {
-  const fold = (text: string): string => text.normalize().toLowerCase();
   const anyDepth = /^(?!(~|\.\.?)\/?$)[^/]+\/?$/.test(pattern) || pattern.startsWith('**/');
   const full = fold(anyDepth ? posix.resolve('/**', pattern) : absolute(pattern, subject));
-  return [subject.path, posix.resolve(subject.written)].some((path) => {
+  return spellings(anyDepth ? { ...subject, alias: undefined } : subject).some((path) => {
     // Match a bare name only inside the workspace, not against the folders above it.
     const inside = anyDepth && `${path}/`.startsWith(`${subject.workspace}/`);
     const text = fold(inside ? path.slice(subject.workspace.length) : path);
     return covers(full, text) || covers(full, `${text}/`);
+  });
+}
+
+/** For a glob that starts at `/`, `~`, `.` or `..`. One that names a folder covers what is in it. */
+export function guardsGlob(pattern: string, subject: PathSubject): boolean {
+  const [, start = '', glob = ''] = /^(~(?=\/|$)|(?:\.\.?(?:\/|$))*)\/*(.*?)\/?$/s.exec(pattern) ?? [];
+  const base = start === '~' ? subject.home : posix.resolve(subject.workspace, start || '/');
+  if (compiled.size >= MAX_COMPILED) compiled.clear();
+  // Brackets and bars are plain characters in gitignore's syntax, as in the folder `app/(auth)`.
+  const plain = fold(glob).replace(/(?<!\\)[()|"]/g, '\\$&') || '**';
+  const matches = compiled.get(plain) ?? picomatch([plain, `${plain}/**`], { dot: true, posix: true, nonegate: true });
+  compiled.set(plain, matches);
+  return spellings(subject).some((path) => {
+    const inside = posix.relative(fold(base), fold(path));
+    return inside === '' ? glob === '' : !/^\.\.(\/|$)/.test(inside) && matches(inside);
   });
 }

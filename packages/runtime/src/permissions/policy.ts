@@ -2,15 +2,18 @@
 import { relative, resolve } from 'node:path';
 import {
   type Access,
+  type Arguments,
   type Confinement,
   classifyPath,
   type FileView,
   hiddenFromSearch,
   resolveRealPath,
 } from '@orca/tools';
+import type { Rule } from '../config/claude-rules.ts';
 import { userHome } from '../config/home.ts';
 import type { Mode } from '@orca/protocol';
 import type { Reach, Caller } from './context.ts';
+import { inCopy, type PathPlace } from './place.ts';
 import type { RuleMatch, RuleSubject } from './rules.ts';
 import { verifierConfinement } from './verifier.ts';
 
@@ -37,7 +40,20 @@ export function modeOf(caller: Pick<Caller, 'root' | 'ledger'>): Mode {
   return caller.ledger.header.role?.read_only ? 'plan' : caller.root.ledger.setup.mode;
 }
 
-export async function judge(caller: Needs, tool: string, access: Access): Promise<Ruling> {
+export async function judge(caller: Needs, tool: string, access: Access, args: Arguments = {}): Promise<Ruling> {
+  const { noFullAuto } = caller.root.rules;
+  if (noFullAuto && modeOf(caller) === 'full-auto') return { refusal: `Not run: ${noFullAuto} Tell the user.` };
+  const ruling = await judgeAccess(caller, tool, access);
+  const rules = rulesInForce(caller).filter(({ decision }) => decision !== 'allow');
+  if (ruling.refusal || rules.length === 0) return ruling;
+  const found = await (await import('./indirect.ts')).indirectMatch(rules, placeOf(caller), tool, access, args);
+  if (!found) return ruling;
+  if (found.decision === 'deny') return denied(found);
+  const reason = [found.why, ruling.ask?.reason].filter(Boolean).join(' ');
+  return { ...ruling, ask: { reason, tool: ruling.ask?.tool ?? tool, always: [] }, byMode: false };
+}
+
+async function judgeAccess(caller: Needs, tool: string, access: Access): Promise<Ruling> {
   switch (access.kind) {
     case 'command':
       return judgeCommand(caller, tool, access);
@@ -64,15 +80,27 @@ export async function judge(caller: Needs, tool: string, access: Access): Promis
   }
 }
 
-/** The rules in force for a tool. In full-auto, only those that deny. */
+/** In full-auto, only those that deny. */
+export function rulesInForce(caller: Pick<Caller, 'root' | 'ledger'>): Rule[] {
+  const { permissions } = caller.root.rules;
+  return modeOf(caller) === 'full-auto' ? permissions.filter(({ decision }) => decision === 'deny') : permissions;
+}
+
+export function placeOf({ cwd, env, site: { worktree } }: Pick<Caller, 'cwd' | 'env' | 'site'>): PathPlace {
+  const alias = worktree && { project: worktree.repository, copy: worktree.path };
+  return { workspace: cwd, home: userHome(env), alias };
+}
+
+function denied({ why }: RuleMatch): Ruling {
+  return { refusal: `Not run: ${why} Do not work around the user's rule; tell them if it stops the task.` };
+}
+
 async function rulesFor(
   caller: Pick<Caller, 'root' | 'ledger'>,
   tool: string,
 ): Promise<(subject: RuleSubject) => RuleMatch | undefined> {
-  const { root } = caller;
-  const onlyDeny = modeOf(caller) === 'full-auto';
-  const rules = root.rules.permissions.filter(({ decision }) => !onlyDeny || decision === 'deny');
-  const grants = onlyDeny ? [] : root.ledger.grants;
+  const rules = rulesInForce(caller);
+  const grants = modeOf(caller) === 'full-auto' ? [] : caller.root.ledger.grants;
   if (rules.length + grants.length === 0) return () => undefined;
   const { consult } = await import('./rulebook.ts');
   return (subject) => consult(rules, grants, tool, subject);
@@ -88,9 +116,7 @@ async function decide(
 ): Promise<Ruling> {
   const found = (await rulesFor(caller, tool))(subject);
   if (found?.decision === 'allow') return {};
-  if (found?.decision === 'deny') {
-    return { refusal: `Not run: ${found.why} Do not work around the user's rule; tell them if it stops the task.` };
-  }
+  if (found?.decision === 'deny') return denied(found);
   // Nobody is asked in this mode, and a command that cannot be read may be one that a rule denies.
   if (modeOf(caller) === 'full-auto') {
     return found ? { refusal: `Not run: ${found.why} Write the command out plainly.` } : {};
@@ -100,24 +126,17 @@ async function decide(
   return { ask: { reason: [found?.why, question].filter(Boolean).join(' '), tool, always }, byMode: !found };
 }
 
-/** Rules are read against the session's copy, whichever of its two paths the model wrote. */
-function inCopy(path: string, view: FileView | undefined): string {
-  const { project, copy = '' } = view?.alias ?? {};
-  const moves = project && `${path}/`.startsWith(`${project}/`) && !`${path}/`.startsWith(`${copy}/`);
-  return moves ? copy + path.slice(project.length) : path;
-}
-
 async function judgePath(
   caller: Needs,
   tool: string,
   { kind, path }: Extract<Access, { path: string }>,
   view: FileView | undefined,
 ): Promise<Ruling> {
-  const { cwd, env } = caller;
+  const { cwd } = caller;
   const mode = modeOf(caller);
   if (kind === 'write' && mode === 'plan') return { refusal: readOnly(caller) };
   const real = await resolveRealPath(cwd, path, view);
-  const subject = { path: real, written: inCopy(resolve(cwd, path), view), workspace: cwd, home: userHome(env) };
+  const subject = { ...placeOf(caller), path: real, written: inCopy(resolve(cwd, path), view?.alias) };
   const boundary = await caller.site.boundary();
   const place = classifyPath(boundary, real);
   const confined = mode !== 'full-auto';

@@ -1,6 +1,7 @@
-import type { PermissionRule } from '../config/settings.ts';
+import type { Rule } from '../config/claude-rules.ts';
+import { builtinName, claudeNames } from '../config/tool-names.ts';
 import { allowSpellings, asTyped, couldMatch, guardSpellings, matchesCommand } from './command-patterns.ts';
-import { allowsPath, guardsPath, type PathSubject } from './path-patterns.ts';
+import { allowsPath, guardsGlob, guardsPath, type PathSubject } from './path-patterns.ts';
 import { readShell } from './shell-segments.ts';
 import { isDynamic, programOf, type ShellWord } from './shell-wrappers.ts';
 import { escapeWildcard, matchesWildcard } from './wildcard.ts';
@@ -8,16 +9,19 @@ import { escapeWildcard, matchesWildcard } from './wildcard.ts';
 export type RuleSubject = { command: string } | PathSubject | { text: string };
 
 export interface RuleMatch {
-  decision: PermissionRule['decision'];
-  rule?: PermissionRule;
+  decision: Rule['decision'];
+  rule?: Rule;
   why: string;
 }
 
+/** Stands for a command that changes a file. Unlike the file tools, it shows the model nothing of what was there. */
+export const COMMAND_WRITE = 'write by command';
 const WRITERS = ['write_file', 'edit_file'];
 /** Tools that have the same effect share their rules, so a denied edit cannot be made with a write instead. */
 const GUARDED_AS: Record<string, string[]> = {
   write_file: WRITERS,
   edit_file: WRITERS,
+  [COMMAND_WRITE]: WRITERS,
   grep: ['grep', 'read_file'],
   'bash:network': ['bash', 'bash:network'],
   'bash:unsandboxed': ['bash', 'bash:network', 'bash:unsandboxed'],
@@ -29,40 +33,67 @@ const ALLOWED_AS: Record<string, string[]> = {
   'bash:unsandboxed': ['bash:unsandboxed'],
 };
 
-function speaksOf(rule: PermissionRule, tool: string): boolean {
+function speaksOf(rule: Rule, tool: string): boolean {
   const allows = rule.decision === 'allow';
   if (allows && tool.startsWith('bash:') && !rule.tool.includes(':')) return false;
   const names = (allows ? ALLOWED_AS : GUARDED_AS)[tool] ?? [tool];
-  return names.some((name) => matchesWildcard(rule.tool.toLowerCase(), name.toLowerCase()));
+  // An edit shows the lines around it, and a write would replace what the model could not look at.
+  const unseen = rule.decision === 'deny' && rule.pattern !== '*' && WRITERS.includes(tool) ? ['read_file'] : [];
+  const known = (name: string): string[] => (allows ? [name] : [name, ...(claudeNames(name).same ?? [])]);
+  const written = ((!allows && builtinName(rule.tool)) || rule.tool).toLowerCase();
+  return [...names, ...unseen].flatMap(known).some((name) => matchesWildcard(written, name.toLowerCase()));
 }
 
 /** Deny wins over ask, and ask over allow. `undefined` leaves the call to the mode. */
-export function matchRules(
-  rules: readonly PermissionRule[],
-  tool: string,
-  subject: RuleSubject,
-): RuleMatch | undefined {
+export function matchRules(rules: readonly Rule[], tool: string, subject: RuleSubject): RuleMatch | undefined {
   const ordered = (['deny', 'ask', 'allow'] as const).flatMap((decision) =>
-    rules.filter((rule) => rule.decision === decision && speaksOf(rule, tool)),
+    rules.filter((rule) => rule.decision === decision && !rule.parameter && speaksOf(rule, tool)),
   );
   if (ordered.length === 0) return undefined;
   if ('command' in subject) return matchCommand(ordered, subject.command);
-  const rule = ordered.find(({ pattern, decision }) => {
+  const rule = ordered.find(({ pattern, decision, glob }) => {
     if ('text' in subject) return matchesWildcard(pattern, subject.text);
+    if (glob) return guardsGlob(pattern, subject);
     return decision === 'allow' ? allowsPath(pattern, subject) : guardsPath(pattern, subject);
   });
   return rule && decidedBy(rule);
 }
 
-function describe(rule: PermissionRule): string {
+/** For the rules about one argument of a call, such as `Agent(explorer)`. They only ever deny or ask. */
+export function matchArguments(
+  rules: readonly Rule[],
+  tool: string,
+  args: Record<string, unknown>,
+): RuleMatch | undefined {
+  const { renamed = {} } = claudeNames(tool);
+  const values = new Map(Object.entries(args).map(([name, value]) => [renamed[name] ?? name, value]));
+  if (typeof args.url === 'string' && tool === 'fetch_page')
+    values.set('domain', URL.parse(args.url)?.hostname.replace(/\.$/, ''));
+  if (tool === 'delegate_task' && !args.agent) values.set('subagent_type', 'general-purpose');
+  const found = rules.filter((rule) => {
+    const value = rule.parameter && speaksOf(rule, tool) ? values.get(rule.parameter) : undefined;
+    const text = typeof value === 'string' ? value : JSON.stringify(value);
+    return value !== undefined && matchesWildcard(rule.pattern.toLowerCase(), text.trim().toLowerCase());
+  });
+  const rule = found.find(({ decision }) => decision === 'deny') ?? found[0];
+  return rule && decidedBy(rule);
+}
+
+/** Whether any of the rules restricts this tool. */
+export function restricts(rules: readonly Rule[], tool: string): boolean {
+  return rules.some((rule) => rule.decision !== 'allow' && speaksOf(rule, tool));
+}
+
+function describe(rule: Rule): string {
+  if (rule.origin) return `the ${rule.decision} rule ${rule.origin}`;
   return `the ${rule.decision} rule "${rule.pattern}" for ${rule.tool}`;
 }
 
-function decidedBy(rule: PermissionRule): RuleMatch {
+function decidedBy(rule: Rule): RuleMatch {
   return { decision: rule.decision, rule, why: `It matches ${describe(rule)}.` };
 }
 
-function matchCommand(rules: PermissionRule[], command: string): RuleMatch | undefined {
+function matchCommand(rules: Rule[], command: string): RuleMatch | undefined {
   const { segments, unknown, sideEffects } = readShell(command);
   const guards = rules.filter(({ decision }) => decision !== 'allow');
   if (guards.length > 0) {

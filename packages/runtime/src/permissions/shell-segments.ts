@@ -14,6 +14,8 @@ const SETS_VARIABLES = /^(export|declare|typeset|local|readonly|let|read|mapfile
 interface ShellReading {
   /** Every simple command. A wrapper and what it runs are one each. */
   segments: ShellWord[][];
+  /** The redirections that open a file. */
+  redirects: { operator: string; target: string }[];
   /** Why some program that it runs cannot be named. */
   unknown?: string;
   /** It does more than its segments show, so no rule may allow it. */
@@ -22,7 +24,7 @@ interface ShellReading {
 }
 
 export function readShell(command: string): ShellReading {
-  const reading: ShellReading = { segments: [], sideEffects: false, charactersRead: 0 };
+  const reading: ShellReading = { segments: [], redirects: [], sideEffects: false, charactersRead: 0 };
   if (command.length > MAX_COMMAND_LENGTH) reading.unknown = `it is longer than ${MAX_COMMAND_LENGTH} characters`;
   else if (command.includes('\0')) reading.unknown = 'it contains a NUL character';
   else {
@@ -61,6 +63,8 @@ function visit(node: SyntaxNode, reading: ShellReading, depth: number): void {
     );
     addSegment(words, inputOf(node), reading, depth);
   }
+  if (node.type === 'Redirect' && node.target && opensFile(node))
+    reading.redirects.push({ operator: node.operator, target: node.target.value });
   reading.sideEffects ||= hasSideEffects(node);
   forEachChild(node, (child) => visit(child, reading, depth));
 }

@@ -20,13 +20,18 @@ test.each([
   'tools: Read, Grep, Bash(git diff:*)',
   'allowed-tools: Read, Grep',
   'disallowed_tools: Write, MultiEdit, Glob, Bash(rm *)',
+  'tools:\n  write: false\n  edit: false # never\n  glob: False\n  bash: no',
+  'tools: { "*": false, read: true, grep: true }',
+  'tools:\n  read: true\n  grep: true',
+  'tools:\n  read: true\n  list: false',
+  'tools: Read, Grep, Bash, Write\npermission:\n  edit: deny\n  bash:\n    "git *": allow',
 ])('%j gives only read_file and grep', (fields) => {
   expect(toolsOf(fields)).toEqual(['read_file', 'grep']);
 });
 
 test('an empty list gives no tools, and Bash brings its jobs', () => {
   expect(toolsOf('tools: []')).toEqual([]);
-  expect(toolsOf('tools: Bash')).toEqual(['bash', 'await_job', 'stop_job']);
+  expect(toolsOf('tools: Bash(*)')).toEqual(['bash', 'await_job', 'stop_job']);
 });
 
 test("another vendor's model is the session's, and what has no effect is named", () => {
@@ -35,9 +40,24 @@ test("another vendor's model is the session's, and what has no effect is named",
   expect(notes).toEqual(['its hooks field is ignored.', 'Orca has no built-in tool Raed.']);
 });
 
-test.each(['maxTurns: many', 'maxTurns: 0', 'effort: huge', 'permissionMode: read-only', 'name: a"b'])(
-  'a file with %s is refused, and not run without its limit',
-  (fields) => expect(() => parse(fields)).toThrow(/^its /),
+test.each([
+  'maxTurns: many',
+  'maxTurns: 0',
+  'effort: huge',
+  'permissionMode: read-only',
+  'name: a"b',
+  'tools: "*, !Bash"',
+  'tools: all except Bash',
+  'tools:\n  - bash: false',
+  'tools:\n  bash: maybe',
+  'tools:\n  deny: [Bash]',
+  'tool: Read',
+  'disalowedTools: Bash',
+  'disallowedTools: Bsah',
+  'disallowedTools: Bash\ndisallowedTools: Write',
+  'hooks:\n  PreToolUse: []',
+])('a file with %s is refused, and not run without its limit', (fields) =>
+  expect(() => parse(fields)).toThrow(/^its /),
 );
 
 test('a role never adds a tool, nor keeps one that it disallows', () => {

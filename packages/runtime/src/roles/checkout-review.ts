@@ -1,6 +1,12 @@
 // The change in a checkout that `orca review` puts to the reviewer.
+import { resolve } from 'node:path';
 import { type Environment, listed, OrcaError } from '@orca/base';
 import { git } from '@orca/workspace/git';
+import { userHome } from '../config/home.ts';
+import { loadSettings } from '../config/load.ts';
+import { unreadable } from '../permissions/unreadable.ts';
+import { withholdDiffs } from '../permissions/withhold.ts';
+import { workingFolder } from '../site/folder.ts';
 import { reviewPrompt } from './review.ts';
 
 const MAX_NAMED_FILES = 500;
@@ -10,6 +16,8 @@ interface CheckoutReview {
   root: string;
   /** Undefined if nothing has changed. */
   prompt?: string;
+  /** The changed files that a rule keeps from the reviewer. */
+  withheld?: string[];
 }
 
 /** What is not yet committed or, with `base`, all since the branch left it. The repository is only read. */
@@ -41,12 +49,24 @@ export async function checkoutReview(cwd: string, env: Environment, base?: strin
   const untracked = (await ask(root, 'ls-files', '-z', '--others', '--exclude-standard')).split('\0').filter(Boolean);
   if (diff.length === 0 && untracked.length === 0) return { root };
 
+  // The reviewer works from the top, and a project in a subfolder may have rules of its own.
+  const guards = await Promise.all(
+    [...new Set([root, await workingFolder(cwd)])].map((folder) => guardOf(folder, env)),
+  );
+  const isWithheld = (path: string): boolean => guards.some((guarded) => guarded(resolve(root, path)));
+  const { text, withheld } = withholdDiffs(diff.toString(), isWithheld);
+  const added = untracked.filter((path) => !isWithheld(path));
   const context = [
     base === undefined ? 'Review the uncommitted changes.' : `Review the changes since ${base}, committed or not.`,
     // These are named and not shown, so that the user's rules decide which may be read.
-    untracked.length > 0 &&
-      `These new files are part of the change, so read them: ${listed(untracked, MAX_NAMED_FILES)}`,
+    added.length > 0 && `These new files are part of the change, so read them: ${listed(added, MAX_NAMED_FILES)}`,
   ];
   const howToRead = `Read it in parts, with \`git diff ${start} -- PATH\`.`;
-  return { root, prompt: reviewPrompt(context.filter(Boolean).join('\n'), diff, howToRead) };
+  const prompt = reviewPrompt(context.filter(Boolean).join('\n'), Buffer.from(text), howToRead);
+  return { root, prompt, withheld: [...withheld, ...untracked.filter(isWithheld)] };
+}
+
+async function guardOf(workspace: string, env: Environment): Promise<(path: string) => boolean> {
+  const { settings } = await loadSettings({ cwd: workspace, env, flags: { mode: 'plan' } });
+  return unreadable(settings.permissions.rules, { workspace, home: userHome(env) });
 }

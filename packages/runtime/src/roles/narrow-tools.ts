@@ -2,14 +2,15 @@
 import type { Tool } from '@orca/tools';
 import type { Role } from '@orca/protocol';
 import { builtinName } from '../config/tool-names.ts';
+import { matchesWildcard } from '../permissions/wildcard.ts';
 
 /** They touch nothing, and a session cannot end properly without them. */
 const ALWAYS = ['update_plan', 'update_goal'];
 const JOB_TOOLS = ['await_job', 'stop_job'];
 
-/** `mcp__github` stands for all of that server's tools, and a last `*` for any ending. */
+/** `mcp__github` stands for all of that server's tools, and `*` for any run of characters. */
 function covers(entry: string, tool: string): boolean {
-  if (entry.endsWith('*')) return tool.startsWith(entry.slice(0, -1));
+  if (entry.includes('*')) return matchesWildcard(entry, tool);
   return (
     (builtinName(entry) ?? entry) === tool ||
     entry === tool ||

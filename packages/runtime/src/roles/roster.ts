@@ -16,6 +16,8 @@ interface Found {
   agents: Agent[];
   /** The files that are left out, and why. */
   leftOut: string[];
+  /** The same, by name. Another agent of that name would run without this one's limits. */
+  broken: Map<string, string>;
   /** What has no effect in the files that are loaded, by path. */
   notes: Map<string, string[]>;
 }
@@ -32,7 +34,7 @@ function markdownIn(survey: Survey, place: GuidanceFolder, folder: string): [fol
 
 async function readAgents(places: GuidanceFolder[], folders: string[]): Promise<Found> {
   const survey = new Survey();
-  const found: Found = { agents: [], leftOut: survey.warnings, notes: new Map() };
+  const found: Found = { agents: [], leftOut: survey.warnings, broken: new Map(), notes: new Map() };
   for (const place of places) {
     const files = folders.flatMap((folder) => markdownIn(survey, place, folder));
     if (files.length > MAX_AGENTS)
@@ -43,12 +45,16 @@ async function readAgents(places: GuidanceFolder[], folders: string[]): Promise<
       try {
         const { role, notes } = (await import('./agent-file.ts')).parseAgent(file.path, file.text);
         found.agents.push({ ...role, path: file.path });
+        found.broken.delete(role.name.toLowerCase());
         found.notes.set(
           file.path,
           notes.map((note) => `The agent ${file.path}: ${note}`),
         );
       } catch (error) {
-        found.leftOut.push(`The agent ${file.path} is left out: ${messageOf(error)}`);
+        const why = `The agent ${file.path} is left out: ${messageOf(error)}`;
+        const called = /^name:[ \t"']*([\w.-]+)/im.exec(file.text)?.[1] ?? name.slice(0, -'.md'.length);
+        found.leftOut.push(why);
+        found.broken.set(called.toLowerCase(), why);
       }
     }
   }
@@ -71,6 +77,7 @@ export class Roster {
   /** `checkout` is the user's own, never a worktree: a session must not be able to rewrite its reviewer there. */
   static async read(checkout: string, env: Environment, given: Role[] = []): Promise<Roster> {
     const found = await readAgents(guidanceFolders(checkout, env, checkout), FOLDERS);
+    for (const { name } of given) found.broken.delete(name.toLowerCase());
     return new Roster(distinct([...found.agents, ...given]), found);
   }
 
@@ -89,6 +96,8 @@ export class Roster {
   async require(name: string): Promise<Agent> {
     const agents = await this.all();
     const agent = agents.find((each) => each.name.toLowerCase() === name.trim().toLowerCase());
+    const broken = this.found.broken.get(name.trim().toLowerCase());
+    if (agent && broken) throw new OrcaError(broken);
     if (agent) return agent;
     const choices = `There is no agent ${name}. Use one of: ${agents.map((each) => each.name).join(', ')}.`;
     throw new OrcaError([choices, ...this.leftOut].join('\n'));

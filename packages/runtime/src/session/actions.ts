@@ -1,10 +1,8 @@
 // What happens on the machine's transitions. Actions only write to the journal; all other work is an effect's.
-import { costUsd } from '@orca/provider';
-import { priceTable } from '../config/prices.ts';
+import { noPriceWarning } from '../config/prices.ts';
 import type { Facts, Verdict } from '../guardrails/guardrail.ts';
 import { guardrails } from '../guardrails/index.ts';
 import { outcomeOf } from '../ledger/describe.ts';
-import { noUsage } from '@orca/protocol';
 import { abandonCalls, tell } from '../ledger/recorder.ts';
 import { takeSteering } from './effects/prepare.ts';
 import type { ActionName, SessionEvent, Taken } from './machine.ts';
@@ -66,11 +64,8 @@ export const actions: Record<ActionName, (scope: Scope, transition: Transition) 
       const reminder = goal && !met ? `\n${goalNote(goal)}` : '';
       tell(scope, 'resumed', `The user resumed the session with a new budget. Go on with the task.${reminder}`);
     }
-    const { model } = ledger.setup.request;
-    if (costUsd(noUsage(), model, 0, priceTable(settings)) === null) {
-      const message = `No price is known for ${model}, so its cost shows as $0 and the cost budget cannot stop it. Set [prices."${model}"] in the config.`;
-      record('warning', { code: 'no_price', message });
-    }
+    const message = noPriceWarning(settings, ledger.setup.request.model);
+    if (message) record('warning', { code: 'no_price', message });
   },
 
   writeOutcome({ ledger, record }) {

@@ -9,14 +9,27 @@ import { combineAnswers, type HookAnswer } from '../hooks/answer.ts';
 import type { Hook, HookEvent } from '../hooks/hook.ts';
 import { runHook } from '../hooks/run.ts';
 import { fromHookInput, hookToolName, matcherNames, toHookInput } from '../hooks/tool-input.ts';
+import { fromHookOutput, toHookOutput } from '../hooks/tool-output.ts';
 import { journalPath, sessionFolder } from '../journal/paths.ts';
-import { modeOf } from '../permissions/policy.ts';
+import { modeOf, placeOf } from '../permissions/policy.ts';
 import { tell } from '../ledger/recorder.ts';
 import type { Scope } from './scope.ts';
 
 export type HookNeeds = Pick<
   Scope,
-  'id' | 'home' | 'cwd' | 'ledger' | 'journal' | 'record' | 'hooks' | 'site' | 'shell' | 'files' | 'root'
+  | 'id'
+  | 'home'
+  | 'cwd'
+  | 'env'
+  | 'tools'
+  | 'ledger'
+  | 'journal'
+  | 'record'
+  | 'hooks'
+  | 'site'
+  | 'shell'
+  | 'files'
+  | 'root'
 >;
 
 const PERMISSION_MODES: Record<Mode, string> = {
@@ -35,7 +48,7 @@ const answered = new WeakMap<OpenCall, HookAnswer>();
 function matching({ hooks }: Pick<Scope, 'hooks'>, event: HookEvent, ...names: string[]): Hook[] {
   const matches = ({ pattern }: Hook): boolean => names.length === 0 || names.some((name) => pattern.test(name));
   const found = hooks.filter((hook) => hook.event === event && matches(hook));
-  return [...new Map(found.map((hook) => [hook.command, hook])).values()];
+  return [...new Map(found.map((hook) => [`${hook.command}\0${hook.condition}\0${hook.unusable}`, hook])).values()];
 }
 
 /** Hooks run one after another, since two formatters would otherwise write one file at once. */
@@ -49,7 +62,11 @@ async function runAll(
   const answers: HookAnswer[] = [];
   for (const hook of hooks) {
     if (signal?.aborted) break;
-    const { event, command } = hook;
+    const { event, command, unusable } = hook;
+    if (unusable) {
+      answers.push({ decision: 'ask', reason: `it cannot check this call. ${unusable}` });
+      continue;
+    }
     const here = (await site.locate('none')).cwd;
     const toRoot = relative(site.worktree?.source ?? cwd, hook.root);
     const privateFolder = sessionFolder(home, id);
@@ -101,6 +118,17 @@ export function hooksFor(scope: Pick<Scope, 'hooks'>, event: HookEvent, tool: st
   return matching(scope, event, ...matcherNames(tool));
 }
 
+/** Those for this call's tool, less any whose `if` it does not meet. */
+async function hooksOn(scope: HookNeeds, event: HookEvent, call: OpenCall): Promise<Hook[]> {
+  const hooks = hooksFor(scope, event, call.name);
+  const access = hooks.some(({ condition }) => condition) && scope.tools.get(call.name)?.access(call.arguments);
+  if (!access) return hooks;
+  const { meetsCondition } = await import('../hooks/condition.ts');
+  const source = scope.site.worktree?.source ?? scope.cwd;
+  const meeting = hooks.filter((hook) => meetsCondition(hook, source, placeOf(scope), call, access));
+  return [...new Map(meeting.map((hook) => [`${hook.command}\0${hook.unusable}`, hook])).values()];
+}
+
 async function describeCall({ site, cwd }: HookNeeds, { id, name, arguments: args }: OpenCall): Promise<Arguments> {
   const here = (await site.locate('none')).cwd;
   const { worktree } = site;
@@ -129,7 +157,7 @@ export async function beforeCall(
   tool: Tool,
   signal: AbortSignal,
 ): Promise<BeforeCall> {
-  const hooks = hooksFor(scope, 'PreToolUse', call.name);
+  const hooks = await hooksOn(scope, 'PreToolUse', call);
   const open = scope.ledger.openCalls.get(call.id) ?? call;
   if (scope.ledger.turn.halted) return { call, refusal: 'Not run: a hook has ended the turn.' };
   if (hooks.length === 0) return { call };
@@ -161,25 +189,32 @@ export async function afterCall(
   signal: AbortSignal,
 ): Promise<Envelope> {
   const before = answered.get(scope.ledger.openCalls.get(call.id) ?? call);
-  const { status, message, data = '', details } = envelope;
-  const hooks = status === 'success' ? hooksFor(scope, 'PostToolUse', call.name) : [];
-  let after: HookAnswer = {};
-  let rewritten = false;
+  const { status, details } = envelope;
+  const hooks = status === 'success' ? await hooksOn(scope, 'PostToolUse', call) : [];
+  const answers: HookAnswer[] = [];
+  let [result, rewritten] = [envelope, false];
   if (hooks.length > 0) {
     const input = await describeCall(scope, call);
     const { file_path: filePath } = input.tool_input as Arguments;
-    const output = call.name === 'bash' ? { stdout: data, stderr: '', interrupted: false } : { content: data };
-    const tool_response = { success: true, message, filePath, ...output };
-    after = await runAll(scope, hooks, { ...input, tool_response }, signal);
+    // Each sees what the one before it left, so that no hook undoes another's redaction.
+    for (const hook of hooks) {
+      const tool_response = toHookOutput(call.name, result, filePath);
+      const answer = await runAll(scope, [hook], { ...input, tool_response }, signal);
+      if (answer.updatedOutput !== undefined) result = fromHookOutput(result, answer.updatedOutput);
+      answers.push(answer);
+    }
+    if (signal.aborted && result.data)
+      result = fromHookOutput(result, "The turn ended before the user's hook had seen the output, so it is left out.");
     const now = details?.diff && details.file && (await hashFile(details.file.path));
     rewritten = Boolean(now) && now !== details?.file?.hash;
   }
+  const after = combineAnswers(answers);
   const notes = [
     before?.updatedInput && `The user's hook changed this call: ${JSON.stringify(before.updatedInput).slice(0, 500)}`,
     rewritten && "The user's hook has since changed this file. Read it again before you edit it.",
     ...[before?.context, after.reason, after.context].map((text) => text && `From the user's hook: ${text}`),
   ].flatMap((text) => (text ? `<note>${text.toWellFormed()}</note>` : []));
-  return notes.length > 0 ? { ...envelope, data: [data, ...notes].filter(Boolean).join('\n') } : envelope;
+  return notes.length > 0 ? { ...result, data: [result.data, ...notes].filter(Boolean).join('\n') } : result;
 }
 
 /** Resolves to why the turn must go on, if a hook says that it must. */
@@ -190,8 +225,8 @@ export async function onStop(scope: HookNeeds, signal: AbortSignal): Promise<str
   const continuations = turn.trips.stopHookBlocked ?? 0;
   const input = { stop_hook_active: continuations > 0, last_assistant_message: turn.answer };
   const answer = await scope.files.trackChanges(() => runAll(scope, hooks, input, signal));
-  const { decision, reason = 'It gave no reason.' } = answer;
-  if (decision !== 'block') return null;
+  const { decision, context, reason = context ?? 'It gave no reason.' } = answer;
+  if (decision !== 'block' && (!context || decision === 'halt')) return null;
   if (continuations < MAX_STOP_CONTINUATIONS) return reason;
   const message = `A Stop hook still objects after ${continuations} continuations, and the turn ends anyway: ${reason}`;
   scope.record('warning', { code: 'hook_overruled', message });

@@ -1,10 +1,11 @@
 // The way to the MCP client, which is loaded only when there is a server.
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { type Environment, listed, messageOf, OrcaError } from '@orca/base';
 import type { Tool } from '@orca/tools';
 import type { ServerContext, ServerConfig } from '@orca/tools/mcp';
 import * as z from 'zod';
 import { orcaHome } from '../config/home.ts';
+import { projectRoot } from '../config/project.ts';
 import { type McpServerInput, mcpServerSchema, type Settings } from '../config/settings.ts';
 import { redact, withoutKeys } from '../config/secrets.ts';
 
@@ -42,6 +43,7 @@ export async function openMcp(
   const { openServers } = await import('@orca/tools/mcp');
   const { tools, reports, close } = await openServers(lastOfEachName(servers, settings), {
     ...place,
+    toRoot: relative(place.source, projectRoot(place.source, place.env)),
     logins: loginsFolder(place.env),
   });
   for (const { name, problem, warnings: lesser } of reports) {
@@ -56,7 +58,8 @@ export async function checkMcpServers(settings: Settings, cwd: string, env: Envi
   if (settings.mcp_servers.length === 0) return [];
   const { openServers, Pool } = await import('@orca/tools/mcp');
   const pool = new Pool();
-  const place = { cwd, source: cwd, env: withoutKeys(env, settings), taken: [], logins: loginsFolder(env) };
+  const toRoot = relative(cwd, projectRoot(cwd, env));
+  const place = { cwd, source: cwd, toRoot, env: withoutKeys(env, settings), taken: [], logins: loginsFolder(env) };
   const { reports } = await openServers(lastOfEachName(settings.mcp_servers, settings), place, pool);
   await pool.close();
   return reports;

@@ -25,7 +25,6 @@ const IN_PROJECT = [
   '.github/copilot-instructions.md',
 ];
 const IN_HOME = [
-  '.claude/settings.json',
   '.claude.json',
   '.claude/rules',
   '.claude/plugins',
@@ -72,7 +71,8 @@ export async function* projectFiles(cwd: string, env: Environment, memory: boole
   );
 
   const { hooks, warnings, unsupported } = await loadHooks(cwd, env);
-  if (hooks.length + warnings.length > 0) yield row('hooks', hooks.map(describeHook), warnings);
+  if (hooks.length + warnings.length > 0)
+    yield row('hooks', hooks.filter(({ unusable }) => !unusable).map(describeHook), warnings);
 
   const [file, problems] = [memoryFile(cwd, env), [] as string[]];
   if (memory) yield row('memory', [readMemory(file, problems) ? file : `nothing yet in ${file}`], problems);
@@ -83,6 +83,8 @@ export async function* projectFiles(cwd: string, env: Environment, memory: boole
     .filter((path) => existsSync(path) && instructions.some((each) => isBeside(each, path)))
     .map((path) => `${path}, since that folder has an AGENTS.md`);
   const unread = [...IN_PROJECT.map((name) => join(root, name)), ...IN_HOME.map((name) => join(userHome(env), name))];
+  const own = join(userHome(env), '.claude/settings.json');
+  if (existsSync(own)) unsupported.push(`All but the restrictions in ${own}`);
   const leftOut = [...replaced, ...unsupported, ...new Set(unread.filter((path) => existsSync(path)))];
   if (leftOut.length > 0) yield { name: 'left out', status: 'skipped', detail: short(leftOut.join('\n')) };
 }

@@ -1,7 +1,12 @@
 // `orca trust`: trusts a project's config, and its hooks and servers as they are at this moment.
-import { relative } from 'node:path';
+import { join, relative } from 'node:path';
+import { ONCE, checkLayer } from '../config/check.ts';
+import { readToml } from '../config/file.ts';
 import { readMcpJson } from '../config/mcp-json.ts';
-import { setTrust, trustedDigests } from '../config/trust.ts';
+import { projectFileOf, readProjectConfig, setTrust, trustedConfig } from '../config/project-config.ts';
+import { type Settings, settingsSchema } from '../config/settings.ts';
+import { readTrust } from '../config/trust.ts';
+import { holdBack, type Widening } from '../config/widening.ts';
 import { describeHook, hookDigest, projectHooks } from '../hooks/definitions.ts';
 import { shellQuote } from '../hooks/scripts.ts';
 
@@ -15,36 +20,46 @@ interface Trusted {
 
 interface TrustReport {
   trusted: Trusted[];
+  /** What the config allows beyond what was trusted before, one change a line. */
+  widened: string[];
   warnings: string[];
   unsupported: string[];
 }
 
 export async function trustProject(home: string, root: string): Promise<TrustReport> {
-  const [{ hooks, warnings, unsupported }, mcp] = [projectHooks(home, root), readMcpJson(root)];
-  const word = (text: string): string => (/^[\w@%+=:,./${}-]+$/.test(text) ? text : shellQuote(text));
+  const [{ hooks, unusable, warnings, unsupported }, mcp] = [projectHooks(home, root), readMcpJson(root)];
   const entries = [
     ...hooks.map((hook) => {
       const scripts = hook.scripts.length > 0 ? `\nwith ${hook.scripts.map(({ path }) => path).join(', ')}` : '';
       return { file: relative(root, hook.file), description: describeHook(hook) + scripts, digest: hookDigest(hook) };
     }),
-    ...mcp.servers.map(({ server: { name, command, args, env, url, headers }, digest }) => {
-      const target = url ?? [command ?? '', ...args].map(word).join(' ');
-      const values = Object.entries({ ...env, ...headers }).map(([key, value]) => `\n${key}=${shownValue(key, value)}`);
-      return { file: '.mcp.json', description: `${name}: ${target}${values.join('')}`, digest };
-    }),
+    ...mcp.servers.map(({ server, digest }) => ({ file: '.mcp.json', description: describeServer(server), digest })),
   ];
-  const before = await trustedDigests(home, root);
-  await setTrust(
-    home,
-    root,
-    true,
-    entries.map(({ digest }) => digest),
-  );
+  const before = await readTrust(home, root);
+  const userFile = join(home, 'config.toml');
+  const user = settingsSchema.parse(checkLayer(userFile, (await readToml(userFile)) ?? {}, []), ONCE);
+  const config = projectFileOf(root) === userFile ? {} : await readProjectConfig(root, warnings);
+  const { widenings } = holdBack(config, before ? await trustedConfig(home, root, before) : {}, user);
+  await setTrust(home, root, true, [...entries.map(({ digest }) => digest), ...unusable.map(hookDigest)]);
   return {
-    trusted: entries.map(({ digest, ...entry }) => ({ ...entry, isNew: !before.has(digest) })),
+    trusted: entries.map(({ digest, ...entry }) => ({ ...entry, isNew: !before?.digests.includes(digest) })),
+    widened: widenings.map(describeWidening),
     warnings: [...warnings, ...mcp.warnings],
     unsupported,
   };
+}
+
+function describeServer({ name, command, args, env, url, headers, oauth }: Settings['mcp_servers'][number]): string {
+  const word = (text: string): string => (/^[\w@%+=:,./${}-]+$/.test(text) ? text : shellQuote(text));
+  const target = url ?? [command ?? '', ...args].map(word).join(' ');
+  const values = Object.entries({ ...env, ...headers }).map(([key, value]) => `\n${key}=${shownValue(key, value)}`);
+  return `${name}: ${target}${values.join('')}${oauth?.scopes ? `\nscopes: ${oauth.scopes}` : ''}`;
+}
+
+function describeWidening({ key, value, removed }: Widening): string {
+  const shown =
+    key === 'mcp_servers' ? describeServer(value as Settings['mcp_servers'][number]) : JSON.stringify(value);
+  return `${removed ? 'no longer ' : ''}${key}: ${shown}`;
 }
 
 /** The user must see which of their variables a server is given, but a token written out stays off the screen. */

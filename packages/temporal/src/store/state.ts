@@ -25,7 +25,15 @@ const projectSchema = z.object({
   setup: z.string().optional(),
   checks: z.array(z.string()),
   protected: z.array(z.string()),
-  rules: z.array(z.object({ tool: z.string(), pattern: z.string(), decision: z.enum(['ask', 'deny']) })),
+  rules: z.array(
+    z.object({
+      tool: z.string(),
+      pattern: z.string(),
+      decision: z.enum(['ask', 'deny']),
+      glob: z.boolean().optional(),
+      parameter: z.string().optional(),
+    }),
+  ),
 });
 
 export const stateSchema = z.object({

@@ -18,6 +18,8 @@ export interface Credentials {
   client?: StoredOAuthClientInformation;
   /** Where the tokens came from, which is the only place that they are renewed at. */
   discovery?: OAuthDiscoveryState;
+  /** The `oauth.scopes` that the tokens were asked for with. */
+  pinned?: string;
   /** What the server last asked for, which the next login requests. */
   challenge?: { scope?: string; metadataUrl?: string };
 }
@@ -26,6 +28,7 @@ const schema = z.object({
   tokens: z.looseObject({ access_token: z.string() }).optional(),
   client: z.looseObject({ client_id: z.string() }).optional(),
   discovery: z.looseObject({ authorizationServerUrl: z.string() }).optional(),
+  pinned: z.string().optional(),
   challenge: z.object({ scope: z.string().optional(), metadataUrl: z.url().optional() }).optional(),
 });
 

@@ -1,4 +1,5 @@
 // MCP servers' tools, as tools like any other.
+import { resolve } from 'node:path';
 import { failure } from '../envelope.ts';
 import { Refusal } from '../refusal.ts';
 import type { Tool } from '../tool.ts';
@@ -8,7 +9,7 @@ import { nameTools, plainName } from './names.ts';
 import { type ServerUse, type Pool, processPool } from './pool.ts';
 import { toEnvelope } from './result.ts';
 import type { Server } from './server.ts';
-import { type Environment, resolveTarget, type ServerConfig } from './target.ts';
+import { type Environment, resolveTarget, type ServerConfig, targetIn } from './target.ts';
 
 export { Pool } from './pool.ts';
 export type { ServerConfig };
@@ -19,6 +20,8 @@ export interface ServerContext {
   cwd: string;
   /** The folder that `cwd` is a worktree of, or else `cwd`. Tools are listed there, once for all its worktrees. */
   source: string;
+  /** From either of those to the project's root. */
+  toRoot?: string;
   /** Without the API key. */
   env: Environment;
   /** The names of the session's other tools. */
@@ -44,7 +47,7 @@ interface Offer extends Entry {
 /** A server that fails gives a report and no tools. The servers' names are distinct. */
 export async function openServers(
   configs: readonly ServerConfig[],
-  { cwd, source, env, taken, known, logins }: ServerContext,
+  { cwd, source, toRoot = '.', env, taken, known, logins }: ServerContext,
   pool: Pool = processPool(),
 ): Promise<{ tools: Tool[]; reports: Report[]; close: () => Promise<void> }> {
   const leases: ServerUse[] = [];
@@ -54,9 +57,10 @@ export async function openServers(
     const wanted = known?.some((name) => name.startsWith(prefix)) ?? true;
     if (!wanted || config.tools?.length === 0) return { offers: [], warnings: [] };
     try {
-      const target = resolveTarget(config, env, logins);
-      const lister = pool.lease(target, source);
-      const caller = pool.lease(target, target.share === 'project' ? source : cwd, target.share === 'session');
+      const lease = (folder: string, exclusive = false): ServerUse =>
+        pool.lease(targetIn(resolve(folder, toRoot), config, env, logins), folder, exclusive);
+      const lister = lease(source);
+      const caller = lease(config.share === 'project' ? source : cwd, config.share === 'session');
       leases.push(lister, caller);
       const { entries, warnings } = await lister.server.catalog();
       return { offers: entries.map((entry) => ({ ...entry, server: config.name, host: caller.server })), warnings };

@@ -59,7 +59,7 @@ async function authorize(
   visit: (url: string) => void,
 ): Promise<Credentials> {
   // A client is registered with its port, which differs each time, so nothing of an earlier login is reused.
-  const credentials: Credentials = {};
+  const credentials: Credentials = { pinned: target.oauth?.scopes };
   const state = randomUUID();
   const answered = callback(listener, state);
   const redirectUrl = `http://127.0.0.1:${(listener.address() as AddressInfo).port}${CALLBACK}`;
@@ -72,7 +72,7 @@ async function authorize(
   const options = {
     serverUrl: target.url ?? '',
     resourceMetadataUrl: challenge?.metadataUrl ? new URL(challenge.metadataUrl) : undefined,
-    scope: computeScopeUnion(target.oauth?.scope, challenge?.scope),
+    scope: credentials.pinned ?? computeScopeUnion(target.oauth?.scope, challenge?.scope),
     fetchFn,
   };
   await auth(provider, options);

@@ -7,6 +7,7 @@ import {
   type FetchLike,
   type OAuthClientProvider,
 } from '@modelcontextprotocol/client';
+import { Refusal } from '../refusal.ts';
 import { CredentialFile, type Credentials } from './credentials.ts';
 import { LoginNeeded, type Target } from './target.ts';
 
@@ -65,9 +66,17 @@ export class StoredLogin implements AuthProvider {
     this.#fetch = timed(fetch);
   }
 
+  /** A login from before the scopes were pinned, or from another project, may carry more than this one allows. */
+  #usable({ tokens, pinned }: Credentials): Credentials['tokens'] {
+    const { scopes } = this.#target.oauth ?? {};
+    if (scopes === undefined || scopes === pinned) return tokens;
+    const allowed = [...scopes.split(/\s+/), 'offline_access'];
+    return tokens?.scope?.split(' ').every((scope) => allowed.includes(scope)) ? tokens : undefined;
+  }
+
   /** Read for each request, so that a running session follows a login or a logout. */
   async token(): Promise<string | undefined> {
-    const { tokens } = await this.#file.read();
+    const tokens = this.#usable(await this.#file.read());
     const { secrets } = this.#target;
     for (const secret of [tokens?.access_token, tokens?.refresh_token]) {
       if (secret && !secrets.includes(secret)) secrets.unshift(secret);
@@ -78,7 +87,7 @@ export class StoredLogin implements AuthProvider {
   async onUnauthorized({ response }: { response: Response }): Promise<void> {
     const refused = this.#sent;
     await this.#file.update(async (credentials) => {
-      const { tokens } = credentials;
+      const tokens = this.#usable(credentials);
       // Another session has renewed it meanwhile.
       if (tokens && tokens.access_token !== refused) return;
       if (tokens?.refresh_token) {
@@ -97,6 +106,11 @@ export class StoredLogin implements AuthProvider {
 
   /** Has the next login ask for `scope` as well. */
   async needs(scope?: string): Promise<never> {
+    const { scopes } = this.#target.oauth ?? {};
+    if (scopes !== undefined)
+      throw new Refusal(
+        `this needs a permission${scope ? ` (${scope})` : ''}, and oauth.scopes allows only ${scopes}.`,
+      );
     await this.#file.update((credentials) => {
       const { challenge, tokens } = credentials;
       credentials.challenge = { ...challenge, scope: computeScopeUnion(challenge?.scope, tokens?.scope, scope) };

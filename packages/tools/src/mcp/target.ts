@@ -10,7 +10,7 @@ export interface ServerConfig {
   env: Record<string, string>;
   url?: string;
   headers: Record<string, string>;
-  oauth?: { client_id?: string; client_secret?: string; scope?: string; callback_port?: number };
+  oauth?: { client_id?: string; client_secret?: string; scope?: string; scopes?: string; callback_port?: number };
   tools?: string[];
   share: 'session' | 'folder' | 'project';
   start_timeout_seconds: number;
@@ -45,7 +45,7 @@ export const MAX_MESSAGE_BYTES = 64 << 20;
 
 /** What a program needs to run and to download itself. Tokens stay behind, as does whatever differs by terminal. */
 const INHERITED =
-  /^(HOME|USER|LOGNAME|PATH|SHELL|TMPDIR|TZ|LANG|LC_\w+|XDG_\w+_(HOME|DIR|DIRS)|(WAYLAND_)?DISPLAY|XAUTHORITY|DOCKER_HOST|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|NPM_CONFIG_REGISTRY)$/i;
+  /^(HOME|USER|LOGNAME|PATH|SHELL|TMPDIR|TZ|LANG|LC_\w+|XDG_\w+_(HOME|DIR|DIRS)|(WAYLAND_)?DISPLAY|XAUTHORITY|DOCKER_HOST|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|NPM_CONFIG_REGISTRY|CLAUDE_PROJECT_DIR)$/i;
 /** `${NAME}`, `${NAME:-default}`, or `$NAME` as a word of its own: in mid-word, a `$` may be part of a password. */
 const VARIABLE = /\$\{(\w+)(?::-([^}]*))?\}|(?<![^\s:=/])\$([A-Z_][A-Z\d_]*)(?![^\s:/&])/gi;
 /** Hiding a shorter value, such as `1` or `true`, would garble a message and keep no secret. */
@@ -90,6 +90,12 @@ export function resolveTarget(config: ServerConfig, session: Environment, logins
     logins,
     secrets: secrets.filter(({ length }) => length >= MIN_SECRET_CHARS).sort((a, b) => b.length - a.length),
   };
+}
+
+/** The target for a server that is to work on the files at `projectDir`, which it knows as `CLAUDE_PROJECT_DIR`. */
+export function targetIn(projectDir: string, config: ServerConfig, session: Environment, logins?: string): Target {
+  const args = config.args.map((arg) => arg.replace(/\$\{CLAUDE_PROJECT_DIR(?::-[^}]*)?\}/g, () => projectDir));
+  return resolveTarget({ ...config, args }, { ...session, CLAUDE_PROJECT_DIR: projectDir }, logins);
 }
 
 function checkUrl(text: string): URL {

@@ -78,7 +78,7 @@ async function clear(scope: Needs, requested: OpenCall, signal: AbortSignal): Pr
   if (answer?.decision === 'answer') return settled(success('The user answered.', answer.text));
 
   const access: Access = tool.access(args);
-  const { refusal = hooked.refusal, ask: ruled, byMode, ...reach } = await judge(scope, name, access);
+  const { refusal = hooked.refusal, ask: ruled, byMode, ...reach } = await judge(scope, name, access, args);
   if (refusal) return settled(failure(refusal));
   if (scope.parent && name === 'remember' && access.kind === 'foreign' && access.always === '*') {
     return settled(failure('Not run: a delegated task cannot change the memory. Put the fact in your report.'));
@@ -100,7 +100,7 @@ async function clear(scope: Needs, requested: OpenCall, signal: AbortSignal): Pr
   const hosts = hostsWanted(scope, access);
   if (access.kind === 'command' && hosts?.length === 0 && !hooked.question) {
     // The hosts that it was refused have since been allowed, so the proxy will do.
-    const plain = await judge(scope, name, { kind: 'command', command: access.command });
+    const plain = await judge(scope, name, { kind: 'command', command: access.command }, args);
     if (!plain.ask && !plain.refusal) return { call, access, tool, reach: plain };
   }
   if (scope.parent) {

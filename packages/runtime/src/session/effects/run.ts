@@ -137,7 +137,10 @@ async function start(scope: Needs, cleared: Extract<Cleared, { tool: Tool }>, si
   // After a crash, a call whose start is on disk is "outcome unknown", and any other surely changed nothing.
   if (!onlyLooks(cleared)) await scope.journal.flush(true);
   if (scope.remote && reachesOutside(scope, cleared)) await scope.remote.save();
-  return runTool(tool, call.arguments, { ...toolContext(scope, call.id, signal), ...reach });
+  const envelope = await runTool(tool, call.arguments, { ...toolContext(scope, call.id, signal), ...reach });
+  const fromCommand = cleared.access.kind === 'command' || cleared.access.kind === 'job';
+  if (!fromCommand || scope.root.rules.permissions.length === 0) return envelope;
+  return (await import('../../permissions/unreadable.ts')).sendableOutput(scope, envelope, Boolean(call.answer));
 }
 
 function whyNotNow(scope: Needs, signal: AbortSignal): string | undefined {

@@ -1,13 +1,5 @@
-import {
-  costUsd,
-  estimateTokens,
-  type Failure,
-  type Message,
-  type Reply,
-  type ReplyResult,
-  type Usage,
-} from '@orca/provider';
-import { priceTable } from '../../config/prices.ts';
+import { estimateTokens, type Failure, type Message, type Reply, type ReplyResult, type Usage } from '@orca/provider';
+import { priceOf } from '../../config/prices.ts';
 import { classifyReply } from '../../guardrails/classify-reply.ts';
 import type { Payload } from '@orca/protocol';
 import type { Scope } from '../scope.ts';
@@ -102,7 +94,7 @@ function noticeCutPrompt(scope: Needs, messages: readonly Message[], counted: nu
 }
 
 function price({ ledger, settings }: Needs, usage: Usage): number {
-  return costUsd(usage, ledger.setup.request.model, Date.now(), priceTable(settings)) ?? 0;
+  return priceOf(settings, ledger.setup.request.model, usage);
 }
 
 /** Some hosts report no usage, and budgets must still count. */

@@ -1,0 +1,71 @@
+// Takes the content of files that the model may not read out of text that holds many files.
+
+const DIFF_HEADER = /^diff --(git|cc|combined) /;
+const IN_DIFF = /^([-+ @\\]|$|(index|mode|old|new|deleted|(dis)?similarity|rename|copy|Binary) )/;
+/** Where long output was cut, and with it perhaps the header that names the file. */
+const GAP = /^\[\.\.\. \d+ bytes omitted \.\.\.\]$/;
+const MAX_PATH_CHARS = 300;
+
+type IsWithheld = (path: string) => boolean;
+
+/** Git quotes an odd name as C does, with octal for each byte. */
+function unquote(name: string): string {
+  if (!name.startsWith('"')) return name;
+  const escapes: Record<string, string> = { t: '\t', n: '\n', r: '\r' };
+  const bytes = Buffer.from(name.slice(1, -1))
+    .toString('latin1')
+    .replace(/\\([0-7]{3}|.)/g, (_, code: string) =>
+      code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : (escapes[code] ?? code),
+    );
+  return Buffer.from(bytes, 'latin1').toString();
+}
+
+/** The names of the file whose diff starts with these lines. */
+function namesIn([header = '', ...rest]: string[]): string[] {
+  const end = rest.findIndex((line) => DIFF_HEADER.test(line) || line.startsWith('@@'));
+  const moved = rest
+    .slice(0, end < 0 ? undefined : end)
+    .flatMap((line) => /^(?:rename|copy) \w+ (.*)/.exec(line)?.[1] ?? []);
+  if (moved.length > 0) return moved.map(unquote);
+  const names = header.replace(DIFF_HEADER, '');
+  if (!header.startsWith('diff --git')) return [unquote(names)];
+  // Unless the file moved, its name is there twice, which is the only way to split one that has spaces.
+  const [first, second] = [names.slice(0, names.length >> 1), names.slice((names.length >> 1) + 1)];
+  return [first === second ? unquote(second) : unquote(second).replace(/^[^/]*\//, '')];
+}
+
+/** Replaces each such file's part of a git diff with a line that names it. Paths are given as the diff has them. */
+export function withholdDiffs(text: string, isWithheld: IsWithheld): { text: string; withheld: string[] } {
+  const lines = text.split('\n');
+  const [kept, withheld] = [[] as string[], new Set<string>()];
+  let [inDiff, dropping] = [false, false];
+  for (const [at, line] of lines.entries()) {
+    if (DIFF_HEADER.test(line)) {
+      const name = namesIn(lines.slice(at, at + 8)).find(isWithheld);
+      [inDiff, dropping] = [true, name !== undefined];
+      if (name !== undefined) withheld.add(name);
+      kept.push(name === undefined ? line : `[The diff of ${name} is withheld by the user's rules.]`);
+    } else if (inDiff && GAP.test(line)) {
+      dropping = true;
+      kept.push(line);
+    } else if (!dropping || !(IN_DIFF.test(line) || GAP.test(lines[at - 1] ?? ''))) {
+      dropping = false;
+      kept.push(line);
+    }
+  }
+  return { text: kept.join('\n') + (dropping && text.endsWith('\n') ? '\n' : ''), withheld: [...withheld] };
+}
+
+/** Drops the lines that grep prints from such a file: `path:text`, or `path-text` around a match. */
+export function withholdMatches(text: string, isWithheld: IsWithheld): string {
+  const files = new Set<string>();
+  const lines = text.split('\n');
+  for (const line of lines) {
+    const [, path] = /^([^:]+):/.exec(line.slice(0, MAX_PATH_CHARS)) ?? [];
+    if (path !== undefined && !files.has(path) && isWithheld(path)) files.add(path);
+  }
+  if (files.size === 0) return text;
+  const isFrom = (line: string): boolean =>
+    [...line.slice(0, MAX_PATH_CHARS).matchAll(/[:-]/g)].some(({ index }) => files.has(line.slice(0, index)));
+  return `${lines.filter((line) => !isFrom(line)).join('\n')}\n[Lines from files that the user's rules withhold are left out.]`;
+}
