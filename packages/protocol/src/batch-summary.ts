@@ -11,8 +11,9 @@ import {
 } from './batch-snapshot.ts';
 import type { Status } from './events.ts';
 import { lastLines } from './outcome.ts';
+import { type TaskEvidence, taskEvidence } from './task-evidence.ts';
 
-export interface TaskSummary {
+export interface TaskSummary extends TaskEvidence {
   name: string;
   /** The first line of what it asks for. */
   title: string;
@@ -28,6 +29,8 @@ export interface TaskSummary {
   activity: string;
   /** What the model said of its work. */
   report: string;
+  /** What it said before it was challenged or sent back, if the report does not hold that. */
+  earlier_reports: string[];
   /** The last lines of the verifier that it failed in the queue. */
   verifier_output?: string;
 }
@@ -86,13 +89,19 @@ export function summarizeBatch(batch: BatchSnapshot): BatchSummary {
       commit: task.commit ?? null,
       needs_user: task.state === 'held' || task.state === 'failed' || task.asking !== undefined,
       activity: task.asking ?? task.reason ?? activityOf(batch, task, trying),
-      report: task.reports.join('\n\n') || (task.result?.report ?? ''),
+      ...taskEvidence(task),
+      ...reportsOf(task),
       verifier_output: task.rejection?.failure && lastLines(task.rejection.failure.output).join('\n'),
     })),
     created_ms: batch.createdAt,
     prompted_ms: batch.promptedAt,
     updated_ms: batch.updatedAt,
   };
+}
+
+function reportsOf({ reports, result }: BatchTask): Pick<TaskSummary, 'report' | 'earlier_reports'> {
+  const report = reports.join('\n\n') || (result?.report ?? '');
+  return { report, earlier_reports: result?.evidence?.earlier_reports?.filter((each) => !report.includes(each)) ?? [] };
 }
 
 function activityOf(batch: BatchSnapshot, task: BatchTask, trying: string[]): string {
@@ -124,15 +133,6 @@ export function describeQueue({ queue: { state, trying, queued } }: BatchSummary
   const others = queued.filter((name) => !trying.includes(name)).length;
   const now = trying.length > 0 && `${state} ${listed(trying, 4)}`;
   return [now, others > 0 && `${others} ${now ? 'more ' : ''}queued`].filter(Boolean).join('; ');
-}
-
-const HEDGE =
-  /\b(?:but|however|although|caveats?|note|warning|todo|assum\w+|skipp\w+|un(?:able|tested|verified|sure|clear)|not|cannot|still|left|remain\w*|workaround|manual\w*)\b|n['’]t\b|但|未|没有|注意|无法/i;
-
-/** The sentences in which a model qualifies its report. This goes by their words, so it can miss one. */
-export function caveatsOf(report: string): string[] {
-  const sentences = report.split(/\n|(?<=[.!?])\s+|(?<=[。！？])/).map((sentence) => sentence.trim());
-  return [...new Set(sentences.filter((sentence) => HEDGE.test(sentence)))];
 }
 
 /** One line of a batch's log. Undefined for a record that is only bookkeeping. */
@@ -177,4 +177,9 @@ function namesIn(commits: { task: string }[]): string {
     commits.map(({ task }) => task),
     8,
   );
+}
+
+/** All that a task's model said of its work. */
+export function wholeReport({ report, earlier_reports }: TaskSummary): string {
+  return [report, ...earlier_reports.map((each) => `Earlier: ${each}`)].join('\n\n').trim();
 }

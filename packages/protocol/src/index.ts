@@ -12,6 +12,7 @@ export * from './snapshot.ts';
 export * from './states.ts';
 export * from './summary.ts';
 export type { Summary } from './summary-schema.ts';
+export * from './task-evidence.ts';
 export * from './turn.ts';
 export * from './wording.ts';
 export * from './work.ts';

@@ -1,6 +1,6 @@
 // An outcome in words. Each front end lays these out in its own way.
 import { listed, plural } from '@orca/base';
-import type { Caution, Outcome, ReviewFinding } from './events.ts';
+import type { Caution, Outcome } from './events.ts';
 import type { Summary } from './summary-schema.ts';
 
 /** One thing that the journal shows, to be read beside the model's report. */
@@ -34,10 +34,6 @@ export function outcomeFindings(outcome: Outcome, maxFiles?: number): Finding[] 
   for (const { name, message } of unresolved_failures)
     findings.push({ label: 'unresolved', text: `${name}: ${message}` });
   return [...findings, ...cautionFindings(cautions)];
-}
-
-export function formatFinding({ file, line, severity, message }: ReviewFinding): string {
-  return `${file}:${line}: ${severity}: ${message}`;
 }
 
 export function describeFinding({ label, text }: Finding): string {

@@ -49,7 +49,7 @@ async function pushSession({ review, store }: Client, id: string): Promise<Propo
 async function pushBatch(client: Client, id: string): Promise<Proposal> {
   const published = await client.batches.publish(id);
   const batch = await client.batches.summary(id);
-  return { ...published, title: batch.title, body: batchBody(batch, (await client.list()).sessions) };
+  return { ...published, title: batch.title, body: batchBody(batch) };
 }
 
 function gh(args: string[], cwd?: string, input = ''): Promise<string> {

@@ -1,18 +1,24 @@
-// The screen that a user comes back to: what landed, what needs them and why, the models' caveats, and the cost.
+// The screen that a user comes back to: what needs them and why, what landed, the models' reports, and the cost.
 import { listed, plural } from '@orca/base';
 import {
   type BatchSummary,
-  caveatsOf,
+  describeEvidence,
+  describeProven,
+  isDoubt,
+  remarksOn,
+  sortForReading,
+  wholeReport,
   describeBatchState,
   describeProgress,
   formatCost,
   type TaskSummary,
 } from '@orca/protocol';
+import { remarkLines } from './evidence.ts';
 import { table } from './table.ts';
 import type { Line } from './terminal.ts';
 
 const MAX_ROWS = 12;
-const MAX_CAVEAT_CHARS = 300;
+const MAX_PROVEN = 4;
 
 export function batchHeadline(batch: BatchSummary): Line {
   const style = batch.status === 'success' ? 'green' : batch.status === 'running' ? 'bold' : 'yellow';
@@ -22,70 +28,90 @@ export function batchHeadline(batch: BatchSummary): Line {
 export function batchReport(batch: BatchSummary, width?: number): Line[] {
   const { id, tasks } = batch;
   const landed = tasks.filter(({ state }) => state === 'landed');
+  const needing = tasks.filter(({ needs_user }) => needs_user);
   const skipped = tasks.filter(({ state }) => state === 'skipped').map(({ name }) => name);
-  const row = ({ commit, name, title, activity }: TaskSummary): string[] => [
-    `  ${commit?.slice(0, 7)}`,
-    name,
-    activity ? `(${activity}) ${title}` : title,
-  ];
-  // When the list is cut short, tasks with a remark are kept first.
-  const remarkable =
-    landed.length > MAX_ROWS ? landed.toSorted((a, b) => Number(!a.activity) - Number(!b.activity)) : landed;
-  const caveats = tasks.flatMap(({ name, report, state }): Line[][] => {
-    const said = state === 'failed' ? '' : caveatsOf(report).join(' ');
-    return said ? [[[`  ${name}: ${clip(said)}`]]] : [];
-  });
-  const section = (heading: string, entries: Line[][]): Line[] => {
-    const more: Line[] =
-      entries.length > MAX_ROWS ? [[`  and ${entries.length - MAX_ROWS} more: orca ps ${id} --json`, 'dim']] : [];
-    return entries.length > 0 ? [[''], [heading, 'bold'], ...entries.slice(0, MAX_ROWS).flat(), ...more] : [];
-  };
   const explained = batch.status !== 'success' && !/^\d+ of /.test(batch.reason) && batch.reason;
   return [
     batchHeadline(batch),
     ...(explained ? [[batch.reason] as Line] : []),
     ...outputLines(batch.verifier_output),
-    ...section(
-      `Landed on ${batch.branch}`,
-      table(remarkable.map(row), width).map((line) => [[line]]),
-    ),
-    ...section(
-      'Needs you',
-      tasks.filter(({ needs_user }) => needs_user).map((task) => needLines(id, task)),
-    ),
-    ...section('Skipped', skipped.length > 0 ? [[[`  ${listed(skipped, MAX_ROWS)}`]]] : []),
-    ...section("The models' caveats", caveats),
+    ...section('Needs you', [
+      ...needing.slice(0, MAX_ROWS).flatMap((task) => needLines(id, task)),
+      ...moreLine(id, needing.length - MAX_ROWS),
+    ]),
+    ...section('Skipped', skipped.length > 0 ? [[`  ${listed(skipped, MAX_ROWS)}`]] : []),
+    ...section(`Landed on ${batch.branch}`, landedLines(id, landed, width)),
+    ...section("The models' reports", reportLines(tasks.filter(({ report, activity }) => report !== activity))),
     [''],
     [describeCost(batch)],
     ...nextSteps(batch, landed.length).map((step): Line => [step, 'cyan']),
   ];
 }
 
-function clip(text: string): string {
-  return text.length > MAX_CAVEAT_CHARS ? `${text.slice(0, MAX_CAVEAT_CHARS).toWellFormed()}…` : text;
+function section(heading: string, lines: Line[]): Line[] {
+  return lines.length > 0 ? [[''], [heading, 'bold'], ...lines] : [];
+}
+
+function moreLine(id: string, count: number): Line[] {
+  return count > 0 ? [[`  and ${count} more: orca ps ${id} --json`, 'dim']] : [];
+}
+
+/** A long list is cut short, but never by a task that has a doubt against it. */
+function landedLines(id: string, landed: TaskSummary[], width?: number): Line[] {
+  const { toRead, proven } = sortForReading(landed);
+  const shown = toRead.filter((task, at) => at < MAX_ROWS || remarksOn(task).some(isDoubt));
+  const rows = table(
+    shown.map((task) => {
+      const { commit, name, title, activity, size } = task;
+      const remark = activity && size?.files !== 0 ? `(${activity}) ` : '';
+      return [`  ${commit?.slice(0, 7)}`, name, describeEvidence(task), remark + title];
+    }),
+    width,
+  );
+  return [
+    ...shown.flatMap((task, at): Line[] => [[rows[at] ?? ''], ...remarkLines(remarksOn(task), '    ')]),
+    ...moreLine(id, toRead.length - shown.length),
+    ...(proven.length > 0
+      ? [[`  ${proven.length} proven: ${describeProven(proven, MAX_PROVEN)}`, 'green'] as Line]
+      : []),
+  ];
+}
+
+/** Every report, whole: any choice among a model's sentences could leave out the one that matters. */
+function reportLines(tasks: TaskSummary[]): Line[] {
+  const { toRead, proven } = sortForReading(tasks);
+  const namesByReport = new Map<string, string[]>();
+  for (const task of [...toRead, ...proven]) {
+    const report = wholeReport(task);
+    if (report) namesByReport.set(report, [...(namesByReport.get(report) ?? []), task.name]);
+  }
+  return [...namesByReport].flatMap(([report, names]) => {
+    const [first, ...rest] = report.split('\n').filter((line) => line.trim());
+    return [[`  ${listed(names, MAX_ROWS)}: ${first}`], ...rest.map((line): Line => [`    │ ${line}`])];
+  });
 }
 
 function outputLines(output = ''): Line[] {
   return output.split('\n').flatMap((line): Line[] => (line ? [[`      ${line}`, 'dim']] : []));
 }
 
-function needLines(
-  id: string,
-  { name, state, activity, session_id: session, verifier_output, report }: TaskSummary,
-): Line[] {
+function needLines(id: string, task: TaskSummary): Line[] {
+  const { name, state, activity, session_id: session, verifier_output } = task;
   const how =
     state === 'held'
       ? `orca diff ${session}, then orca approve ${session}`
       : state === 'failed'
         ? `orca logs ${session}; mend it with orca send ${session} TEXT, then orca resume ${id}`
         : `orca wait ${session} shows the request`;
-  const said: Line[] =
-    state === 'failed' && report && report !== activity
-      ? [[`    The model said: ${clip(report.replace(/\s+/g, ' '))}`]]
-      : [];
+  // The line above a held task's evidence has already given its cautions, so only their diffs remain.
+  const remarks = remarksOn(task).filter(
+    ({ label, text, detail }) => label !== 'caution' || detail || !activity.includes(text),
+  );
+  const evidence: Line[] =
+    state === 'held' && task.size ? [[`    ${describeEvidence(task)}`], ...remarkLines(remarks, '    ')] : [];
   return [
     [`  ${name} ${state === 'running' ? 'asks' : state}: ${activity}`, state === 'failed' ? 'red' : 'yellow'],
-    ...said,
+    ...evidence,
     ...outputLines(verifier_output),
     [`    ${how}`, 'dim'],
   ];
@@ -99,6 +125,8 @@ export function describeCost({ cost_usd, max_cost_usd, queue: { runs, flakes } }
 
 function nextSteps({ id, status, merged, verifier, verifier_output, tasks }: BatchSummary, landed: number): string[] {
   const steps: string[] = [];
+  const held = tasks.filter(({ state }) => state === 'held').map(({ name }) => name);
+  if (held.length > 0) steps.push(`Held for you, above: ${listed(held, 4)}`);
   if (landed > 0 && !verifier) steps.push('It has no verifier, so nothing checked these tasks together.');
   if (verifier_output !== undefined && tasks.every(({ session_id }) => !session_id))
     return [`Nothing was spent. Commit a fix and start the batch again, or: orca resume ${id} --verifier COMMAND`];

@@ -1,6 +1,13 @@
 // The text of a pull request: what the model says, and apart from that, what the journal shows.
+import { listed } from '@orca/base';
 import {
   type BatchSummary,
+  describeEvidence,
+  describeProven,
+  remarksOn,
+  sortForReading,
+  type TaskSummary,
+  wholeReport,
   cautionFindings,
   describeFinding,
   fenced,
@@ -8,10 +15,11 @@ import {
   inert,
   type Summary,
 } from '@orca/protocol';
+import { remarkLines } from './evidence.ts';
 
 /** GitHub takes 65,536. */
 const MAX_BODY_CHARS = 60_000;
-const MAX_TASK_REPORT_CHARS = 1500;
+const MAX_NAMED = 50;
 
 /** In a fence, so that a model's words mention nobody, close no issue and load no image. */
 function codeBlock(text: string): string {
@@ -19,10 +27,10 @@ function codeBlock(text: string): string {
 }
 
 /** Whole sections are left out, since a cut could leave a fence open. */
-function body(sections: string[]): string {
+function body(sections: string[], id: string): string {
   let length = 0;
   const kept = sections.filter((section) => (length += section.length + 2) <= MAX_BODY_CHARS);
-  return `${[...kept, ...(kept.length < sections.length ? ['The rest did not fit.'] : [])].join('\n\n')}\n`;
+  return `${[...kept, ...(kept.length < sections.length ? [`The rest did not fit. \`orca wait ${id}\` shows it.`] : [])].join('\n\n')}\n`;
 }
 
 function cautionsOf({ cautions }: Summary): string[] {
@@ -38,34 +46,41 @@ export function sessionBody(session: Summary, verifier: string | undefined): str
     ...cautionsOf(session),
     `session ${id}, ${model}, ${formatCost(cost_usd)}`,
   ];
-  return body([
-    `## The model's report\n\n${codeBlock(report || 'None.')}`,
-    `## Evidence, from Orca's journal\n\n${codeBlock(evidence.join('\n'))}`,
-  ]);
+  return body(
+    [
+      `## The model's report\n\n${codeBlock(report || 'None.')}`,
+      `## Evidence, from Orca's journal\n\n${codeBlock(evidence.join('\n'))}`,
+    ],
+    id,
+  );
 }
 
-/** `sessions` are those of its tasks. */
-export function batchBody(batch: BatchSummary, sessions: Summary[]): string {
+function taskLines(task: TaskSummary): string[] {
+  const headline = [task.name, describeEvidence(task)].filter(Boolean).join(': ');
+  return [headline, ...remarkLines(remarksOn(task), '  ').map(([text]) => text)];
+}
+
+export function batchBody(batch: BatchSummary): string {
   const { id, status, verifier, tasks, cost_usd } = batch;
-  const byId = new Map(sessions.map((session) => [session.id, session]));
   const landed = tasks.filter(({ state }) => state === 'landed');
-  const evidence = [
+  const left = tasks.filter(({ state }) => state !== 'landed').map(({ name, state }) => `${name} (${state})`);
+  const { toRead, proven } = sortForReading(landed);
+  const overview = [
     `outcome: ${status}, with ${landed.length} of ${tasks.length} tasks landed`,
     `verifier: ${verifier ? `${verifier} passed before the branch took each group of tasks` : 'none for the whole batch'}`,
-    ...tasks.filter(({ state }) => state !== 'landed').map(({ name, state }) => `not included: ${name} (${state})`),
-    ...landed.flatMap(({ name, session_id }) => {
-      const session = byId.get(session_id ?? '');
-      return session ? cautionsOf(session).map((caution) => `${name}: ${caution}`) : [];
-    }),
+    ...(left.length > 0 ? [`not included: ${listed(left, MAX_NAMED)}`] : []),
+    ...(proven.length > 0 ? [`${proven.length} proven: ${describeProven(proven, MAX_NAMED)}`] : []),
+    `batch ${id}, ${formatCost(cost_usd)}`,
   ];
-  const shown = [...evidence.slice(0, 100), ...(evidence.length > 100 ? [`and ${evidence.length - 100} more`] : [])];
-  return body([
-    `## Evidence, from Orca's journal\n\n${codeBlock([...shown, `batch ${id}, ${formatCost(cost_usd)}`].join('\n'))}`,
-    "## The models' reports",
-    ...landed.map(({ name, title, report }) => {
-      const cut =
-        report.length > MAX_TASK_REPORT_CHARS ? `…${report.slice(-MAX_TASK_REPORT_CHARS).toWellFormed()}` : report;
-      return codeBlock(`${name}: ${title}\n\n${cut}`);
-    }),
-  ]);
+  const reportOf = (task: TaskSummary): string =>
+    task.size?.files === 0 ? 'It changed nothing, so its report is left out.' : wholeReport(task);
+  return body(
+    [
+      `## Evidence, from Orca's journal\n\n${codeBlock(overview.join('\n'))}`,
+      ...toRead.map((task) => codeBlock(taskLines(task).join('\n'))),
+      "## The models' reports",
+      ...[...toRead, ...proven].map((task) => codeBlock(`${task.name}: ${task.title}\n\n${reportOf(task)}`)),
+    ],
+    id,
+  );
 }

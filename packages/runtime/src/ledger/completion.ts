@@ -4,8 +4,8 @@ import type { OrcaEvent, Payload, ReviewFinding } from '@orca/protocol';
 export class Completion {
   /** The guards that have had their one challenge. */
   readonly challenged = new Set<string>();
-  /** Every answer of the turn. A challenge makes the model answer again, and it may then say less. */
-  answers: string[] = [];
+  /** A batch task's every answer. A challenge makes the model answer again, and it may then say less. */
+  readonly answers = new Set<string>();
   review?: Payload<'reviewer.completed'>;
   /** `again`: a reviewer is to check its serious findings, if the work has changed since. */
   reviewDue?: 'first' | 'again' = 'first';
@@ -21,13 +21,13 @@ export class Completion {
     switch (type) {
       case 'turn.started':
         if (payload.prompt === null) break;
-        this.answers = [];
         // A batch prompts its task only to mend it, which is no new work to review.
         if (!this.inBatch) this.reviewDue = 'first';
         else if (this.seriousFindings.length > 0) this.reviewDue = 'again';
         break;
       case 'step.completed':
-        if (payload.purpose === 'work' && payload.kind === 'answer') this.answers.push(payload.reply.text.trim());
+        if (this.inBatch && payload.purpose === 'work' && payload.kind === 'answer')
+          this.answers.add(payload.reply.text.trim());
         break;
       case 'guardrail.tripped':
         this.challenged.add(payload.code);

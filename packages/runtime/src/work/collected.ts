@@ -24,7 +24,7 @@ export async function describeCollected(
       size: { files: paths.length, added, removed },
       paths: paths.slice(0, MAX_PATHS),
       findings: completion.review?.findings,
-      earlier_reports: completion.answers.filter((answer) => !outcome?.report.includes(answer)),
+      earlier_reports: [...completion.answers].filter((answer) => !outcome?.report.includes(answer)),
     },
   };
 }

@@ -2,12 +2,17 @@
 import { plural } from '@orca/base';
 import {
   type BatchSummary,
-  cautionFindings,
-  describeFinding,
+  describeEvidence,
   describeProgress,
   describeQueue,
   formatCost,
   formatPlan,
+  isDoubt,
+  type Remark,
+  remarksOn,
+  sortForReading,
+  type TaskSummary,
+  wholeReport,
 } from '@orca/protocol';
 import type { ListedSession } from '../app/roster.ts';
 import { choiceLine, type Decision, decisionsFor } from '../input/choice.ts';
@@ -18,6 +23,8 @@ import { markdownLines } from '../text/markdown.ts';
 import { paragraph, verbatim } from '../text/wrap.ts';
 import type { Row } from './rows.ts';
 import { activityLines } from './table.ts';
+
+const MAX_DIFF_LINES = 4;
 
 export function previewLines(
   row: Row,
@@ -68,16 +75,41 @@ function contentOf({ session, batch, task }: Row, width: number): { said: Line[]
     };
   }
   // A held task's reason is its cautions, which are shown below.
-  const repeats = task?.state === 'held' && session?.cautions?.length;
-  const why = task?.activity && !repeats ? paragraph(task.activity, width, task.needs_user ? 'warn' : 'muted') : [];
-  if (!session) return { said: [...why, ...markdownLines(task?.report || (task?.title ?? ''), width)], evidence: [] };
+  const why =
+    task?.activity && task.state !== 'held' ? paragraph(task.activity, width, task.needs_user ? 'warn' : 'muted') : [];
+  if (task && (!session || ['queued', 'held', 'landed'].includes(task.state))) {
+    return {
+      said: [...why, ...markdownLines(wholeReport(task) || task.title, width)],
+      evidence: task.session_id ? [taskFacts(task), ...remarkLines(remarksOn(task), width)] : [],
+    };
+  }
+  if (!session) return { said: [], evidence: [] };
   const { report, activity } = session;
   const told = report?.includes(activity) ? [] : activityLines(session, width);
-  const cautions = cautionFindings(session.cautions).map((each) => clip([span(describeFinding(each), 'warn')], width));
   return {
     said: [...why, ...output(task?.verifier_output), ...told, ...(report ? markdownLines(report, width) : [])],
-    evidence: [sessionEvidence(session), ...cautions],
+    evidence: [sessionEvidence(session), ...remarkLines(remarksOn(session), width)],
   };
+}
+
+/** Diffs come after all the remarks, since the pane is cut from below. */
+function remarkLines(remarks: Remark[], width: number): Line[] {
+  const lines = remarks.map((remark) =>
+    clip([span(`${remark.label}: ${remark.text.replace(/\s+/g, ' ')}`, isDoubt(remark) ? 'warn' : 'good')], width),
+  );
+  const changed = remarks.flatMap(({ detail = '' }) =>
+    detail.split('\n').filter((line) => /^[+-](?![+-]{2} )/.test(line)),
+  );
+  return [
+    ...lines,
+    ...changed
+      .slice(0, MAX_DIFF_LINES)
+      .map((line) => clip([span(`  ${line}`, line[0] === '+' ? 'good' : 'bad')], width)),
+  ];
+}
+
+function taskFacts(task: TaskSummary): Line {
+  return joined([task.size !== null && [span(describeEvidence(task))], [span(formatCost(task.cost_usd), 'muted')]]);
 }
 
 /** Repeats the table's columns in words, since a narrow table leaves them out. */
@@ -92,8 +124,11 @@ function sessionEvidence({ plan, diff, merged, behind, verifier, cost_usd }: Lis
 }
 
 function batchEvidence(batch: BatchSummary): Line {
+  const { toRead, proven } = sortForReading(batch.tasks.filter(({ state }) => state === 'landed'));
   return joined([
     [span(describeProgress(batch))],
+    proven.length > 0 && [span(`${proven.length} proven`, 'good')],
+    toRead.length > 0 && [span(`${toRead.length} to read`, 'warn')],
     [span(batch.verifier ? plural(batch.queue.runs, 'verifier run') : 'no verifier', 'muted')],
     [span(`${formatCost(batch.cost_usd)} of ${formatCost(batch.max_cost_usd)}`, 'muted')],
   ]);

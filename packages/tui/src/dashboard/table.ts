@@ -7,8 +7,11 @@ import {
   formatPlan,
   formatVerifier,
   isBusy,
+  isDoubt,
+  remarksOn,
   type Summary,
   type TaskState,
+  type TaskSummary,
 } from '@orca/protocol';
 import { spinner, statusMark } from '../app/chrome.ts';
 import { changeSize } from '../text/diff.ts';
@@ -42,7 +45,8 @@ const COLUMNS: Column[] = [
   {
     title: 'VERIFIER',
     minWidth: 76,
-    cell: ({ session }) => {
+    cell: ({ session, task }) => {
+      if (task?.size && task.state !== 'running' && task.state !== 'failed') return proofCell(task);
       const tone = session?.verifier === 'failed' ? 'bad' : session?.cautions?.length ? 'warn' : 'good';
       return session ? [span(formatVerifier(session), tone)] : [];
     },
@@ -89,8 +93,18 @@ function planCell({ session, batch, task }: Row): Line {
   return muted(`${batch.tasks.filter(({ state }) => state === 'landed').length}/${batch.tasks.length}`);
 }
 
+function proofCell(task: TaskSummary): Line {
+  const doubts = remarksOn(task).filter((remark) => isDoubt(remark) && remark.label !== 'unproven').length;
+  const text = [task.proof, doubts > 0 && `${doubts} to read`].filter(Boolean).join(', ');
+  return [span(text, doubts > 0 || task.proof === 'unproven' ? 'warn' : task.proof === 'proven' ? 'good' : 'muted')];
+}
+
 function diffCell({ session, batch, task }: Row): Line {
-  if (task) return session ? changeSize(session.diff) : [];
+  if (task) {
+    // A session that was sent back counts the work that it merged in, too.
+    const size = (task.state !== 'running' && task.size) || session?.diff;
+    return size ? changeSize(size) : [];
+  }
   if ((session ?? batch)?.merged) return muted('merged');
   return session ? [...changeSize(session.diff), span(session.behind ? ` ↓${session.behind}` : '', 'warn')] : [];
 }
