@@ -38,7 +38,7 @@ export type SessionEvent =
   | { type: 'STEER'; text: string }
   | { type: 'CANCEL'; why?: CancelReason }
   | { type: 'CHILD_REPORT'; report: ChildReport }
-  | { type: 'RESUME' | 'COMPACT' | 'APPROVE' | 'DENY' | 'ANSWER' | 'RECONSIDER' };
+  | { type: 'RESUME' | 'COMPACT' | 'APPROVE' | 'DENY' | 'ANSWER' | 'RECONSIDER' | 'WITHDRAW' };
 
 /** The transition that an action belongs to. */
 export interface Taken {
@@ -143,6 +143,7 @@ export const sessionMachine = builder.createMachine({
   on: {
     STEER: { actions: 'queueSteering' },
     CANCEL: { actions: 'dropNextTurn' },
+    WITHDRAW: { actions: 'dropNextTurn' },
     CHILD_REPORT: { actions: 'hearChild' },
   },
   states: {

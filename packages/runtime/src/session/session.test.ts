@@ -211,3 +211,27 @@ test('a compaction first shows the hooks a prompt whose check was cancelled', as
   await session.settled();
   expect(requests.map((request) => request.includes('hunter2'))).toEqual([false, false, false]);
 });
+
+test.each(['compaction', 'cancel'])('a message that is withdrawn during a %s starts no turn', async (during) => {
+  const { session } = await start();
+  replyWith(() => []);
+  await session.send('task');
+  await session.settled();
+  let reply = (): void => {};
+  const asked = new Promise<void>((resolve) =>
+    replyWith(() => {
+      replyWith(() => []);
+      resolve();
+      return new Promise((answer) => (reply = () => answer([])));
+    }),
+  );
+  await (during === 'compaction' ? session.compact() : session.send('more'));
+  await asked;
+  const { turns } = session.ledger;
+  if (during === 'cancel') void session.cancel();
+  await session.send('never mind');
+  expect(await session.withdraw()).toEqual(['never mind']);
+  reply();
+  await session.settled();
+  expect(session.ledger.turns).toBe(turns);
+});

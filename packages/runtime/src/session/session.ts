@@ -98,11 +98,10 @@ export class Session {
   /** Takes back the steering that the model has not been given, and returns it. */
   async withdraw(): Promise<string[]> {
     this.checkOpen();
-    const { steering, state } = this.ledger;
-    // In these states, the machine has already decided to start a new turn with the steering.
-    if (steering.length === 0 || state === 'finishing.reporting' || state === 'finishing.settling') return [];
-    const texts = [...steering];
+    const texts = [...this.ledger.steering];
+    if (texts.length === 0) return [];
     this.scope.record('steering.withdrawn', {});
+    this.actor.send({ type: 'WITHDRAW' });
     await this.flush(true);
     return texts;
   }
