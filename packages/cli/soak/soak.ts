@@ -12,6 +12,7 @@ import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64';
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 import { processesIn } from '../bench/processes.ts';
 import { auditFollower, auditJournal, auditMarks, openFiles, readJournals } from './audit.ts';
+import { failBatchCalls } from './batch-faults.ts';
 import { retainedKilobytes, startMeasurable } from './heap.ts';
 import { interruptWork } from './interrupt.ts';
 import { interruptMerge } from './interrupt-merge.ts';
@@ -182,6 +183,7 @@ try {
 
 problems.push(...(await interruptWork(random, Number(values.cuts))));
 problems.push(...(await interruptMerge(Number(values.seed), Number(values.cuts))).problems);
+problems.push(...(await failBatchCalls(random, Number(values.cuts))));
 
 if (problems.length === 0) rmSync(root, { recursive: true });
 console.log(problems.length ? `${problems.join('\n')}\nThe journals are in ${home}.` : 'The soak is clean.');

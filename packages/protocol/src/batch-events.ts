@@ -68,6 +68,9 @@ export const batchPayloadSchemas = {
     work: object({ start: string(), commit: string(), empty: boolean() }).optional(),
     evidence: evidence.optional(),
   }).describe('Its session came to rest. `work` is what `commit` changes from `start`.'),
+  'task.work_missing': object({ task }).describe(
+    "The repository has lost its commit, so its session's files are read again.",
+  ),
   'task.approved': object({ task, cautions: array(string()) }).describe('The user accepted these cautions.'),
   'task.deferred': object({ task, behind: task }).describe(
     'It conflicts in a file that another task is resolving, and waits for that one.',

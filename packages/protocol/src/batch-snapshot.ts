@@ -207,6 +207,9 @@ export class BatchSnapshot {
         if (payload.status === 'success' && task.reports.at(-1) !== payload.report) task.reports.push(payload.report);
         if (payload.status !== 'cancelled' && this.opening.at(-1)?.status !== 'success') this.opening.push(payload);
         break;
+      case 'task.work_missing':
+        task.result = undefined;
+        break;
       case 'task.approved':
         task.approved.push(...payload.cautions);
         break;

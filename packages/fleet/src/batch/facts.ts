@@ -17,7 +17,9 @@ export function isSpending({ state, costUsd, terms }: BatchSnapshot): boolean {
 export function eligibleTasks(batch: BatchSnapshot): BatchTask[] {
   const isAhead = (name = ''): boolean => ['running', 'queued'].includes(batch.tasks.get(name)?.state ?? '');
   if (!isOpen(batch)) return [];
-  return batch.inState('queued').filter(({ commit, rejection, behind }) => !commit && !rejection && !isAhead(behind));
+  return batch
+    .inState('queued')
+    .filter(({ result, commit, rejection, behind }) => result?.work && !commit && !rejection && !isAhead(behind));
 }
 
 function countWorking(batch: BatchSnapshot): number {

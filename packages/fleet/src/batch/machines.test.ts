@@ -47,6 +47,18 @@ test('without the user, a task runs again only when sent back or paused', () => 
   expect(reachable('running', rest).has('running')).toBe(false);
 });
 
+test('an error in any effect takes a transition, whichever guards hold', () => {
+  for (const [chart, edges] of [
+    [batchChart, batch],
+    [queueChart, queue],
+    [taskChart, task],
+  ] as const) {
+    const invoking = Object.entries(chart.machine.states).filter(([, { invoke }]) => invoke.length > 0);
+    const caught = edges.filter(({ event, guard }) => event.startsWith('xstate.error') && !guard);
+    expect(new Set(caught.map(({ from }) => from))).toEqual(new Set(invoking.map(([name]) => name)));
+  }
+});
+
 test('a batch can be stopped until it has finished, and a resume checks its base', () => {
   const stoppable = batch.filter(({ event }) => event === 'STOP').map(({ from }) => from);
   expect(stoppable.sort()).toEqual(['checkingBase', 'draining', 'holding', 'running']);

@@ -4,6 +4,7 @@ import { taskCommitMessage } from './commit-message.ts';
 import { eligibleTasks } from './facts.ts';
 import { MAX_GROUP } from './queue-machine.ts';
 import type { BatchScope } from './scope.ts';
+import { recordFault } from './task-effects.ts';
 
 export async function checkBase({ batch, branch, record }: BatchScope, signal: AbortSignal): Promise<void> {
   const { candidate, trials } = batch.queue;
@@ -29,9 +30,17 @@ export async function combine(scope: BatchScope, signal: AbortSignal): Promise<v
   const commits: BatchPayload<'queue.combined'>['commits'] = [];
   for (const task of nextGroup(batch)) {
     const onto = commits.at(-1)?.commit ?? batch.tip;
-    const result = await branch.combine(onto, task.result?.work as TaskWork, taskCommitMessage(task));
+    const result = await branch
+      .combine(onto, task.result?.work as TaskWork, taskCommitMessage(task))
+      .catch(async (error: unknown) => {
+        // This throws in turn if the trouble is the branch's, and that stops the batch instead.
+        await branch.read(batch.tip);
+        return { error };
+      });
     if (signal.aborted) return;
-    if ('commit' in result) commits.push({ task: task.name, commit: result.commit });
+    if ('error' in result) recordFault(scope, task, result.error);
+    else if ('missing' in result) record('task.work_missing', { task: task.name });
+    else if ('commit' in result) commits.push({ task: task.name, commit: result.commit });
     // Refuse only a conflict with the branch itself. One with an earlier task of this group waits for the next round.
     else if (commits.length === 0) refuse(scope, task, result.conflicts);
   }

@@ -13,17 +13,16 @@ import { type ChartActor, startChart } from '../machine/actor.ts';
 import type { JournalWriter } from '../machine/journal.ts';
 import { batchChart } from './batch-machine.ts';
 import { batchFacts, isOpen, queueFacts, taskFacts } from './facts.ts';
+import { PendingCalls } from './pending-calls.ts';
 import { checkBase, combine, land, reject, verify } from './queue-effects.ts';
 import { queueChart } from './queue-machine.ts';
-import type { BatchScope, Branch, Sessions } from './scope.ts';
+import type { BatchScope, Ports } from './scope.ts';
 import { free, recordFault, work } from './task-effects.ts';
 import { taskChart } from './task-machine.ts';
 
-interface RunOptions {
+interface RunOptions extends Ports {
   batch: BatchSnapshot;
   journal: JournalWriter<BatchEvent>;
-  sessions: Sessions;
-  branch: Branch;
   /** The journal was written by an earlier run, which may have died. */
   reopened: boolean;
   /** It has come to rest with nothing under way, and may be closed. */
@@ -35,6 +34,7 @@ export class BatchRun {
   readonly #options: RunOptions;
   readonly #scope: BatchScope;
   readonly #halt = new AbortController();
+  readonly #calls = new PendingCalls();
   readonly #tasks = new Map<BatchTask, ChartActor>();
   readonly #queue: ChartActor;
   readonly #actor: ChartActor;
@@ -45,7 +45,8 @@ export class BatchRun {
   #scheduled = false;
 
   constructor(options: RunOptions) {
-    const { batch, journal, sessions, branch, reopened } = options;
+    const { batch, journal, reopened } = options;
+    const [sessions, branch] = [this.#calls.track(options.sessions), this.#calls.track(options.branch)];
     const record: BatchScope['record'] = (type, payload) => {
       batch.apply(journal.append(type, payload));
       this.#changed();
@@ -117,6 +118,7 @@ export class BatchRun {
 
   stop(status: Status, reason: string): void {
     if (this.batch.state === 'stopping' || this.batch.state === 'finished') return;
+    this.#calls.hurry();
     this.#scope.record('batch.stopped', { status, reason });
     this.#actor.send('STOP');
   }
@@ -124,8 +126,12 @@ export class BatchRun {
   /** Waits until it is idle, and then lets go of everything. */
   async close(): Promise<void> {
     while (!this.idle) await new Promise<void>((resolve) => this.#waiters.push(resolve));
+    this.#calls.hurry();
     await Promise.all([this.#actor, this.#queue, ...this.#tasks.values()].map((actor) => actor.stop()));
-    await this.#scope.branch.close().finally(() => this.#options.journal.close());
+    await this.#scope.branch.close().finally(() => {
+      this.#calls.close();
+      return this.#options.journal.close();
+    });
   }
 
   #startTask(task: BatchTask): ChartActor {
@@ -175,7 +181,7 @@ export class BatchRun {
     const { batch } = this;
     const { dependencyLost, canStart } = taskChart.guards;
     for (const task of batch.inState('queued'))
-      if (task.commit || task.rejection) this.#tasks.get(task)?.send('RECONSIDER');
+      if (task.commit || task.rejection || task.result?.status !== 'success') this.#tasks.get(task)?.send('RECONSIDER');
     // In the backlog's order. Most of a long one cannot move, which is far quicker to see here than by an event each.
     for (const [task, actor] of this.#tasks) {
       if (task.state !== 'waiting') continue;

@@ -51,18 +51,25 @@ export interface Sessions {
 export interface Branch {
   /** Where the branch is, which must be `known` or above it. */
   read(known: string): Promise<string>;
-  /** Makes a commit of `work` above `onto`, and moves no ref. */
-  combine(onto: string, work: TaskWork, message: string): Promise<{ commit: string } | { conflicts: string[] }>;
+  /** Makes a commit of `work` above `onto`, and does not move the branch. `missing`: the repository has lost `work`. */
+  combine(
+    onto: string,
+    work: TaskWork,
+    message: string,
+  ): Promise<{ commit: string } | { conflicts: string[] } | { missing: true }>;
   verify(commit: string, command: string, signal: AbortSignal): Promise<{ passed: boolean; output: string }>;
   /** Fails unless the branch is at `from`. */
   advance(from: string, to: string): Promise<void>;
   close(): Promise<void>;
 }
 
-export interface BatchScope {
-  readonly batch: BatchSnapshot;
+export interface Ports {
   readonly sessions: Sessions;
   readonly branch: Branch;
+}
+
+export interface BatchScope extends Ports {
+  readonly batch: BatchSnapshot;
   /** Aborts when the batch stops its sessions. */
   readonly halted: AbortSignal;
   /** Appends to the journal and folds into `batch`. */

@@ -112,6 +112,42 @@ test('a kill at any point of a landing lands nothing twice', async () => {
   }
 });
 
+test('whichever call fails or hangs, the batch comes to rest, and a resume lands every task once', async () => {
+  const met = new Set<string>();
+  for (const fault of ['before', 'after', 'hang'] as const)
+    for (let at = 1, calls = at; calls >= at; at++) {
+      const world = new World([{ file: 'a', ms: 30 }, { file: 'a', ms: 30 }, { after: ['t0'] }]);
+      calls = 0;
+      world.faultIn = (call) => {
+        if (++calls !== at + 1) return undefined;
+        met.add(call);
+        if (fault === 'hang') setTimeout(() => world.run.stop('cancelled', 'Cancelled.'), 1000);
+        return fault;
+      };
+      for (let resumes = 0; (await rest(world)).status !== 'success'; resumes++) {
+        expect(resumes, `${fault} at call ${at}`).toBeLessThan(2);
+        resume(world);
+      }
+      expect(world.landed.toSorted()).toEqual(['t0', 't1', 't2']);
+      vi.clearAllTimers();
+    }
+  const calls = ['newId', 'look', 'start', 'sendBack', 'settle', 'collect', 'free', 'combine', 'verify', 'advance'];
+  expect([...met]).toEqual(expect.arrayContaining(calls));
+});
+
+test.each(['start', 'settle', 'collect', 'combine'])(
+  'a fault in %s fails that task alone, with its reason',
+  async (call) => {
+    const world = new World(many(2));
+    let calls = 0;
+    world.faultIn = (name) => (name === call && ++calls === 1 ? 'before' : undefined);
+    expect((await rest(world)).tasks).toMatchObject([
+      { state: 'failed', activity: `A fault in ${call}.` },
+      { state: 'landed' },
+    ]);
+  },
+);
+
 test('one bad task among sixteen is found by halving, and sent back twice', async () => {
   const world = new World(many(16).with(11, { broken: true }), { max_parallel: 16 });
   const { status, tasks } = await rest(world);

@@ -18,6 +18,11 @@ export function batchFolder(home: string, id: string): string {
   return statePath(home, 'batches', id);
 }
 
+/** Holds a copy of the commits that have landed. */
+export function backupFolder(home: string, id: string): string {
+  return join(batchFolder(home, id), 'landed');
+}
+
 export async function batchIds(home: string): Promise<string[]> {
   const names = (await readdir(statePath(home, 'batches')).catch(ifMissing)) ?? [];
   return names.filter((name) => /^[\da-f]{10}$/.test(name));

@@ -77,12 +77,18 @@ export const taskChart = defineChart<TaskFacts, keyof typeof guards, 'work'>({
           when('needsReview', 'held'),
           goTo('queued'),
         ],
-        onError: when('sessionFailed', 'failed'),
+        onError: [when('sessionFailed', 'failed'), goTo('failed')],
       },
     },
     queued: {
       on: {
-        RECONSIDER: [when('onBranch', 'landed'), when('sendBacksSpent', 'failed'), when('canSendBack', 'running')],
+        RECONSIDER: [
+          when('onBranch', 'landed'),
+          when('paused', 'waiting'),
+          when('sessionFailed', 'failed'),
+          when('sendBacksSpent', 'failed'),
+          when('canSendBack', 'running'),
+        ],
       },
     },
     landed: {},

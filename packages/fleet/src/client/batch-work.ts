@@ -14,7 +14,7 @@ import {
   unmergedWork,
 } from '@orca/workspace/merge';
 import { discardWorktree, namesFor, removeFolder } from '@orca/workspace/repository';
-import { batchFolder, batchReader, foldEvents, readBatch } from '../batch/store.ts';
+import { backupFolder, batchFolder, batchReader, foldEvents, readBatch } from '../batch/store.ts';
 import { FileJournal } from '../machine/journal.ts';
 
 /** All of a batch's work is in git. */
@@ -35,7 +35,7 @@ export class BatchWork {
   /** What has landed, and is not yet in the user's checkout. */
   async diff(options?: { binary?: boolean }): Promise<{ bytes: Buffer; warning?: string }> {
     const { snapshot } = await readBatch(this.home, this.id);
-    const { bytes, large } = await (await this.#branch(snapshot)).patch(options);
+    const { bytes, large } = await (await this.#branch(snapshot)).patch(snapshot.tip, options);
     return { bytes, warning: large };
   }
 
@@ -107,7 +107,7 @@ export class BatchWork {
   }
 
   #branch({ header }: BatchSnapshot): Promise<StagingBranch> {
-    return StagingBranch.open(header.worktree, this.env, process.cwd());
+    return StagingBranch.open(header.worktree, backupFolder(this.home, this.id), this.env, process.cwd());
   }
 
   /** Holding the journal's lock keeps the batch from being set going meanwhile. */

@@ -1,20 +1,22 @@
 // The daemon's batches. One stays in memory while it is under way, and otherwise lives only in its journal.
 import { mkdir } from 'node:fs/promises';
 import { type Environment, KeyedQueue, OrcaError } from '@orca/base';
-import { type BatchEvent, type BatchSnapshot, type BatchTerms, formatCost } from '@orca/protocol';
+import { type BatchEvent, type BatchSnapshot, type BatchTerms, formatCost, type Status } from '@orca/protocol';
 import type { Params, Result } from '@orca/protocol/rpc';
 import { loadSettings, newSessionId, requireKey, sendNotification, type Settings, workingFolder } from '@orca/runtime';
-import { CommitVerifier, redact } from '@orca/runtime/queued';
+import { redact } from '@orca/runtime/queued';
 import { StagingBranch } from '@orca/workspace/merge';
 import { BatchRun } from '../batch/run.ts';
-import type { Branch } from '../batch/scope.ts';
 import { BATCH_FORMAT, batchFolder, batchReader, foldEvents, readBatch } from '../batch/store.ts';
 import { FileJournal } from '../machine/journal.ts';
-import { localSessions } from './batch-sessions.ts';
-import { checkPool, remoteSessions } from './remote-batch-sessions.ts';
+import { openPorts } from './batch-ports.ts';
+import { checkPool } from './remote-batch-sessions.ts';
 import type { Supervisor } from './supervisor.ts';
 
 type Launch = Params<'resume'>['launch'];
+
+const CANCELLED = 'Cancelled by the user.';
+const SHUT_DOWN = 'Orca was shut down in the middle of this batch.';
 
 export class Batches {
   readonly #runs = new Map<string, BatchRun>();
@@ -23,6 +25,7 @@ export class Batches {
   constructor(
     private readonly supervisor: Supervisor,
     private readonly home: string,
+    private readonly ports = openPorts,
   ) {}
 
   get working(): boolean {
@@ -36,8 +39,7 @@ export class Batches {
       const { terms, settings, warnings } = await termsOf(launch, source, max_cost_usd);
       if (remote) warnings.push(...(await checkPool(launch.env)));
       else requireKey(settings, launch.env);
-      const { branch, unsaved } = await StagingBranch.create(this.home, id, source, launch.env);
-      const { worktree } = branch;
+      const { worktree, unsaved } = await StagingBranch.create(this.home, id, source, launch.env);
       if (unsaved)
         warnings.push(`The batch starts from commit ${worktree.base.slice(0, 7)}, without your uncommitted changes.`);
       await mkdir(batchFolder(this.home, id), { recursive: true, mode: 0o700 });
@@ -77,10 +79,11 @@ export class Batches {
 
   /** Resolves once its sessions' processes have ended. False: it had already finished. */
   cancel({ id, launch: { env } }: Params<'cancelBatch'>): Promise<boolean> {
+    const wasAtWork = this.#interrupt(id, 'cancelled', CANCELLED);
     return this.#commands.run(id, async () => {
       const run = this.#runs.get(id) ?? (await this.#load(id, env));
-      const finished = run.batch.state === 'finished';
-      run.stop('cancelled', 'Cancelled by the user.');
+      const finished = !wasAtWork && run.batch.state === 'finished';
+      run.stop('cancelled', CANCELLED);
       await this.#unload(id);
       return !finished;
     });
@@ -97,13 +100,22 @@ export class Batches {
 
   /** Before the sessions are closed, so that none of them looks like a failed task. */
   async close(): Promise<void> {
-    const stop = (id: string): Promise<void> =>
-      this.#commands.run(id, () => {
-        const run = this.#runs.get(id);
-        if (run && !run.idle) run.stop('blocked', 'Orca was shut down in the middle of this batch.');
+    const stop = (id: string): Promise<void> => {
+      this.#interrupt(id, 'blocked', SHUT_DOWN);
+      return this.#commands.run(id, () => {
+        this.#interrupt(id, 'blocked', SHUT_DOWN);
         return this.#unload(id);
       });
+    };
     await Promise.allSettled([...new Set([...this.#runs.keys(), ...this.#commands.keys])].map(stop));
+  }
+
+  /** Stops a batch that is at work. It need not wait its turn, since an earlier command may be waiting for just that. */
+  #interrupt(id: string, status: Status, reason: string): boolean {
+    const run = this.#runs.get(id);
+    if (!run || run.idle) return false;
+    run.stop(status, reason);
+    return true;
   }
 
   /** Unloads a run that cannot be set going again, or that may as well take on the caller's environment. */
@@ -138,8 +150,7 @@ export class Batches {
       const run = new BatchRun({
         batch,
         journal,
-        branch: await openBranch(batch, env, settings),
-        sessions: (batch.header.remote ? remoteSessions : localSessions)(this.supervisor, this.home, env, batch),
+        ...this.ports(this.supervisor, this.home, batch, env, settings),
         reopened: events.length > 1,
         onIdle: () => {
           if (batch.outcome !== told) notifyUser(batch, settings, env);
@@ -182,20 +193,4 @@ async function termsOf(
   const max_parallel = (await loadSettings({ cwd: '/', env, flags })).settings.max_parallel_sessions;
   const verifier = flags.verifier ?? settings.verifier;
   return { terms: { flags, verifier, max_cost_usd, max_parallel }, settings, warnings: [...warnings] };
-}
-
-async function openBranch(
-  { id, header: { worktree } }: BatchSnapshot,
-  env: Environment,
-  settings: Settings,
-): Promise<Branch> {
-  const staging = await StagingBranch.open(worktree, env);
-  const verifier = new CommitVerifier({ id, cwd: worktree.source, env, settings });
-  return {
-    read: (known) => staging.read(known),
-    combine: (onto, work, message) => staging.combine(onto, work, message),
-    advance: (from, to) => staging.advance(from, to),
-    verify: (commit, command, signal) => verifier.verify(commit, command, signal),
-    close: () => verifier.close(),
-  };
 }

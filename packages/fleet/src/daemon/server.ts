@@ -2,12 +2,15 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { chmod, mkdir, open, rm } from 'node:fs/promises';
 import { createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { lockWithin } from '@orca/base/lock';
 import { Batches } from './batches.ts';
 import { serveClient } from './connection.ts';
 import type { DaemonStatus } from '@orca/protocol/rpc';
 import { daemonPath, withSocketPath } from './socket.ts';
 import { Supervisor } from './supervisor.ts';
+
+const STOP_MS = 30_000;
 
 interface DaemonOptions {
   home: string;
@@ -69,8 +72,10 @@ export async function serve({ home, version, idleMs, signal }: DaemonOptions): P
   server.close();
   await rm(daemonPath(home, 'socket'), { force: true });
   supervisor.stopping = true;
-  await batches.close();
-  await supervisor.close();
+  const closed = batches.close().then(() => supervisor.close());
+  // What is still stuck ends with this process, and is recovered as after a crash. The lock is held until then.
+  if (await Promise.race([closed, sleep(STOP_MS, true, { ref: false })]))
+    throw new Error(`Work was still under way after ${STOP_MS / 1000} s, and is cut short.`);
   await lock.close();
   await Promise.all([...clients].map((part) => part()));
 }

@@ -1,6 +1,6 @@
 import { createQueue } from '@orca/base';
 import { createActor } from 'xstate';
-import { bindings, type Chart, type Transition } from './chart.ts';
+import { bindings, type Chart, EffectFailed, type Transition } from './chart.ts';
 
 interface ActorOptions<Facts, Effect extends string> {
   /** Where the journal left it, if not at the start. That state's effect is not run again. */
@@ -38,7 +38,7 @@ export function startChart<Facts, Effect extends string>(
           return options.facts();
         } catch (error) {
           if (!signal.aborted) options.onFault(error);
-          throw error;
+          throw new EffectFailed(options.facts());
         }
       });
     },

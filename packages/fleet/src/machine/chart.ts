@@ -27,6 +27,13 @@ interface Binding {
   journal(transition: Omit<Transition, 'from'>): void;
 }
 
+/** An effect threw. Its guards get the facts as they are now, and not as they were when it began. */
+export class EffectFailed extends Error {
+  constructor(readonly facts: unknown) {
+    super('An effect failed.');
+  }
+}
+
 /** Providing effects rebuilds a chart, so all actors share theirs, and each one's system finds its own binding. */
 export const bindings = new WeakMap<object, Binding>();
 
@@ -37,8 +44,9 @@ interface Route<Guard extends string = string> {
   actions: ['learn', { type: 'journal'; params: { to: string; guard?: Guard } }];
 }
 
+/** An effect's last route on an error has no guard, since an error that takes no transition stops the actor. */
 interface StateSpec<Guard extends string, Effect extends string> {
-  invoke?: { src: Effect; onDone?: Route<Guard>[]; onError: Route<Guard> };
+  invoke?: { src: Effect; onDone?: Route<Guard>[]; onError: Route<never> | [...Route<Guard>[], Route<never>] };
   on?: Record<string, Route<Guard> | Route<Guard>[]>;
   after?: Record<number, Route<Guard>>;
 }
@@ -57,7 +65,7 @@ export interface Chart<Facts, Effect extends string> {
   effects: readonly Effect[];
 }
 
-/** The states are flat. Commands carry fresh facts, and so do the results of effects. */
+/** The states are flat. Commands carry fresh facts, and so do the results and errors of effects. */
 export function defineChart<Facts extends object, Guard extends string, Effect extends string>(spec: {
   id: string;
   initial: string;
@@ -67,8 +75,10 @@ export function defineChart<Facts extends object, Guard extends string, Effect e
 }): Chart<Facts, Effect> {
   const { id, initial, effects } = spec;
   const guards: Guards<Facts> = spec.guards;
-  const factsOf = ({ context, event }: { context: object; event: object }): Facts =>
-    ('output' in event ? event.output : context) as Facts;
+  const factsOf = ({ context, event }: { context: object; event: object }): Facts => {
+    if ('error' in event && event.error instanceof EffectFailed) return event.error.facts as Facts;
+    return ('output' in event ? event.output : context) as Facts;
+  };
   const states = Object.entries(spec.states).map(([name, { invoke, ...rest }]) => [
     name,
     { ...rest, ...(invoke && { invoke: { id: invoke.src, ...invoke } }) },

@@ -1,37 +1,12 @@
-// Hands a conflict to the session, and tells whether it has been resolved.
-import { joinNames, toText } from '../git/names.ts';
-import { readRef, writeText } from '../repository/git-folder.ts';
-import type { Trial } from '../repository/history.ts';
-import { type Inside, withIndex } from '../repository/inside.ts';
-import { MERGE_STATE } from '../repository/open.ts';
+// Tells whether a conflict that was handed to a session has been resolved.
+import { toText } from '../git/names.ts';
+import { readRef } from '../repository/git-folder.ts';
+import { namesOf } from '../repository/hand-back.ts';
+import { withIndex } from '../repository/inside.ts';
 import { fields, type Git } from '../repository/repository.ts';
 import type { Work } from '../repository/work.ts';
 
-export function namesOf(stages: string[]): string[] {
-  return [...new Set(stages.map((entry) => entry.slice(entry.indexOf('\t') + 1)))];
-}
-
-/** Leaves the session's repository as `git merge THEIRS` would, had it stopped at these conflicts. */
-export async function handBack(
-  inside: Inside,
-  ours: string,
-  theirs: string,
-  trial: Trial,
-  into: string,
-): Promise<void> {
-  const { tree, stages } = trial;
-  const removals = namesOf(stages).map((name) => `0 ${'0'.repeat(tree.length)}\t${name}`);
-  await withIndex(inside, ours, async (git, save) => {
-    await git(['read-tree', '--reset', '-u', tree]);
-    await git(['update-index', '-z', '--index-info'], { input: joinNames([...removals, ...stages]) });
-    await save();
-  });
-  await setMergeState(inside, { MERGE_HEAD: theirs, AUTO_MERGE: tree, MERGE_MSG: `Merge ${into}` });
-}
-
-export async function setMergeState({ gitDir }: Inside, state: Record<string, string>): Promise<void> {
-  for (const name of MERGE_STATE) await writeText(gitDir, name, state[name] && Buffer.from(`${state[name]}\n`));
-}
+export { handBack, namesOf, setMergeState } from '../repository/hand-back.ts';
 
 /** Files in which the session's work adds a conflict marker, and conflicts that nobody has touched. */
 export async function unresolved(git: Git, { inside, head, start, tree }: Work): Promise<string[]> {

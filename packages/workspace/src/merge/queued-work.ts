@@ -2,14 +2,16 @@
 import { type Environment, OrcaError } from '@orca/base';
 import { toText } from '../git/names.ts';
 import { checkpoint } from '../repository/checkpoint.ts';
+import { handBack, namesOf } from '../repository/hand-back.ts';
 import { tryMerge } from '../repository/history.ts';
 import type { Inside } from '../repository/inside.ts';
 import { addLandmark } from '../repository/notes.ts';
+import { findHome } from '../repository/open.ts';
 import { readRefs } from '../repository/refs.ts';
 import { openRepository, type Repository, treeOf } from '../repository/repository.ts';
 import { readWork, type Work } from '../repository/work.ts';
 import type { Worktree } from '../repository/worktree.ts';
-import { handBack, namesOf, unresolved } from './conflicts.ts';
+import { unresolved } from './conflicts.ts';
 import { type Evidence, leftOut } from './left-out.ts';
 import { commitWork } from './merge.ts';
 
@@ -18,7 +20,7 @@ async function read(
   env: Environment,
   onto: string,
 ): Promise<{ repository: Repository; work: Work; inside: Inside }> {
-  const repository = await openRepository(worktree, env);
+  const repository = await findHome(worktree, env);
   const work = await readWork(worktree, repository, onto);
   if (!work.inside)
     throw new OrcaError(`${worktree.path} is gone or emptied, or is no longer the session's repository.`);

@@ -5,20 +5,23 @@ import { type Environment, messageOf, OrcaError } from '@orca/base';
 import { toText } from '../git/names.ts';
 import { makeCommit } from '../repository/commit.ts';
 import { createBranch, hasUnsaved, namesFor } from '../repository/create.ts';
+import { exists } from '../repository/folders.ts';
+import { namesOf } from '../repository/hand-back.ts';
 import { tryMerge } from '../repository/history.ts';
 import { writeNotes } from '../repository/notes.ts';
 import { findHome } from '../repository/open.ts';
-import { readRefs, updateRefs, writeRefs } from '../repository/refs.ts';
+import { holdCandidate, readRefs, updateRefs, writeRefs } from '../repository/refs.ts';
 import { commitOf, isAncestor, type Repository, repositoryAt } from '../repository/repository.ts';
 import { readWork } from '../repository/work.ts';
 import type { Worktree } from '../repository/worktree.ts';
+import { backUp, restore } from './backup.ts';
 import { patchOf } from './changes.ts';
-import { namesOf } from './conflicts.ts';
 
 export class StagingBranch {
   private constructor(
     readonly worktree: Worktree,
     private readonly repository: Repository,
+    private readonly backup: string,
   ) {}
 
   /** Starts one at the commit of the checkout that holds `cwd`. */
@@ -27,7 +30,7 @@ export class StagingBranch {
     id: string,
     cwd: string,
     env: Environment,
-  ): Promise<{ branch: StagingBranch; unsaved: boolean }> {
+  ): Promise<{ worktree: Worktree; unsaved: boolean }> {
     const repository = await repositoryAt(cwd, env).catch((error: unknown) => {
       const isOutside = /not a git repository \(or any|must be run in a work tree/.test(messageOf(error));
       throw isOutside ? new OrcaError(`Tasks land on a branch, and ${cwd} is not in a git repository.`) : error;
@@ -37,40 +40,62 @@ export class StagingBranch {
     if (!base) throw new OrcaError(`${folder} has no commit to start from. Make one first.`);
     const wanted = { repository: folder, source, base, ...namesFor(home, id) };
     await writeNotes(wanted, { common, landmarks: [] });
-    return { branch: new StagingBranch(await createBranch(wanted, repository), repository), unsaved };
+    return { worktree: await createBranch(wanted, repository), unsaved };
   }
 
-  /** `cwd` is where the user is, in case the repository has moved there. */
-  static async open(worktree: Worktree, env: Environment, cwd?: string): Promise<StagingBranch> {
-    return new StagingBranch(worktree, await findHome(worktree, env, cwd));
+  /** `backup` is the folder for a copy of its commits. `cwd` is where the user is, in case the repository has moved. */
+  static async open(worktree: Worktree, backup: string, env: Environment, cwd?: string): Promise<StagingBranch> {
+    return new StagingBranch(worktree, await findHome(worktree, env, cwd), backup);
   }
 
-  /** Its commit, which must be `known` or above it. Commits that the user adds count as its own. */
+  /** Its commit, which must be `known` or above it, as with commits of the user's. A new clone gets it back. */
   async read(known: string): Promise<string> {
     const { worktree, repository } = this;
-    const { tip, checkpoint, head } = await readRefs(repository.git, worktree);
+    const { tip, base, checkpoint, head } = await readRefs(repository.git, worktree);
+    if (!base) await this.#restore(known);
     const commit = tip ?? known;
     if (!(await isAncestor(repository.git, known, commit)))
       throw new OrcaError(
         `${worktree.branch} has lost commits. Put it back with: git branch -f ${worktree.branch} ${known}`,
       );
     // Removing a merged branch is routine, and it is simply made again.
-    if (!tip || checkpoint !== commit || head !== commit)
-      await writeRefs(repository, worktree, { checkpoint: commit, head: commit, ...(!tip && { tip: commit }) });
+    const refs = { base: worktree.base, checkpoint: commit, head: commit, ...(!tip && { tip: commit }) };
+    if (!tip || !base || checkpoint !== commit || head !== commit) await writeRefs(repository, worktree, refs);
+    // Nothing rests on this copy yet, and a full disk must not stop a merge or a removal.
+    await backUp(repository, this.backup, worktree.base, commit).catch(() => {});
     return commit;
   }
 
-  /** Makes one commit above `onto`, of what `commit` changes from `start`. No ref moves. */
+  async #restore(commit: string): Promise<void> {
+    const { worktree, repository, backup } = this;
+    const has = (each: string): Promise<string | undefined> => commitOf(repository.git, each);
+    try {
+      if (!(await has(commit)) || (await exists(backup))) await restore(repository, backup, commit);
+    } catch (error) {
+      const missing = (await has(worktree.base)) ? commit : worktree.base;
+      const advice = missing === worktree.base ? 'Fetch it, then try again.' : messageOf(error);
+      throw new OrcaError(`${repository.folder} lacks commit ${missing.slice(0, 7)} of ${worktree.branch}. ${advice}`);
+    }
+  }
+
+  /**
+   * Makes one commit above `onto`, of what `commit` changes from `start`, and keeps it from `git gc` until the next.
+   * `missing` means that the repository lacks `commit`, as a new clone does.
+   */
   async combine(
     onto: string,
     { start, commit }: { start: string; commit: string },
     message: string,
-  ): Promise<{ commit: string } | { conflicts: string[] }> {
+  ): Promise<{ commit: string } | { conflicts: string[] } | { missing: true }> {
     const { git } = this.repository;
-    const { clean, tree, stages } = await tryMerge(git, start, onto, commit);
-    return clean
-      ? { commit: await makeCommit(git, tree, [onto], message) }
-      : { conflicts: namesOf(stages).map(toText) };
+    const trial = await tryMerge(git, start, onto, commit).catch(async (error: unknown) => {
+      if (await commitOf(git, commit)) throw error;
+    });
+    if (!trial) return { missing: true };
+    if (!trial.clean) return { conflicts: namesOf(trial.stages).map(toText) };
+    const combined = await makeCommit(git, trial.tree, [onto], message);
+    await holdCandidate(this.repository, this.worktree, combined);
+    return { commit: combined };
   }
 
   async advance(from: string, to: string): Promise<void> {
@@ -80,6 +105,7 @@ export class StagingBranch {
     if (checkedOut)
       throw new OrcaError(`You have ${branch} checked out, so nothing can land on it. Switch to another.`);
     if (tip && tip !== from) throw new OrcaError(`${branch} was moved while tasks were landing on it.`);
+    await backUp(repository, this.backup, worktree.base, to);
     await updateRefs(
       repository,
       tip ? `update refs/heads/${branch} ${to} ${from}\n` : `create refs/heads/${branch} ${to}\n`,
@@ -88,9 +114,11 @@ export class StagingBranch {
     await writeRefs(repository, worktree, { checkpoint: to, head: to });
   }
 
-  /** All of it that is not yet in the user's checkout. */
-  async patch({ binary = false } = {}): Promise<{ bytes: Buffer; large?: string }> {
+  /** All of it that is not yet in the user's checkout. `known` is as for `read`. */
+  async patch(known: string, { binary = false } = {}): Promise<{ bytes: Buffer; large?: string }> {
     const { git } = this.repository;
+    // Only in a new clone, since `read` writes refs that a landing may be moving.
+    if (!(await readRefs(git, this.worktree)).base) await this.read(known);
     const { start, tree } = await readWork(this.worktree, this.repository);
     return patchOf(
       git,

@@ -149,5 +149,6 @@ async function deleteRefs(worktree: Worktree, repository: Repository): Promise<v
     if (tip && !checkedOut) await writeRefs(repository, { ...worktree, branch }, { tip: undefined });
   }
   await unpinSubmodules(idOf(worktree), repository);
-  await writeRefs(repository, worktree, { base: undefined, checkpoint: undefined, head: undefined });
+  const none = { base: undefined, checkpoint: undefined, head: undefined, candidate: undefined };
+  await writeRefs(repository, worktree, none);
 }

@@ -13,6 +13,15 @@ const notesSchema = object({
   movedTo: string().optional(),
   /** The checkpoint that the last turn ended with. Its outcome says nothing of other files. */
   judged: string().optional(),
+  /** A merge that is being put into the session's files. See hand-back.ts. */
+  handBack: object({
+    commit: string(),
+    ours: string(),
+    theirs: string(),
+    tree: string(),
+    stages: z.array(string()),
+    into: string(),
+  }).optional(),
   /** Commits in the session's history that hold nothing new for the user, oldest first. */
   landmarks: z.array(
     object({
@@ -34,7 +43,7 @@ export async function readNotes(worktree: Pick<Worktree, 'path'>): Promise<Notes
   return (await readJson(notesPath(worktree), notesSchema)) ?? { landmarks: [] };
 }
 
-export async function writeNotes(worktree: Worktree, notes: Notes): Promise<void> {
+export async function writeNotes(worktree: Pick<Worktree, 'path'>, notes: Notes): Promise<void> {
   await mkdir(dirname(notesPath(worktree)), { recursive: true, mode: 0o700 });
   await writePrivate(notesPath(worktree), JSON.stringify(notes));
 }

@@ -7,10 +7,12 @@ import { pipeline } from 'node:stream/promises';
 import { streamGit } from '../git/git.ts';
 import { exists } from './folders.ts';
 import { type Inside, quotePath, withScratch } from './inside.ts';
-import { GIT_TIMEOUT_MS, ifNo } from './repository.ts';
+import { GIT_TIMEOUT_MS, ifNo, type Repository } from './repository.ts';
+
+type Source = Pick<Inside, 'gitDir' | 'repository'>;
 
 /** `revisions` are as for `git rev-list`. Unlike `git fetch`, this starts no git in the session's repository. */
-export async function importObjects({ gitDir, repository }: Inside, revisions: string[]): Promise<void> {
+export async function importObjects({ gitDir, repository }: Source, revisions: string[]): Promise<void> {
   const { git, folder, common, env } = repository;
   const variables = {
     GIT_OBJECT_DIRECTORY: join(gitDir, 'objects'),
@@ -25,14 +27,14 @@ export async function importObjects({ gitDir, repository }: Inside, revisions: s
 }
 
 /** Git LFS keeps a file's content beside the objects, under its SHA-256. */
-export async function importLargeFiles({ gitDir, repository }: Inside): Promise<void> {
+export async function importLargeFiles({ gitDir, repository }: Source): Promise<void> {
   const store = join(gitDir, 'lfs/objects');
   const names = await readdir(store, { recursive: true }).catch(() => []);
   const stored = names.filter((name) => /^(\w\w)\/(\w\w)\/\1\2[0-9a-f]{60}$/.test(name));
   if (stored.length === 0) return;
-  const storage = (await repository.git(['config', '--path', 'lfs.storage']).catch(ifNo))?.trim() || 'lfs';
+  const theirs = await largeFileStore(repository);
   for (const name of stored) {
-    const to = join(storage.startsWith('/') ? '' : repository.common, storage, 'objects', name);
+    const to = join(theirs, name);
     if ((await exists(to)) || !(await lstat(join(store, name))).isFile()) continue;
     await withScratch(repository, async (scratch) => {
       const draft = join(scratch, 'content');
@@ -44,4 +46,9 @@ export async function importLargeFiles({ gitDir, repository }: Inside): Promise<
       await rename(draft, to);
     });
   }
+}
+
+export async function largeFileStore({ git, common }: Repository): Promise<string> {
+  const storage = (await git(['config', '--path', 'lfs.storage']).catch(ifNo))?.trim() || 'lfs';
+  return join(storage.startsWith('/') ? '' : common, storage, 'objects');
 }

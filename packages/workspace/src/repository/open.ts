@@ -5,14 +5,13 @@ import { type Environment, ifMissing } from '@orca/base';
 import { readConfig } from './config.ts';
 import { borrowedFolder, draftsOf, exists, idOf, removeFolder } from './folders.ts';
 import { isSealed, readText, SEAL, writeText } from './git-folder.ts';
+import { finishHandBack, MERGE_STATE } from './hand-back.ts';
 import { copyIndex } from './inside.ts';
 import { lendObjects, lendRefs, makeGitFolder, seal } from './lend.ts';
 import { readNotes, writeNotes } from './notes.ts';
 import { readRefs, writeRefs } from './refs.ts';
 import { commitOf, withRepositoryLock, openRepository, type Repository, repositoryAt } from './repository.ts';
 import type { Worktree } from './worktree.ts';
-
-export const MERGE_STATE = ['MERGE_HEAD', 'MERGE_MSG', 'MERGE_MODE', 'AUTO_MERGE'];
 
 /** Finds the user's repository for a stored session. If it is gone, the one at `cwd` may be it, moved or cloned again. */
 export async function findHome(worktree: Worktree, env: Environment, cwd?: string): Promise<Repository> {
@@ -27,6 +26,7 @@ export async function findHome(worktree: Worktree, env: Environment, cwd?: strin
     return here;
   });
   await migrate(worktree, repository);
+  await finishHandBack(worktree, repository);
   return repository;
 }
 

@@ -14,10 +14,12 @@ export interface Refs {
   checkpoint?: string;
   /** The session's own commit at that checkpoint. */
   head?: string;
+  /** The last merge that was tried, which is on no branch. */
+  candidate?: string;
 }
 
 type Named = Pick<Worktree, 'path' | 'branch'>;
-const KEYS = ['tip', 'base', 'checkpoint', 'head'] as const;
+const KEYS = ['tip', 'base', 'checkpoint', 'head', 'candidate'] as const;
 
 /** The second is for a repository with a branch named `orca`, beneath which git allows no other. */
 export function branchesFor(id: string): [string, string] {
@@ -42,6 +44,10 @@ export async function writeRefs(repository: Repository, worktree: Named, refs: R
     refs[key] ? `${verb} ${nameOf(worktree, key)} ${refs[key]}\n` : `delete ${nameOf(worktree, key)}\n`,
   );
   await updateRefs(repository, lines.join(''), ['--no-deref']);
+}
+
+export function holdCandidate(repository: Repository, { path }: Pick<Worktree, 'path'>, commit: string): Promise<void> {
+  return writeRefs(repository, { path, branch: '' }, { candidate: commit });
 }
 
 /** Runs `git update-ref --stdin` in a process group of its own, so that killing Orca's leaves no lock behind. */
