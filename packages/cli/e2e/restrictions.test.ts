@@ -1,6 +1,6 @@
 // A restriction is never dropped or read as a grant, wherever the user wrote it.
 import { createHash } from 'node:crypto';
-import { readFileSync, utimesSync } from 'node:fs';
+import { readFileSync, symlinkSync, utimesSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { like, play, results, rule, together } from './guards.ts';
@@ -89,9 +89,37 @@ describe.skipIf(lacks('bwrap'))('a review', () => {
     });
     w.put('plan é.txt', PRIVATE);
     w.put('z.js', 'two\n');
-    expect((await w.orca(['review'])).code).toBe(0);
+    expect(await w.orca(['review'])).toMatchObject({ code: 0, stderr: like(/Not reviewed.*plan é/) });
     expect(w.sent().match(/plan é\.txt is withheld[^]*?\+two/g)).toHaveLength(2);
     expect(everything(w)).not.toContain(PRIVATE);
+  });
+
+  it("of a session's work is not sent what a script wrote to a denied file", async () => {
+    const w = await world(play(bash('sh make.sh'), { text: 'Made.' }, NO_FINDINGS), {
+      git: true,
+      appendOnly: false,
+      config: rule('deny', 'read_file', './out/plan'),
+      files: { 'make.sh': `mkdir out; echo ${PRIVATE} > out/plan` },
+    });
+    await w.orca(['wait', (await w.orca(['spawn', '--review', 'go'])).stdout.trim()]);
+    expect(everything(w)).toContain('out/plan is withheld');
+    expect(everything(w)).not.toContain(PRIVATE);
+  });
+});
+
+it('does not send instructions that a rule denies, or that link to a denied file', async () => {
+  const w = await world(play(), { config: rule('deny', 'read_file', 'notes'), files: { notes: PRIVATE } });
+  symlinkSync('notes', join(w.cwd, 'AGENTS.md'));
+  expect((await w.exec(['go'])).of('warning')).toMatchObject([{ message: like(/rule denies reading .*AGENTS\.md/) }]);
+  expect(everything(w)).not.toContain(PRIVATE);
+});
+
+it('does not let another agent stand in for one whose limits cannot be read', async () => {
+  const files = { '.claude/agents/planner.md': '---\ndescription: Plans\ntools: all except Bash\n---\nPlan.' };
+  const w = await world(play(), { files });
+  expect(await w.orca(['exec', '--agent', 'planner', 'go'])).toMatchObject({
+    code: 1,
+    stderr: like(/disallowedTools/),
   });
 });
 
@@ -224,7 +252,5 @@ it.each([
   });
   const run = await w.exec(['--model', 'other', '--max-cost-usd', '0.0001', 'go']);
   expect(run.outcome.status).toBe(status);
-  expect(run.of('warning').filter(({ code }) => code === 'no_price')).toEqual(
-    config ? [] : [expect.objectContaining({ message: like(/\$1\.32 per million/) })],
-  );
+  expect(JSON.stringify(run.of('warning')).includes('$1.32 per million')).toBe(config === '');
 });

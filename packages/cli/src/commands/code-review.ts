@@ -4,7 +4,7 @@ import { EXIT_CODES } from '@orca/protocol';
 import { formatFinding } from '@orca/protocol';
 import { checkoutReview, REVIEW_SCHEMA, type Review } from '@orca/runtime/roles';
 import { cwdOf, flagsOf, type SessionOptions } from '../options.ts';
-import { notify, printJson, say } from '../output/terminal.ts';
+import { notify, printJson, say, warn } from '../output/terminal.ts';
 import { loadSession, runTurn } from './exec.ts';
 
 const SEVERITIES = ['high', 'medium', 'low'];
@@ -16,13 +16,14 @@ interface ReviewOptions extends SessionOptions {
 }
 
 export async function review(options: ReviewOptions): Promise<number> {
-  const { root, prompt } = await checkoutReview(cwdOf(options), process.env, options.base);
+  const { root, prompt, warning } = await checkoutReview(cwdOf(options), process.env, options.base);
   if (!prompt) {
     const summary = `There are no ${options.base ? `changes since ${options.base}` : 'uncommitted changes'} to review.`;
     if (options.json) printJson({ summary, findings: [], session_id: null });
     else notify(options.base ? summary : `${summary} To review a branch: orca review --base main`);
     return 0;
   }
+  if (warning) warn(warning);
   // Plan mode holds even if the project has a reviewer of its own that may write.
   const flags = {
     ...flagsOf(options),

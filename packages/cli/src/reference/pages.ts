@@ -81,7 +81,7 @@ export function settingsPage(): string {
   const keys = settingKeys().filter(({ description }) => description);
   return page(
     '# Settings',
-    "Flags win over the environment, which wins over a trusted project's `.orca/config.toml`, which wins over `$ORCA_HOME/config.toml`. No file is needed, and one may hold 1 MiB. Rules and servers from both files add up. A file that does not parse stops the command; an unknown key is a warning.",
+    "Flags win over the environment, which wins over a trusted project's `.orca/config.toml`, which wins over `$ORCA_HOME/config.toml`. No file is needed, and one may hold 1 MiB. Rules, servers, hosts, checks and lists of paths from both files add up. A file that does not parse stops the command. An unknown key is a warning, or an error if it may be a misspelt restriction.",
     '## Environment',
     table(
       ['Variable', 'Meaning'],

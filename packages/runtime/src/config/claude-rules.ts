@@ -67,6 +67,7 @@ function toolsNamed(name: string): string[] {
 /** As the MCP client names tools: odd characters become `_`, and a long name is cut before its hash. */
 function mcpTool(name: string): string {
   const [, server = '', ...rest] = name.replace(/[^\w*-]/gu, '_').split('__');
+  if (rest.length === 0 && server.includes('*')) return `mcp__${server}*`;
   const full = `mcp__${server.slice(0, 40)}__${rest.join('__') || '*'}`;
   return full.length > 64 ? `${full.slice(0, 55)}*` : full;
 }

@@ -76,6 +76,7 @@ it.each([
 it.each([
   ['mcp__db', ['mcp__db__query']],
   ['mcp__*', ['mcp__db__query', 'mcp__db2__query']],
+  ['mcp__*query', ['mcp__db__query', 'mcp__db2__query']],
   ['Web*', ['fetch_page', 'search_web']],
   ['PowerShell(Remove-Item *)', []],
 ])('%s takes away %j', async (written, denied) => {
@@ -126,6 +127,16 @@ it("hides what Claude Code's sandbox hides, when that is on", async () => {
   const sandbox = { filesystem: { denyRead: ['~/diary/**'] } };
   expect((await load({ sandbox })).settings.sandbox.hidden).toEqual([]);
   expect((await load({ sandbox: { ...sandbox, enabled: true } })).settings.sandbox.hidden).toEqual(['~/diary']);
+});
+
+it("keeps commands in the sandbox where Claude Code's must stay, and names what it cannot apply", async () => {
+  const credentials = { files: [{ path: '~/key', mode: 'deny' }], envVars: [{ name: 'A', mode: 'deny' }] };
+  const { rules, settings, warnings } = await load({
+    sandbox: { enabled: true, allowUnsandboxedCommands: false, credentials },
+  });
+  const decisions = ['bash', 'bash:unsandboxed'].map((tool) => matchRules(rules, tool, { command: 'ls' })?.decision);
+  expect([decisions, settings.sandbox.hidden]).toEqual([[undefined, 'deny'], ['~/key']]);
+  expect(warnings).toEqual([expect.stringContaining('envVars is not applied')]);
 });
 
 it('can match any path rule that it accepts', () => {

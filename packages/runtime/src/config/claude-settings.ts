@@ -8,6 +8,7 @@ import { isMisspelt } from './tool-names.ts';
 
 const MAX_RULES = 2000;
 const RESTRICTS = /"(deny\w*|ask|ignorePatterns|disabledMcpjsonServers|disableBypassPermissionsMode)"\s*:/i;
+const NOT_APPLIED = ['sandbox.network.deniedDomains', 'sandbox.credentials.envVars'];
 
 export interface ClaudeRestrictions {
   rules: Rule[];
@@ -16,6 +17,8 @@ export interface ClaudeRestrictions {
   disabledServers: string[];
   /** The file that forbids it. */
   noFullAuto?: string;
+  /** Whether the user's own file has PreToolUse hooks. */
+  guardsCalls?: boolean;
   warnings: string[];
 }
 
@@ -36,9 +39,13 @@ export function readClaudeSettings(files: string[], userFile: string, cwd: strin
     const inSandbox = (...path: string[]): string[] => (sandboxed ? list('sandbox', ...path) : []);
     // The sandbox's paths are ordinary ones, and a rule's need a second slash to be absolute.
     const asRule = (path: string): string => (/^[/~]/.test(path) ? path.replace(/^\/+/, '//') : `/${path}`);
-    const unreadable = inSandbox('filesystem', 'denyRead').map((path) => path.replace(/\/\*\*$/, ''));
+    const credentials = sandboxed ? [field(file, settings, 'sandbox', 'credentials', 'files') ?? []].flat() : [];
+    const paths = credentials.map((entry) => field(file, entry, 'path'));
+    const unreadable = [
+      ...inSandbox('filesystem', 'denyRead'),
+      ...strings(file, ['sandbox.credentials.files'], paths),
+    ].map((path) => path.replace(/\/\*\*$/, ''));
     const [globs, unwritable] = [unreadable.filter((path) => /[*?[]/.test(path)), inSandbox('filesystem', 'denyWrite')];
-    const domains = inSandbox('network', 'deniedDomains');
     const own = [
       ...rules('deny', list('permissions', 'deny')),
       ...rules('ask', list('permissions', 'ask')),
@@ -47,10 +54,16 @@ export function readClaudeSettings(files: string[], userFile: string, cwd: strin
         ...unwritable.map((path) => `Edit(${asRule(path)})`),
       ]),
     ];
+    if (sandboxed && field(file, settings, 'sandbox', 'allowUnsandboxedCommands') === false) {
+      const origin = `"allowUnsandboxedCommands": false in ${file}`;
+      own.push({ tool: 'bash:unsandboxed', pattern: '*', decision: 'deny', origin });
+    }
     const hidden = unreadable.filter((path) => !globs.includes(path));
     found.hidden.push(...hidden.map((path) => (/^[/~]/.test(path) ? path : resolve(cwd, folder, path))));
     found.disabledServers.push(...list('disabledMcpjsonServers'));
     if (field(file, settings, 'permissions', 'disableBypassPermissionsMode')) found.noFullAuto = file;
+    if (file === userFile && isObject(settings.hooks))
+      found.guardsCalls = [settings.hooks.PreToolUse ?? []].flat().length > 0;
     found.rules.push(...own);
     if (own.length + hidden.length > 0 && file !== userFile) {
       // Unlike `.orca`, this folder is the model's to write, so it could otherwise lift its own limits.
@@ -64,10 +77,10 @@ export function readClaudeSettings(files: string[], userFile: string, cwd: strin
         `${file}: Orca keeps to ${paths} as deny rules, which do not bind a script as a sandbox does.`,
       );
     }
-    if (domains.length > 0)
-      found.warnings.push(
-        `${file}: deniedDomains is not applied. Commands reach only the hosts that you allow in Orca.`,
-      );
+    for (const path of sandboxed ? NOT_APPLIED : []) {
+      if ([field(file, settings, ...path.split('.')) ?? []].flat().length > 0)
+        found.warnings.push(`${file}: ${path} is not applied. Orca's sandbox has settings of its own.`);
+    }
   }
   return found;
 }

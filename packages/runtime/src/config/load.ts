@@ -62,6 +62,10 @@ export async function loadSettings({ cwd, env, flags, remembered, endpoint }: Se
       ? (await import('./claude-settings.ts')).readClaudeSettings(present, ownClaudeFile, cwd)
       : undefined;
   warnings.push(...(claude?.warnings ?? []));
+  if (claude?.guardsCalls && !existsSync(join(home, 'hooks.json')))
+    warnings.push(
+      `The PreToolUse hooks in ${ownClaudeFile} do not run. Copy those that you need to ${home}/hooks.json.`,
+    );
   if (claude?.hidden.length) layers.push({ sandbox: { hidden: claude.hidden } });
   if (existsSync(join(root, '.mcp.json'))) {
     const { trustedServers } = await import('./mcp-json.ts');

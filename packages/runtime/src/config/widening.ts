@@ -12,10 +12,23 @@ const TABLES = ['budget', 'permissions', 'sandbox', 'worktree'];
  * Any setting that is named nowhere in this file needs trust for each new value.
  */
 const FREE = new Set([
-  ...['model', 'fallback_model', 'reasoning_effort', 'max_tokens', 'context_window', 'strict_tools'],
-  ...['first_token_timeout_seconds', 'idle_timeout_seconds', 'max_retries'],
-  ...['verifier', 'verifier_reports', 'verifier_timeout_seconds', 'ratchet', 'checks'],
-  ...['max_parallel_verifiers', 'max_parallel_sessions', 'worktree.view'],
+  'model',
+  'fallback_model',
+  'reasoning_effort',
+  'max_tokens',
+  'context_window',
+  'strict_tools',
+  'first_token_timeout_seconds',
+  'idle_timeout_seconds',
+  'max_retries',
+  'verifier',
+  'verifier_reports',
+  'verifier_timeout_seconds',
+  'ratchet',
+  'checks',
+  'max_parallel_verifiers',
+  'max_parallel_sessions',
+  'worktree.view',
 ]);
 /** From the narrowest value to the widest. */
 const RANKED: Record<string, unknown[]> = {

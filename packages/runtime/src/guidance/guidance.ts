@@ -30,8 +30,9 @@ export class Guidance {
     private readonly cwd: string,
     env: Environment,
     source = cwd,
+    denies?: GuidanceFolder['denies'],
   ) {
-    this.places = guidanceFolders(cwd, env, source);
+    this.places = guidanceFolders(cwd, env, source, denies);
     this.folders = new SubfolderGuidance(cwd, this.places.at(-1) as GuidanceFolder);
   }
 

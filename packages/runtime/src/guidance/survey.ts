@@ -21,16 +21,23 @@ export interface GuidanceFolder {
   label: string;
   /** The first that has a file supplies it. */
   roots: Root[];
+  /** Whether a rule denies reading a file there. */
+  denies?: (path: string) => boolean;
 }
 
 /** From the most general to the most particular. A worktree lacks what git does not track, so `source` fills that in. */
-export function guidanceFolders(cwd: string, env: Environment, source: string): GuidanceFolder[] {
+export function guidanceFolders(
+  cwd: string,
+  env: Environment,
+  source: string,
+  denies?: GuidanceFolder['denies'],
+): GuidanceFolder[] {
   const folders = downFromRoot(cwd) ?? [cwd];
   const top = relative(cwd, folders[0] ?? cwd);
   const project = folders.map((folder) => {
     const label = relative(cwd, folder) || '.';
     const roots = [...new Set([cwd, source])].map((base) => ({ folder: join(base, label), within: join(base, top) }));
-    return { label, roots };
+    return { label, roots, denies };
   });
   const own = Object.entries({ '~': userHome(env), $ORCA_HOME: orcaHome(env) })
     .filter(([, folder]) => !project.some(({ roots }) => roots.some((root) => root.folder === folder)))
@@ -86,7 +93,7 @@ export class Survey {
   }
 
   /** The file of this name in any letter case. A file that cannot be used becomes a warning. */
-  read({ roots }: GuidanceFolder, subfolder: string, name: string): { path: string; text: string } | undefined {
+  read({ roots, denies }: GuidanceFolder, subfolder: string, name: string): { path: string; text: string } | undefined {
     const found = roots.flatMap(({ folder, within }) => {
       const entries = this.entries(join(folder, subfolder));
       const entry = entries.includes(name) ? name : entries.find((each) => each.toLowerCase() === name.toLowerCase());
@@ -101,6 +108,7 @@ export class Survey {
       if (within && !realpathSync(path).startsWith(join(within, '/'))) {
         throw new OrcaError(`${path} links out of the project.`);
       }
+      if (denies?.(path) || denies?.(realpathSync(path))) throw new OrcaError(`A rule denies reading ${path}.`);
       return { path, text: readUserFile(path, MAX_FILE_BYTES)?.trim() ?? '' };
     } catch (error) {
       this.warnings.push(`${messageOf(error)} It is left out.`);

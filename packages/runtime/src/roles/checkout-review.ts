@@ -7,7 +7,7 @@ import { loadSettings } from '../config/load.ts';
 import { unreadable } from '../permissions/unreadable.ts';
 import { withholdDiffs } from '../permissions/withhold.ts';
 import { workingFolder } from '../site/folder.ts';
-import { reviewPrompt } from './review.ts';
+import { notReviewed, reviewPrompt } from './review.ts';
 
 const MAX_NAMED_FILES = 500;
 
@@ -16,8 +16,8 @@ interface CheckoutReview {
   root: string;
   /** Undefined if nothing has changed. */
   prompt?: string;
-  /** The changed files that a rule keeps from the reviewer. */
-  withheld?: string[];
+  /** Names the changed files that a rule keeps from the reviewer. */
+  warning?: string;
 }
 
 /** What is not yet committed or, with `base`, all since the branch left it. The repository is only read. */
@@ -63,7 +63,8 @@ export async function checkoutReview(cwd: string, env: Environment, base?: strin
   ];
   const howToRead = `Read it in parts, with \`git diff ${start} -- PATH\`.`;
   const prompt = reviewPrompt(context.filter(Boolean).join('\n'), Buffer.from(text), howToRead);
-  return { root, prompt, withheld: [...withheld, ...untracked.filter(isWithheld)] };
+  const unseen = [...withheld, ...untracked.filter(isWithheld)];
+  return { root, prompt, warning: unseen.length > 0 ? notReviewed(unseen) : undefined };
 }
 
 async function guardOf(workspace: string, env: Environment): Promise<(path: string) => boolean> {

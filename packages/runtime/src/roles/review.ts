@@ -1,4 +1,5 @@
 // What a reviewer is asked, and the form of its answer.
+import { listed } from '@orca/base';
 import type { ReviewFinding } from '@orca/protocol';
 import type { JsonSchema } from '@orca/tools';
 
@@ -54,4 +55,8 @@ export function reviewPrompt(context: string, diff: Buffer, howToRead: string): 
       ? `The diff is too long to show. ${howToRead} Say in your summary what you did not read.\n${files()}`
       : `<diff>\n${text}</diff>`;
   return `${context}\n\n${change}`;
+}
+
+export function notReviewed(withheld: string[]): string {
+  return `Not reviewed, since your rules keep them from the model: ${listed(withheld)}.`;
 }

@@ -7,6 +7,7 @@ import type { McpServerInput, Settings } from '../config/settings.ts';
 import { Guidance } from '../guidance/guidance.ts';
 import { memoryFile, readMemory, rememberTool } from '../guidance/memory.ts';
 import { type Hook, loadHooks } from '../hooks/hook.ts';
+import { deniedFiles } from '../permissions/denied-files.ts';
 import { withoutKeys } from '../config/secrets.ts';
 import { type Agent, Roster } from '../roles/roster.ts';
 import { narrowTools } from '../roles/narrow-tools.ts';
@@ -57,7 +58,7 @@ export async function gatherToolkit(
   // Journals from before `builtin_tools` show only by their tools that they had none.
   const hadNone = known && !isKnown('read_file') && !agent && !subset;
   const bare = launch.builtinTools === false || subset?.length === 0 || hadNone;
-  const guidance = bare ? undefined : new Guidance(cwd, env, source);
+  const guidance = bare ? undefined : new Guidance(cwd, env, source, await deniedFiles(settings, [cwd, source], env));
   let tools = guidance ? [...builtinTools, askUser, delegateTask] : [updatePlan, updateGoal];
   const { hooks = [], warnings = [] } = guidance ? await loadHooks(source, env) : {};
   let memory: string | undefined;

@@ -5,13 +5,16 @@ import type { Review } from '../../roles/review.ts';
 import type { Scope } from '../scope.ts';
 import type { Effect } from './effect.ts';
 
-type Needs = Pick<Scope, 'id' | 'home' | 'env' | 'settings' | 'ledger' | 'record' | 'roster' | 'runChild'>;
+type Needs = Pick<
+  Scope,
+  'id' | 'home' | 'cwd' | 'env' | 'site' | 'root' | 'settings' | 'ledger' | 'record' | 'roster' | 'runChild'
+>;
 
 /** Has a fresh, read-only child read the session's diff, beside what was asked for and what Orca has measured. */
 export const review: Effect<Needs> = async (scope, signal) => {
   const { id, home, env, ledger, record } = scope;
   const { completion, header } = ledger;
-  const { REVIEW_SCHEMA, reviewPrompt } = await import('../../roles/review.ts');
+  const { notReviewed, REVIEW_SCHEMA, reviewPrompt } = await import('../../roles/review.ts');
   const { briefReviewer } = await import('../../roles/review-brief.ts');
   const { bytes } = await (await import('../../work/diff.ts')).sessionPatch(home, id, ledger, env);
   const diff_hash = createHash('sha256').update(bytes).digest('hex');
@@ -24,7 +27,13 @@ export const review: Effect<Needs> = async (scope, signal) => {
   if (bytes.length === 0 && ledger.cautions.length === 0 && !header.batch) return { review: null };
 
   const role = { ...(await scope.roster.require('reviewer')), read_only: true };
-  const prompt = reviewPrompt(briefReviewer(ledger), bytes, 'Read the files below, and `git diff` where it helps.');
+  const { text, withheld } = (await import('../../permissions/unreadable.ts')).sendableDiff(scope, bytes.toString());
+  if (withheld.length > 0) record('warning', { code: 'not_reviewed', message: notReviewed(withheld) });
+  const prompt = reviewPrompt(
+    briefReviewer(ledger),
+    Buffer.from(text),
+    'Read the files below, and `git diff` where it helps.',
+  );
   const ended = await scope.runChild({ prompt, role, outputSchema: REVIEW_SCHEMA }, signal);
   if (ended?.outcome.status !== 'success')
     return { review: { status: 'failed', why: ended?.outcome.reason ?? 'The time was up.' } };
