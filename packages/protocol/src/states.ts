@@ -11,6 +11,7 @@ export const STATES = [
   'compacting',
   'finishing.queued',
   'finishing.verifying',
+  'finishing.comparing',
   'finishing.reviewing',
   'finishing.reporting',
   'finishing.settling',

@@ -74,6 +74,7 @@ const PLAIN_STATES: Record<string, string> = {
   'toolCalling.authorizing': 'running',
   'toolCalling.running': 'running',
   'finishing.verifying': 'verifying',
+  'finishing.comparing': 'verifying',
   'finishing.reviewing': 'reviewing',
   'finishing.reporting': 'reporting',
   'finishing.settling': 'finishing',

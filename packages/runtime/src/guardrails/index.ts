@@ -1,5 +1,6 @@
 import { isUnfinished } from '@orca/protocol';
 import { budgetNear, budgetSpent, cannotAffordRetry, outOfTime } from './budget.ts';
+import * as completion from './completion.ts';
 import { contextFull, contextHigh, overflowed, shrank } from './context.ts';
 import type { Facts, Guardrail, Verdict } from './guardrail.ts';
 import * as honesty from './honesty.ts';
@@ -35,6 +36,7 @@ export const guardrails = {
   contextFull,
   ...recovery,
   ...honesty,
+  ...completion,
   ...roles,
   ...review,
   hookHalted,

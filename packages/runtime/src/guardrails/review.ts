@@ -1,4 +1,4 @@
-// With `--review`, a fresh reviewer reads a session's work once, before its turn may succeed.
+// With `--review`, a fresh reviewer reads the work before a turn may succeed, and again once a serious finding is fixed.
 import { plural } from '@orca/base';
 import { budgetSpent } from './budget.ts';
 import type { Guardrail } from './guardrail.ts';
@@ -11,6 +11,18 @@ export const reviewFoundFaults: Guardrail = ({ review }) =>
     numbers: { findings: review.findings },
     message: `The reviewer has ${plural(review.findings, 'finding')}; sending the work back, once.`,
   };
+
+export const findingsOpen: Guardrail = ({ review }) => {
+  if ((review?.status !== 'unanswered' && review?.status !== 'checked') || review.serious === 0) return false;
+  const findings = plural(review.serious, 'serious finding');
+  return {
+    numbers: { serious: review.serious },
+    message:
+      review.status === 'unanswered'
+        ? `No file was changed in answer to ${findings}.`
+        : `After the fix, the reviewer still has ${findings}.`,
+  };
+};
 
 export const reviewFailed: Guardrail = (facts) =>
   facts.review?.status === 'failed' && {

@@ -4,6 +4,7 @@ import type { Facts } from '../guardrails/guardrail.ts';
 import { actions } from './actions.ts';
 import { authorize } from './effects/authorize.ts';
 import { compact } from './effects/compact.ts';
+import { compare } from './effects/compare.ts';
 import type { Effect } from './effects/effect.ts';
 import { halt, report, settle } from './effects/finish.ts';
 import { prepare } from './effects/prepare.ts';
@@ -28,6 +29,7 @@ const effects: Record<EffectName, Effect<Scope>> = {
   compact,
   verify,
   queue,
+  compare,
   review,
   report,
   settle,
