@@ -1,5 +1,5 @@
 // Compares two runs of a suite, following tests that moved or were renamed.
-import { SEPARATOR, type TestReport, type TestResult, withoutOrdinal } from './report.ts';
+import { groupTests, SEPARATOR, type TestReport, type TestResult, withoutOrdinal } from './report.ts';
 
 /** Ids as the later run has them, but for `lost`. A file that does not load counts as one failed test. */
 export interface TestComparison {
@@ -15,30 +15,18 @@ export interface TestComparison {
 export function splitId(id: string): { group: string; name: string } {
   const plain = withoutOrdinal(id);
   const head = plain.replace(/\[.*\]$/s, '');
-  const [cut = 0, width = 0] = [SEPARATOR, '::']
+  const [cut, width] = [SEPARATOR, '::']
     .map((mark) => [head.lastIndexOf(mark), mark.length] as const)
     .reduce((last, next) => (next[0] > last[0] ? next : last));
   return cut < 0 ? { group: '', name: plain } : { group: plain.slice(0, cut), name: plain.slice(cut + width) };
 }
 
-function groupBy(
-  tests: Iterable<TestResult>,
-  keyOf: (test: TestResult) => string | undefined,
-): Map<string, TestResult[]> {
-  const groups = new Map<string, TestResult[]>();
-  for (const test of tests) {
-    const key = keyOf(test);
-    if (key !== undefined) groups.get(key)?.push(test) ?? groups.set(key, [test]);
-  }
-  return groups;
-}
-
 /** For each earlier test that is still there, what it is now. */
-export function matchTests(before: TestResult[], after: TestResult[]): Map<TestResult, TestResult> {
+function matchTests(before: TestResult[], after: TestResult[]): Map<TestResult, TestResult> {
   const matches = new Map<TestResult, TestResult>();
   const [earlier, later] = [new Set(before), new Set(after)];
   const matchBy = (keyOf: (test: TestResult) => string | undefined): void => {
-    const candidates = groupBy([...later].reverse(), keyOf);
+    const candidates = groupTests([...later].reverse(), keyOf);
     for (const test of earlier) {
       const key = keyOf(test);
       const match = key === undefined ? undefined : candidates.get(key)?.pop();
@@ -49,7 +37,7 @@ export function matchTests(before: TestResult[], after: TestResult[]): Map<TestR
     }
   };
   const nameOf = ({ id }: TestResult): string => withoutOrdinal(id);
-  const [namesakesBefore, namesakesAfter] = [groupBy(before, nameOf), groupBy(after, nameOf)];
+  const [namesakesBefore, namesakesAfter] = [groupTests(before, nameOf), groupTests(after, nameOf)];
   // Adding or removing a namesake renumbers the others, so their ids then say less than their results do.
   const keptItsNumber = (test: TestResult): boolean =>
     namesakesBefore.get(nameOf(test))?.length === namesakesAfter.get(nameOf(test))?.length;

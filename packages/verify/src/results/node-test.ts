@@ -1,7 +1,7 @@
 // Reads what `node --test` prints into a pipe: TAP up to Node 22, and its `spec` format from Node 23. Neither says
 // which file a test is in, so tests of one name in two files are told apart by their order.
 import { projectPath } from './files.ts';
-import { emptyReading, type Reading, SEPARATOR, shortMessage, type TestResult } from './report.ts';
+import { emptyReading, groupTests, type Reading, SEPARATOR, shortMessage, type TestResult } from './report.ts';
 
 /** A test or a suite. Both formats print it after all that it contains. */
 interface Point {
@@ -85,12 +85,12 @@ function addPoints(reading: Reading, points: Point[], root: string): void {
 export function readNodeTest(lines: string[], root: string): Reading | undefined {
   let reading: Reading | undefined;
   let start = 0;
-  let repeatsFailures = false;
+  // The `spec` format says why tests failed only after its totals, under their own names.
+  let unexplained = new Map<string, TestResult[]>();
   for (const [index, line] of lines.entries()) {
-    if (line === '✖ failing tests:') repeatsFailures = true;
-    if (repeatsFailures && /^test at /.test(line)) {
+    if (/^test at .*:\d+:\d+$/.test(line) && lines[index - 1] === '') {
       const name = SPEC_POINT.exec(lines[index + 1] ?? '')?.[3] ?? '';
-      const test = reading?.tests.find((each) => each.status === 'failed' && !each.message && each.id.endsWith(name));
+      const test = unexplained.get(name)?.shift();
       if (test) test.message = shortMessage(blockAt(lines, index + 2, '').replace(/\n +at [^]*/, ''));
       start = index + 2;
     }
@@ -99,10 +99,13 @@ export function readNodeTest(lines: string[], root: string): Reading | undefined
     reading ??= emptyReading();
     const run = lines.slice(start, index);
     const points = mark === '#' ? tapPoints(run) : specPoints(run);
+    const known = reading.tests.length;
     addPoints(reading, points, root);
+    const failed = reading.tests.slice(known).filter(({ status }) => status === 'failed');
+    unexplained = groupTests(failed, ({ id }) => id.split(SEPARATOR).at(-1));
     // A pipe through `tail` or `grep` leaves fewer lines than tests.
     if (points.length < Number(count)) reading.complete = false;
-    [start, repeatsFailures] = [index, false];
+    start = index;
   }
   // A run that was killed has no totals.
   const unfinished = lines.slice(start);

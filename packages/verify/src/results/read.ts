@@ -1,9 +1,11 @@
 // Gathers one run's results from its output and its report files.
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { realpath } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { glob } from 'tinyglobby';
 import { readCargo } from './cargo.ts';
+import { readFailureLists } from './failure-lists.ts';
 import { readRunFile } from './files.ts';
 import { readGo } from './go.ts';
 import { readJest } from './jest.ts';
@@ -37,10 +39,13 @@ export interface FinishedRun {
   since: number;
 }
 
+/** A link could lead to a file that the sandbox hid from the command, so nothing outside `cwd` is found. */
 async function findFiles(cwd: string, patterns: readonly string[]): Promise<string[]> {
   const ignore = ['**/.git/**', '**/node_modules/**'];
   const found = await glob(patterns, { cwd, ignore, absolute: true, dot: true, followSymbolicLinks: false });
-  return found.sort();
+  const real = (path: string): Promise<string> => realpath(path).catch(() => path);
+  const [top, folders] = await Promise.all([real(cwd), Promise.all(found.map((path) => real(dirname(path))))]);
+  return found.filter((_, index) => `${folders[index]}/`.startsWith(`${top}/`)).sort();
 }
 
 /** Gradle does not run a task whose inputs are unchanged, and the reports that it wrote before still hold. */
@@ -90,6 +95,7 @@ export async function readTestReport(run: FinishedRun): Promise<TestReport | und
     readNodeTest(lines, run.root),
     readGo(lines),
     readCargo(lines),
+    files.length === fromPytest.length ? readFailureLists(lines) : undefined,
     readSummaries(lines, namedFailures),
     output?.isCut ? { ...emptyReading(), complete: false } : undefined,
   ];

@@ -36,6 +36,22 @@ export function shortMessage(text: string): string | undefined {
   return text.trim().slice(0, MAX_MESSAGE_CHARS).trimEnd() || undefined;
 }
 
+/** A test whose key is undefined is in no group. */
+export function groupTests(
+  tests: TestResult[],
+  keyOf: (test: TestResult) => string | undefined,
+): Map<string, TestResult[]> {
+  const groups = new Map<string, TestResult[]>();
+  for (const test of tests) {
+    const key = keyOf(test);
+    if (key === undefined) continue;
+    const group = groups.get(key) ?? [];
+    group.push(test);
+    groups.set(key, group);
+  }
+  return groups;
+}
+
 /** The id that a test shares with its namesakes: `adds (#2)` gives `adds`. */
 export function withoutOrdinal(id: string): string {
   return id.replace(/ \(#\d+\)$/, '');

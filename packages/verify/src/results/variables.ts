@@ -32,8 +32,15 @@ function storedGoFlags({ GOENV, HOME = '', XDG_CONFIG_HOME }: Environment): stri
 export function reportingVariables(env: Environment, reportsFolder: string): Record<string, string> {
   return {
     [REPORTS_VARIABLE]: reportsFolder,
-    PYTEST_ADDOPTS: `--junitxml=${quoted(join(reportsFolder, 'pytest.xml'))} ${env.PYTEST_ADDOPTS ?? ''}`.trim(),
+    // `-r` lists the tests in the output too, for a command that runs pytest twice.
+    PYTEST_ADDOPTS: `-rpfE --junitxml=${quoted(join(reportsFolder, 'pytest.xml'))} ${env.PYTEST_ADDOPTS ?? ''}`.trim(),
     // Only `go test` knows `-test.v`. `-v` would change what `go build` prints, and `-json` lets a failing `go vet` pass.
     GOFLAGS: `-test.v ${env.GOFLAGS || storedGoFlags(env)}`.trim(),
   };
+}
+
+/** Takes out the lines that those variables added, so that a long output cut short still shows what failed. */
+export function withoutPassingTests(output: string): string {
+  const added = /^(?:=== (?:RUN|PAUSE|CONT|NAME) +\S*| *--- (?:PASS|SKIP): \S+ \([\d.]+s\)|PASS|PASSED \S+::.*)\r?\n/gm;
+  return output.replace(added, '');
 }
