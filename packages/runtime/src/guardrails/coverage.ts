@@ -13,6 +13,9 @@ const IMPLIES: [RegExp, string][] = [
   [/\b(mvnw?)(?: clean)? (?:test|package|verify|install)$/, '$1 clean test'],
 ];
 
+/** The flags that `orca init` adds to a verifier so that it names its tests. They leave none out. */
+const REPORTING = / (?:--|--no-fail-fast|--json|--reporter=\w+|--outputFile\S+)(?= |$)/g;
+
 /** Whether `whole` runs all that `part` does: `pytest tests` covers `pytest tests/a.py::b`. */
 function includes(whole: string, part: string): boolean {
   const rest = part.slice(whole.length);
@@ -25,7 +28,7 @@ function includes(whole: string, part: string): boolean {
 }
 
 function coversByName(pass: Check, failure: Check): boolean {
-  const wholes = [pass.name, pass.runs ?? pass.name].flatMap((name) => [
+  const wholes = [pass.name, pass.name.replace(REPORTING, ''), pass.runs ?? pass.name].flatMap((name) => [
     name,
     ...IMPLIES.map(([run, also]) => name.replace(run, also)),
   ]);

@@ -67,9 +67,22 @@ class Project {
   }
 }
 
+/** Outside a verifier's run the variable is unset, so the same command still works by hand. */
+const REPORTS = '${ORCA_REPORTS:-/tmp}';
+
+/** vitest and Jest name their tests only with flags. Those that follow a script reach only its last command. */
+function reportingFlags(script: string): string | undefined {
+  const last = script.split('&&').at(-1) ?? '';
+  const runner = /^\s*(?:(?:cross-env|npx|\w+=\S*) +)*(vitest|jest)(?: [^;|<>&#]*)?$/.exec(last)?.[1];
+  if (!runner || /--(?:outputFile|json)\b| -- /.test(last)) return undefined;
+  if (runner === 'jest') return `--json --outputFile="${REPORTS}/jest.json"`;
+  const shown = last.includes('--reporter') ? '' : '--reporter=default ';
+  return `${shown}--reporter=junit --outputFile.junit="${REPORTS}/vitest.xml"`;
+}
+
 function node(project: Project): Toolchain | undefined {
   if (!project.has('package.json')) return undefined;
-  const { packageManager, workspaces } = project.manifest('package.json');
+  const { packageManager, scripts, workspaces } = project.manifest('package.json');
   const byLock = project.has('pnpm-lock.yaml', 'pnpm-workspace.yaml')
     ? 'pnpm'
     : project.has('yarn.lock')
@@ -80,7 +93,9 @@ function node(project: Project): Toolchain | undefined {
   const tests = (path: string): boolean =>
     /^(?!.*no test specified)\s*\S/.test(project.manifest(path).scripts?.test ?? '');
   const inquiry = name === 'yarn' ? inquiries.yarn : inquiries.npm(name);
-  if (tests('package.json')) return { name, inquiry, verifier: `${name} test` };
+  const flags = reportingFlags(scripts?.test ?? '');
+  const rest = flags ? `${name === 'npm' ? ' --' : ''} ${flags}` : '';
+  if (tests('package.json')) return { name, inquiry, verifier: `${name} test${rest}` };
 
   const everywhere = {
     npm: 'npm test --workspaces --if-present',
@@ -118,8 +133,9 @@ function go(project: Project): Toolchain | undefined {
 
 function cargo(project: Project): Toolchain | undefined {
   if (!project.has('Cargo.toml')) return undefined;
-  const verifier = /^\s*\[workspace\]/m.test(project.text('Cargo.toml')) ? 'cargo test --workspace' : 'cargo test';
-  return { name: 'cargo', verifier, inquiry: inquiries.cargo };
+  const scope = /^\s*\[workspace\]/m.test(project.text('Cargo.toml')) ? ' --workspace' : '';
+  // Without the flag, Cargo leaves out every target after the first that fails.
+  return { name: 'cargo', verifier: `cargo test${scope} --no-fail-fast`, inquiry: inquiries.cargo };
 }
 
 function java(project: Project): Toolchain | undefined {
