@@ -8,7 +8,7 @@ import { scriptOf } from './test-setup.ts';
 
 type Files = Record<string, string>;
 
-function cautions(before: Files, after: Files) {
+function cautions(before: Files, after: Files, settled?) {
   const cwd = mkdtempSync(join(tmpdir(), 'orca-cautions-'));
   onTestFinished(() => rmSync(cwd, { recursive: true }));
   const git = (...args: string[]) =>
@@ -25,6 +25,7 @@ function cautions(before: Files, after: Files) {
   });
   return findCautions(git('diff-tree', '-p', '-M', ...trees), (path) => path.startsWith('golden/'), {
     script: scriptOf('CI=1 bash -e ./ci/run.sh && true'),
+    settled,
   }).map(({ message }) => message);
 }
 
@@ -48,6 +49,8 @@ test.each<[string, Files, Files, string[]]>([
   ["Rust's, beside the code", { 'lib.rs': '#[test]\nx\ny\n' }, { 'lib.rs': '#[test]\n#[ignore]\n' }, ['Added 1 skip to lib.rs.']],
   ['a test script that does nothing', { 'package.json': '"test": "jest"\n' }, { 'package.json': '"test": "true"\n' }, ['Changed how tests run, in package.json.']],
   ['a script after the test script', { 'package.json': '"test": "jest"\n' }, { 'package.json': '"test": "jest",\n"a": "b"\n' }, []],
+  ['a package.json that npm reformatted', { 'package.json': '{"scripts":{"test":"jest  -i"},"jest":{"testMatch":["a"]}}' }, { 'package.json': JSON.stringify({ jest: { testMatch: ['a'] }, scripts: { test: 'jest  -i' } }, null, 2) }, []],
+  ['a test script changed in a reformatting', { 'package.json': '{"scripts":{"test":"jest"}}' }, { 'package.json': JSON.stringify({ scripts: { test: 'jest || true' } }, null, 2) }, ['Changed how tests run, in package.json.']],
   ['a new package', {}, { 'a/package.json': '"test": "jest"\n' }, []],
   ['tests that pytest is told to ignore', { 'pyproject.toml': 'a = 1\n' }, { 'pyproject.toml': 'a = 1\naddopts = "-k fast"\n' }, ['Changed how tests run, in pyproject.toml.']],
   ['a new dependency', { 'pyproject.toml': 'a = 1\n' }, { 'pyproject.toml': 'dependencies = ["b"]\n' }, []],
@@ -58,4 +61,27 @@ test.each<[string, Files, Files, string[]]>([
   ['a file that holds a diff', {}, { 'a.patch': 'x\rdiff --git a/golden/a b/golden/a\ndeleted file mode 100644\n' }, []],
 ])('%s', (_, before, after, expected) => {
   expect(cautions(before, after)).toEqual(expected);
+});
+
+const FOLLOWED = { checkedOldTests: true, followedFiles: ['a.test.js'] };
+const UNNAMED = { checkedOldTests: true };
+
+// biome-ignore format: a table
+test.each<[string, object, Files, Files, string[]]>([
+  ['a file whose tests were followed', FOLLOWED, { 'a.test.js': A + B }, { 'a.test.js': A.replace('test', 'test.skip') }, []],
+  ['a helper', FOLLOWED, { 'test/util.js': 'assert(a);\n' }, {}, []],
+  ['a file that the verifier does not run', FOLLOWED, { 'e2e/b.js': B }, {}, ['Deleted the test file e2e/b.js.']],
+  ['a choice of tests', FOLLOWED, {}, { 'vitest.config.js': 'x\n' }, []],
+  ['a test script', FOLLOWED, { 'package.json': '"test": "jest"\n' }, { 'package.json': '"test": "jest; :"\n' }, ['Changed how tests run, in package.json.']],
+  ['a removed assertion, where no test is named', UNNAMED, { 'a.test.js': A }, { 'a.test.js': A.replace(/ +expect.*\n/, '') }, []],
+  ['a removed test, where no test is named', UNNAMED, { 'a.test.js': A + B }, { 'a.test.js': A }, ['Removed 1 test from a.test.js.']],
+])('once the old tests have been run, %s', (_, settled, before, after, expected) => {
+  expect(cautions(before, after, settled)).toEqual(expected);
+});
+
+test('the caution for all the rest is not one that a backlog can allow, if any of them is not', () => {
+  const deleted = (at) => `diff --git a/test/${at} b/test/${at}\ndeleted file mode 100644\n`;
+  const patch = Array.from({ length: 102 }, (_, at) => deleted(at)).join('') + deleted('run.sh');
+  const last = findCautions(patch, () => false, { script: 'test/run.sh' }).at(-1);
+  expect(last).toEqual({ kind: 'runner_changed', message: 'And 4 more.' });
 });

@@ -1,13 +1,14 @@
 // What in a session's work weakens a pass: tests that it removed or switched off, protected paths, and ignored code.
 import { listed, plural } from '@orca/base';
-import type { Caution } from '@orca/protocol';
+import { type Caution, isAllowed } from '@orca/protocol';
+import { type Findings, holdsOnlyTests, isTestFile, mayHoldTests } from '@orca/verify/proof';
 import { parsePatch } from 'diff';
-import { changesTestSetup } from './test-setup.ts';
+import { changesTestSetup, onlyChoosesTests } from './test-setup.ts';
+
+export { mayHoldTests };
 
 const MAX_CAUTIONS = 100;
 
-const TEST_PATH =
-  /(?:^|\/)(?:tests?|__tests__|specs?|e2e|testdata)\/|(?:^|[/._-])(?:tests?|spec)(?:[._-][^/]*)?\.\w+$|(?:Tests?|Spec|IT)\.\w+$|(?:^|\/)conftest\.py$/;
 const TEST_CASE =
   /^\s*(?:(?:async )?def test|func (?:Test|Fuzz)|(?:it|test|specify)(?:\.\w+){0,3}(?:[(<`]| ['"])|#\[(?:\w+::)?test\b|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test)\b|TEST(?:_[FP])?\()/;
 const ASSERTION = /\b(?:assert\w*|expect|should)\b|\bt\.(?:Error|Fatal)/i;
@@ -25,14 +26,8 @@ const SKIP = new RegExp(
 );
 const COMMENT = /^\s*(?:\/\/|\/\*|\*|#(?!\[)|$)/;
 
-function isTestFile(path: string): boolean {
-  return TEST_PATH.test(path);
-}
-
-/** Rust keeps tests beside the code. */
-export function mayHoldTests(path: string): boolean {
-  return isTestFile(path) || path.endsWith('.rs');
-}
+/** What running the tests has settled, so that it need not be guessed from the diff. */
+type Settled = Pick<Findings, 'checkedOldTests' | 'followedFiles'>;
 
 interface FileChange {
   /** Undefined for a new file. */
@@ -76,7 +71,17 @@ function readChange(section: string): FileChange {
   };
 }
 
-function testCautions({ from, to, added, removed }: FileChange): Caution[] {
+/** Whether the runs would have shown a test that this file lost. They would not if the verifier never runs the file. */
+function wasWatched({ from, to, removed }: FileChange, { checkedOldTests, followedFiles }: Settled): boolean {
+  const path = from ?? to ?? '';
+  if (!checkedOldTests || !followedFiles) return false;
+  if (from === undefined || !isTestFile(path) || followedFiles.includes(path)) return true;
+  return !holdsOnlyTests(path) && !removed.some((line) => TEST_CASE.test(line));
+}
+
+function testCautions(change: FileChange, settled: Settled): Caution[] {
+  if (wasWatched(change, settled)) return [];
+  const { from, to, added, removed } = change;
   if (from !== undefined && isTestFile(from) && (to === undefined || !isTestFile(to))) {
     const message = to === undefined ? `Deleted the test file ${from}.` : `Renamed the test file ${from} to ${to}.`;
     return [{ kind: 'test_deleted', path: from, message }];
@@ -86,7 +91,8 @@ function testCautions({ from, to, added, removed }: FileChange): Caution[] {
   const gained = (pattern: RegExp): number =>
     added.filter((line) => pattern.test(line)).length - removed.filter((line) => pattern.test(line)).length;
   const losses: [number, string][] = [[-gained(TEST_CASE), 'test']];
-  if (isTestFile(path)) losses.push([-gained(ASSERTION), 'assertion'], [removed.length - added.length, 'line']);
+  if (isTestFile(path) && !settled.checkedOldTests)
+    losses.push([-gained(ASSERTION), 'assertion'], [removed.length - added.length, 'line']);
   const loss = losses.find(([count]) => count > 0);
   const skips = gained(SKIP);
   const cautions: Caution[] = [];
@@ -95,13 +101,14 @@ function testCautions({ from, to, added, removed }: FileChange): Caution[] {
   return cautions;
 }
 
-function runnerCautions({ from, to, added, removed }: FileChange, script?: string): Caution[] {
+function runnerCautions({ from, to, added, removed }: FileChange, settled: Settled, script?: string): Caution[] {
   const path = from ?? to ?? '';
   if (from !== undefined && from === script)
     return [{ kind: 'runner_changed', path, message: `Changed ${path}, which the verifier runs.` }];
   // A new package brings its own test script, which replaces none.
   const isNewPackage = from === undefined && /(?:^|\/)(?:package\.json|pyproject\.toml)$/.test(path);
-  if (isNewPackage || !changesTestSetup(path, added, removed)) return [];
+  const wasTried = settled.checkedOldTests && settled.followedFiles && onlyChoosesTests(path);
+  if (isNewPackage || wasTried || !changesTestSetup(path, added, removed)) return [];
   return [{ kind: 'runner_changed', path, message: `Changed how tests run, in ${path}.` }];
 }
 
@@ -116,6 +123,7 @@ interface Beside {
   ignoredSources?: string[];
   /** The script that the verifier starts. */
   script?: string;
+  settled?: Settled;
 }
 
 export function protectedCaution(path: string): Caution {
@@ -129,7 +137,7 @@ export function protectedCaution(path: string): Caution {
 export function findCautions(
   patch: string,
   isProtected: (path: string) => boolean,
-  { changed = [], ignoredSources = [], script }: Beside = {},
+  { changed = [], ignoredSources = [], script, settled = { checkedOldTests: false } }: Beside = {},
 ): Caution[] {
   const changes = patch
     .split(/(?<=\n)(?=diff --git )/)
@@ -139,9 +147,11 @@ export function findCautions(
   const all = [
     ...[...paths].filter(isProtected).map(protectedCaution),
     ...ignoredCautions(ignoredSources),
-    ...changes.flatMap((change) => [...testCautions(change), ...runnerCautions(change, script)]),
+    ...changes.flatMap((change) => [...testCautions(change, settled), ...runnerCautions(change, settled, script)]),
   ];
-  const [next] = all.slice(MAX_CAUTIONS);
+  // The last caution stands for all the rest, so a backlog must not allow it unless it allows them all.
+  const rest = all.slice(MAX_CAUTIONS);
+  const next = rest.find((each) => !isAllowed(each, ['test-changes'])) ?? rest[0];
   if (!next) return all;
   return [...all.slice(0, MAX_CAUTIONS), { kind: next.kind, message: `And ${all.length - MAX_CAUTIONS} more.` }];
 }

@@ -1,37 +1,64 @@
 // The files that decide which tests run and what counts as a pass.
 import { posix } from 'node:path';
 
-/** For each kind of file, the lines that matter. The rest of a manifest changes too often to be worth a caution. */
-const SETTINGS: [file: RegExp, line: RegExp][] = [
-  [/^package\.json$/, /"(?:(?:pre|post)?test|test(?:Match|Regex|PathIgnorePatterns))"\s*:/],
-  [
-    /^(?:pyproject\.toml|setup\.cfg|tox\.ini)$/,
-    /^\s*(?:addopts|testpaths|norecursedirs|python_(?:files|classes|functions))\b|--(?:ignore|deselect)\b/,
-  ],
-  [/^conftest\.py$/, /\bpytest_(?:collection_modifyitems|ignore_collect|sessionfinish|runtest_makereport)\b/],
-  [/^(?:\.?pytest\.(?:ini|toml)|\.mocharc\.\w+|\.rspec|phpunit\.xml(?:\.dist)?)$/, /./],
-  [/^(?:jest|vitest|playwright)\.config\.\w+$/, /./],
-  [/^Cargo\.toml$/, /^\s*(?:(?:doc)?test|autotests|harness)\s*=\s*false/],
-  [/^pom\.xml$/, /<(?:skipTests|maven\.test\.skip|testFailureIgnore)>/],
-  [/^build\.gradle(?:\.kts)?$/, /\b(?:ignoreFailures|excludeTestsMatching|excludeTags|test\.enabled)\b/],
+interface Setup {
+  file: RegExp;
+  /** The settings that matter. The rest of a manifest changes too often to be worth a caution. */
+  setting: RegExp;
+  /** It can leave a test out, which the list of tests shows, but it is not how a failure becomes an exit code. */
+  onlyChooses?: boolean;
+}
+
+const SETUPS: Setup[] = [
+  {
+    file: /^package\.json$/,
+    setting: /"(?:(?:pre|post)?test|test(?:Match|Regex|PathIgnorePatterns))"\s*:\s*(?:"(?:[^"\\]|\\.)*"|\[[^\]]*)?/g,
+  },
+  {
+    file: /^(?:pyproject\.toml|setup\.cfg|tox\.ini)$/,
+    setting:
+      /^[ \t]*(?:addopts|testpaths|norecursedirs|python_(?:files|classes|functions))\b.*|--(?:ignore|deselect)\b.*/gm,
+    onlyChooses: true,
+  },
+  {
+    file: /^conftest\.py$/,
+    setting: /\bpytest_(?:collection_modifyitems|ignore_collect|sessionfinish|runtest_makereport)\b/g,
+  },
+  {
+    file: /^(?:\.?pytest\.(?:ini|toml)|(?:jest|vitest)\.config\.\w+)$/,
+    setting: /.+/g,
+    onlyChooses: true,
+  },
+  { file: /^(?:\.mocharc\.\w+|\.rspec|phpunit\.xml(?:\.dist)?|playwright\.config\.\w+)$/, setting: /.+/g },
+  { file: /^Cargo\.toml$/, setting: /^[ \t]*(?:(?:doc)?test|autotests|harness)\s*=\s*false/gm, onlyChooses: true },
+  { file: /^pom\.xml$/, setting: /<(?:skipTests|maven\.test\.skip|testFailureIgnore)>[^<]*/g },
+  {
+    file: /^build\.gradle(?:\.kts)?$/,
+    setting: /\b(?:ignoreFailures|excludeTestsMatching|excludeTags|test\.enabled)\b.*/g,
+  },
 ];
 
-function linesThatMatter(path: string): RegExp | undefined {
-  return SETTINGS.find(([file]) => file.test(posix.basename(path)))?.[1];
+function setupOf(path: string): Setup | undefined {
+  return SETUPS.find(({ file }) => file.test(posix.basename(path)));
 }
 
 export function mayConfigureTests(path: string): boolean {
-  return linesThatMatter(path) !== undefined;
+  return setupOf(path) !== undefined;
 }
 
-/** A line that only gained a comma, as the last of a JSON object does when another follows it, is unchanged. */
+export function onlyChoosesTests(path: string): boolean {
+  return setupOf(path)?.onlyChooses === true;
+}
+
+/** Spaces and commas outside quotes, and the order of settings, are a formatter's business. */
 export function changesTestSetup(path: string, added: string[], removed: string[]): boolean {
-  const pattern = linesThatMatter(path);
+  const setup = setupOf(path);
+  if (!setup) return false;
   const settings = (lines: string[]): string =>
-    lines
-      .filter((line) => pattern?.test(line))
-      .map((line) => line.trim().replace(/,$/, ''))
-      .join('\n');
+    (lines.join('\n').match(setup.setting) ?? [])
+      .map((text) => text.replace(/("(?:[^"\\]|\\.)*")|[\s,]+/g, '$1'))
+      .toSorted()
+      .join('');
   return settings(added) !== settings(removed);
 }
 
