@@ -1,7 +1,6 @@
-import { execFileSync } from 'node:child_process';
-import { linkSync, mkdirSync, readdirSync } from 'node:fs';
+import { linkSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { describe, expect, it, vi } from 'vitest';
-import { like, play, together } from './guards.ts';
+import { like, play, results, together } from './guards.ts';
 import { bash, call, lacks, until, type World, world, write } from './harness.ts';
 
 describe.skipIf(lacks('bwrap'))('undo', () => {
@@ -98,11 +97,12 @@ describe.skipIf(lacks('bwrap'))('undo after an interruption', () => {
     expect([w.read('good'), w.read('notes.txt'), w.exists('small')]).toEqual(['one', 'mine', false]);
   });
 
-  it('never passes over a turn whose changes are unknown', async () => {
-    const w = await world(play(write('good', 'one'), { text: 'Written.' }, bash('rm big1')));
+  it('keeps commands from a workspace that it cannot scan, and never passes over such a turn', async () => {
+    const w = await world(play(write('good', 'one'), { text: 'Written.' }, bash('cat good; rm good')));
     await w.exec(['first']);
-    execFileSync('sh', ['-c', 'for n in $(seq 210); do truncate -s 10M big$n; done'], { cwd: w.cwd });
-    await w.exec(['--continue', 'second']);
+    writeFileSync(`${w.root}/git`, '#!/bin/sh\nexit 1\n', { mode: 0o755 });
+    const second = await w.exec(['--continue', 'second'], { env: { PATH: `${w.root}:${w.env.PATH}` } });
+    expect(results(second)).toEqual([like(/\none[^]*undo has no copy/)]);
     expect(await w.orca(['undo', 'last'])).toMatchObject({
       code: 1,
       stderr: like(/no snapshot, so it cannot be undone/),

@@ -199,8 +199,11 @@ export const payloadSchemas = {
   }).describe(
     "A step changed these files, of which it `created` and `deleted` some. `before` and `after` name its snapshots; `total` is the session's whole diff.",
   ),
+  'backup.changed': object({ files: array(string()), before: string(), after: string() }).describe(
+    "Undo also covers these files, which are no part of the session's diff: they are ignored or large, or changed between steps while a job ran.",
+  ),
   'history.changed': object({ before: string(), after: string(), lost: array(string()) }).describe(
-    "A command changed the git history of the user's repository. `lost` names the refs that it deleted or set back, and `objects` if it removed any.",
+    "A command changed the git history of the user's repository. `lost` names the refs that it deleted or set back, `index` if it dropped what was staged, and `objects` if it removed any.",
   ),
   'workspace.undone': object({
     restored: array(string()),

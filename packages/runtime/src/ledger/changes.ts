@@ -66,6 +66,12 @@ export class Changes extends Work {
       if (lost.length > 0) this.latest = this.current;
       this.historyDamaged ||= lost.includes('objects') || lost.includes('HEAD');
     }
+    if (type === 'backup.changed') {
+      this.epoch++;
+      this.latest = this.current;
+      for (const list of [this.steps, this.latest.steps])
+        list.push({ before: payload.before, after: payload.after, backup: true });
+    }
     if (type !== 'workspace.changed' && type !== 'workspace.undone') return;
 
     const { before, after } = payload;

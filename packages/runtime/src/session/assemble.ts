@@ -67,9 +67,13 @@ export function createScope(parts: Parts, runChild: RunChild): Scope {
     if (spent) parent.send({ spent });
   };
   const site = new Site({ home, folder: sessionFolder(home, id), cwd, worktree, env, settings }, lineage?.site);
-  const shell = site.createShell({ network: networkPolicy(() => scope) });
+  const shell = site.createShell({
+    network: networkPolicy(() => scope),
+    irreplaceable: () => root.tracker.irreplaceable,
+  });
   const basics = { id, home, cwd, env, ledger, journal, record, site, shell };
-  const root = lineage?.root ?? createRoot(basics, loaded, launch);
+  const root: Root = lineage?.root ?? createRoot(basics, loaded, launch);
+  root.tracker.follow(shell);
   const endpoint = endpointOf(settings, env);
   launch.gate?.useKey(`${endpoint.baseUrl} ${endpoint.apiKey}`);
   const offered = new Set(tools.map(({ name }) => name));

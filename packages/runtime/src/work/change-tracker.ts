@@ -21,6 +21,8 @@ export interface TrackerNeeds extends Recorder {
 type Change = Payload<'workspace.changed'>;
 
 const NO_ROOM = 'The disk is full, so changes could not be undone. Make room, then resume the session.';
+const BLIND = 'From here on, changes made by commands cannot be undone, and files_changed misses them.';
+const BLIND_IN_PLACE = `${BLIND} So sandboxed ones cannot write here, unless [sandbox] writable lists ".".`;
 
 /** What some work may change: the real `paths` that its file tools name, and with `anything`, whatever it likes. */
 export interface PossibleChanges {
@@ -49,10 +51,24 @@ export class ChangeTracker {
   private failure?: OrcaError;
   /** When the commands that are running began, or else when the last ones did. */
   private commandsFrom?: number;
+  /** The last step, if it left something running. */
+  private unfinished?: { intent: StepIntent; commands: number };
+  private readonly shells = new Set<Shell>();
   /** That of the session's view. */
   private root = '';
 
   constructor(private readonly scope: TrackerNeeds) {}
+
+  /** Real paths in the user's own folder that undo could not restore, and that commands therefore may not change. */
+  get irreplaceable(): readonly string[] {
+    const { ledger, cwd } = this.scope;
+    return this.failure && !ledger.header.worktree ? [cwd] : (this.recorder?.readOnly ?? []);
+  }
+
+  /** What this shell leaves running may change files between steps. */
+  follow(shell: Shell): void {
+    this.shells.add(shell);
+  }
 
   /**
    * Call the result when the work ends, with the files that its tools wrote. That records the change, and resolves
@@ -64,7 +80,9 @@ export class ChangeTracker {
     return this.inOrder(async () => {
       const { cwd } = this.scope;
       const names = paths.map((path) => Buffer.from(relative(cwd, path)).toString('latin1'));
-      const work = { alone: this.running.size === 0, anything, names };
+      await this.settleJobs();
+      const work = { alone: this.running.size === 0, anything: anything || !!this.unfinished, names };
+      this.unfinished = undefined;
       // What the others have done so far is recorded first, or a wider snapshot would take it for the start.
       const widens = names.length > 0 || !this.intent?.scan;
       const earlier = work.alone || !widens ? [] : (await this.settle([])).files;
@@ -100,25 +118,37 @@ export class ChangeTracker {
   endTurn(): Promise<void> {
     return this.inOrder(async () => {
       const { recorder } = this;
+      const warnIfFull = (error: unknown): void => {
+        if (!isDiskFull(error)) throw error;
+        this.warn(NO_ROOM);
+      };
+      await this.settleJobs().catch(warnIfFull);
+      this.unfinished = undefined;
       if (recorder?.owesScan) {
         await this.findRoot();
-        await this.attempt(() => recorder.takeAll(this.named, this.last?.id, true)).catch((error: unknown) => {
-          if (!isDiskFull(error)) throw error;
-          this.warn(NO_ROOM);
-        });
+        await this.attempt(() => recorder.takeAll(this.named, this.last?.id, true)).catch(warnIfFull);
       }
-      await recorder?.snapshots.rest();
+      const journalled =
+        recorder &&
+        (await this.scope.journal.flush().then(
+          () => true,
+          () => false,
+        ));
+      await recorder?.rest(!!journalled && !this.intent);
     });
   }
 
   async close(): Promise<void> {
+    await this.recorder?.rest(false);
     await this.recorder?.snapshots.close();
   }
 
   /** Takes the "before" snapshot, and notes it where a crash cannot lose it. */
   private async intend({ alone, anything, names }: Work): Promise<void> {
     const { home, id, env, ledger, record, journal, shell } = this.scope;
-    const { StepRecorder } = await import('./step-recorder.ts');
+    const { StepRecorder, TooLarge } = await import('./step-recorder.ts');
+    // Any other failure may have passed.
+    if (alone && !(this.failure instanceof TooLarge)) this.failure = undefined;
     const recorder = (this.recorder ??= new StepRecorder({ home, id, env, ledger, record, root: () => this.root }));
     const { snapshots } = recorder;
     await this.findRoot();
@@ -135,12 +165,20 @@ export class ChangeTracker {
     const before =
       scanned ??
       (await this.attempt(() => snapshots.takeFiles(names, below).catch(() => snapshots.takeFiles(names, undefined))));
+    // Neither the last intent nor the backup's list may be replaced until the journal says what came of them.
+    await journal.flush();
+    const nested = scanned ? await this.scanning(() => recorder.keepTheRest()) : undefined;
     const scan = commands && !this.failure;
     if (commands && !scan) this.warn();
-    this.intent = { kind: 'step', epoch: 0, before, scan, names: this.covered(scan), history: marks };
+    this.intent = {
+      kind: 'step',
+      epoch: 0,
+      before,
+      scan,
+      names: this.covered(scan),
+      history: [...new Set([...marks, ...(nested ?? [])])],
+    };
     if (before) this.last = { id: before, wholeIn: current || scanned ? ledger.turns : undefined };
-    // The last intent may not be replaced until the journal says what came of it.
-    await journal.flush();
     await this.attempt(() => this.publish(commands));
   }
 
@@ -164,6 +202,11 @@ export class ChangeTracker {
     const scan = intent.scan && !this.failure && [...this.running].some((work) => work.anything);
     const next = { ...intent, before: change?.after ?? before, scan, names: this.covered(scan), history };
     this.intent = this.running.size > 0 ? next : undefined;
+    const commands = this.liveCommands();
+    this.unfinished =
+      !this.intent && scanned && commands > 0 && !ledger.header.worktree
+        ? { intent: { ...next, scan: true, names: this.covered(true) }, commands }
+        : undefined;
     if (this.intent) await this.attempt(() => journal.flush().then(() => this.publish(false)));
     // It lasts until the journal says what came of it.
     else {
@@ -172,6 +215,24 @@ export class ChangeTracker {
       flushed.catch(() => undefined);
     }
     return change ?? { files: written };
+  }
+
+  /** Records what has happened since a step that left something running. A job that has ended counts as a command. */
+  private async settleJobs(): Promise<void> {
+    const { unfinished, recorder } = this;
+    if (!unfinished || !recorder) return;
+    const { before, names, history } = unfinished.intent;
+    if (this.liveCommands() < unfinished.commands) {
+      this.intent = unfinished.intent;
+      await this.settle([]).catch((error: unknown) => this.postpone(error));
+    } else if (before) {
+      await recorder.recordHistory(history);
+      await this.scanning(() => recorder.recordDoubtful(before, names)).catch((error: unknown) => this.postpone(error));
+    }
+  }
+
+  private liveCommands(): number {
+    return [...this.shells].reduce((sum, shell) => sum + shell.liveCommands, 0);
   }
 
   /** The intent stays, so the next command measures this step once there is room. */
@@ -219,7 +280,7 @@ export class ChangeTracker {
 
   /** Once for each task, which also keeps undo from passing over it. */
   private warn(
-    message = `${this.failure?.message} From here on, changes made by commands cannot be undone, and files_changed misses them.`,
+    message = `${this.failure?.message} ${this.scope.ledger.header.worktree ? BLIND : BLIND_IN_PLACE}`,
   ): void {
     const { ledger, record } = this.scope;
     if (!ledger.changes.current.blind) record('warning', { code: 'no_snapshots', message });

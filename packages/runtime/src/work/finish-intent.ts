@@ -2,7 +2,7 @@ import { codeOf, messageOf, OrcaError } from '@orca/base';
 import { exists } from '@orca/workspace/repository';
 import type { Journal } from '../journal/writer.ts';
 import { inView } from './in-view.ts';
-import { clearIntent, type Intent, isDiskFull, writeIntent } from './intent.ts';
+import { clearIntent, type Intent, isDiskFull, type StepIntent, writeIntent } from './intent.ts';
 import { type StoredSession, StepRecorder } from './step-recorder.ts';
 import { undoLatest } from './undo.ts';
 
@@ -22,7 +22,7 @@ export async function finishIntent(place: StoredSession, journal: Journal, inten
       // A folder that was removed is not the step's work.
       if (!(await exists(ledger.header.cwd))) throw new OrcaError(`${ledger.header.cwd} is gone.`);
       const { before } = intent;
-      const change = before && (await inView(place, (viewed) => new StepRecorder(viewed).recordFiles(before, intent)));
+      const change = before && (await inView(place, (viewed) => measureStep(viewed, journal, before, intent)));
       if ((change && change.files.length > 0) || ledger.changes.current.unmeasured)
         record('warning', { code: 'measured_late', message: MEASURED_LATE });
       await journal.flush(true);
@@ -36,5 +36,23 @@ export async function finishIntent(place: StoredSession, journal: Journal, inten
       () => clearIntent(home, id),
       () => undefined,
     );
+  }
+}
+
+async function measureStep(
+  place: StoredSession,
+  journal: Journal,
+  before: string,
+  intent: StepIntent,
+): Promise<{ files: string[] }> {
+  const recorder = new StepRecorder(place);
+  let measured = false;
+  try {
+    const change = await recorder.recordFiles(before, intent);
+    await journal.flush(true);
+    measured = true;
+    return change;
+  } finally {
+    await recorder.rest(measured);
   }
 }

@@ -51,6 +51,7 @@ const BEGINNINGS = new Set<EventType>(['step.started', 'turn.started', 'steering
 const OUTLAST_REWIND = new Set<EventType>([
   'workspace.changed',
   'workspace.undone',
+  'backup.changed',
   'work.reviewed',
   'settings.changed',
   'session.renamed',

@@ -1,4 +1,5 @@
 // Which sessions use each project's kept history. A session's list lies in its snapshot store, so a fork inherits it.
+import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { appendFile, open, rename } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
@@ -25,14 +26,28 @@ function usedBy(home: string, session: string): string[] {
 /** The vaults of the repository that holds `cwd`, which then last as long as the session does. */
 export async function useVaults(home: string, session: string, cwd: string): Promise<Vault[]> {
   const vaults = await vaultsFor(vaultsIn(home), cwd);
+  await keepFor(
+    home,
+    session,
+    vaults.map(({ folder }) => folder),
+  );
+  return vaults;
+}
+
+/** Where the copies of a working folder's ignored and large files are. It comes and goes as a vault does. */
+export function poolOf(home: string, cwd: string): string {
+  return join(vaultsIn(home), createHash('sha256').update(`files ${cwd}`).digest('hex').slice(0, 16));
+}
+
+/** Makes these vaults last as long as the session does. */
+export async function keepFor(home: string, session: string, folders: string[]): Promise<void> {
   const used = usedBy(home, session);
-  const fresh = vaults.map(({ folder }) => basename(folder)).filter((name) => !used.includes(name));
+  const fresh = folders.map((folder) => basename(folder)).filter((name) => !used.includes(name));
   if (fresh.length > 0) {
     const path = listPath(home, session);
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     await locked(home, () => appendFile(path, `\n${fresh.join('\n')}\n`, { mode: 0o600 }));
   }
-  return vaults;
 }
 
 /** Removes the vaults that only this session uses. `session` is its folder's name. Safe to repeat. */

@@ -29,7 +29,8 @@ export async function findTurn(store: SessionStore, id: string, turn: number): P
   const { turns, header } = await readLedger(store, id, ({ type, payload }, { changes }) => {
     if (type === 'turn.started' && payload.turn === turn)
       start = { prompt: payload.prompt, from: changes.steps.length };
-    if (start && type === 'workspace.changed') for (const file of payload.files) changed.add(file);
+    if (start && (type === 'workspace.changed' || type === 'backup.changed'))
+      for (const file of payload.files) changed.add(file);
     if (start && type === 'workspace.undone') for (const file of payload.restored) changed.add(file);
   });
   if (header.parent_id) throw new OrcaError(`Session ${id} is a child. Rewind ${header.parent_id} instead.`);

@@ -1,12 +1,15 @@
 import { codeOf, type Environment, listed, messageOf, OrcaError } from '@orca/base';
 import { toText } from '@orca/workspace/git';
-import { lostBetween, Vault } from '@orca/workspace/history';
-import { findRepository, pathsOf, type Snapshots, Tally, TICK_MS } from '@orca/workspace/snapshots';
+import { checkoutOf, lostBetween, Vault } from '@orca/workspace/history';
+import { type Change, findRepository, pathsOf, type Snapshots, Tally, TICK_MS } from '@orca/workspace/snapshots';
 import type { Payload } from '@orca/protocol';
-import { useVaults, vaultsIn } from './project-history.ts';
+import { FolderGuard } from './folder-guard.ts';
+import { keepFor, useVaults, vaultsIn } from './project-history.ts';
 import { snapshotsOf } from './session-snapshots.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 import { isDiskFull, type StepIntent } from './intent.ts';
+
+export { TooLarge } from '@orca/workspace/snapshots';
 
 export interface StoredSession extends Recorder {
   home: string;
@@ -22,6 +25,10 @@ export class StepRecorder {
   #tally: Tally | undefined;
   /** Held, so that what they know of their repositories lasts from step to step. */
   #vaults: Vault[] = [];
+  #nested: Vault[] = [];
+  #guard: FolderGuard | undefined;
+  /** The backup's files that this turn has changed. The user hears of each once. */
+  readonly #reported = new Set<string>();
   /** When commands ran whose changes no scan has confirmed. */
   readonly #unscanned: { from: number; to: number }[] = [];
 
@@ -31,14 +38,47 @@ export class StepRecorder {
     this.snapshots = snapshotsOf(home, id, cwd, env, { root, project: worktree?.repository ?? cwd });
   }
 
+  /** What commands must not change, since nothing has a copy of it. */
+  get readOnly(): string[] {
+    return this.#guard?.readOnly ?? [];
+  }
+
   /** Keeps the user's git history, if commands can reach it. */
   async markHistory(): Promise<string[]> {
-    const { cwd, worktree } = this.place.ledger.header;
+    const { home, id, env, ledger } = this.place;
+    const { cwd, worktree } = ledger.header;
     const marks = await this.#withHistory(async () => {
-      this.#vaults = worktree ? [] : await useVaults(this.place.home, this.place.id, cwd);
-      return Promise.all(this.#vaults.map((vault) => vault.mark()));
+      this.#vaults = worktree ? [] : await useVaults(home, id, cwd);
+      const checkout = this.#vaults.length > 0 ? await checkoutOf(cwd) : '';
+      return Promise.all(this.#vaults.map((vault, at) => vault.mark(env, at === 0 ? checkout : '')));
     });
     return marks ?? [];
+  }
+
+  /** Keeps what the last scan left out of the user's own folder, and returns the marks of the repositories in it. */
+  async keepTheRest(): Promise<string[]> {
+    const { home, id, env } = this.place;
+    const marks = await this.#withGuard(async (guard) => {
+      await guard.backup.begin();
+      this.#nested = await guard.cover();
+      await keepFor(
+        home,
+        id,
+        this.#nested.map(({ folder }) => folder),
+      );
+      return Promise.all(this.#nested.map((vault) => vault.mark(env)));
+    });
+    return marks ?? [];
+  }
+
+  /** Lets go of what only a turn needs. See `Backup.close` for `measured`. */
+  async rest(measured: boolean): Promise<void> {
+    const guard = this.#guard;
+    this.#guard = undefined;
+    this.#reported.clear();
+    await this.snapshots.rest();
+    // A failure here only leaves old copies, which a later turn prunes.
+    await guard?.backup.close(measured).catch((error: unknown) => (codeOf(error) ? undefined : Promise.reject(error)));
   }
 
   /** Returns the marks as they are now. */
@@ -46,7 +86,7 @@ export class StepRecorder {
     const { home, env, record } = this.place;
     const now = marks.map(async (before) => {
       const vault = Vault.holding(vaultsIn(home), before);
-      const after = await vault.mark();
+      const after = await vault.mark(env, vault.checkoutIn(before));
       if (after === before) return after;
       const lost = (await lostBetween(vault, before, after, env)).map(toText);
       record('history.changed', { before, after, lost });
@@ -66,10 +106,27 @@ export class StepRecorder {
     const { snapshots } = this;
     const after = await (scan ? snapshots.take(names) : snapshots.takeFiles(names, before));
     const changes = await snapshots.compare(before, after);
-    if (changes.length === 0) return { files: [], after };
-    const change = { ...pathsOf(changes), before, after, total: await (await this.tally()).add(changes) };
-    this.place.record('workspace.changed', change);
+    const total = changes.length > 0 && (await (await this.tally()).add(changes));
+    const recordBackup = scan ? await this.#measureBackup(changes) : undefined;
+    const change = total ? { ...pathsOf(changes), before, after, total } : { files: [], after };
+    // Nothing comes between these two, since the first record retires the intent.
+    if (total) this.place.record('workspace.changed', change);
+    recordBackup?.();
     return change;
+  }
+
+  /**
+   * For the time between two steps while a job runs, when a change may be the job's or the user's. Each file is
+   * recorded as deleted, so undo brings back one that is gone, and of one that is there sets the old content aside.
+   */
+  async recordDoubtful(before: string, names: string[]): Promise<void> {
+    const { snapshots } = this;
+    const changes = await snapshots.compare(before, await snapshots.take(names));
+    (await this.#measureBackup(changes))?.();
+    const replaced = changes.flatMap((change) => (typeof change.from === 'object' ? { ...change, to: undefined } : []));
+    if (replaced.length === 0) return;
+    const step = await snapshots.adopt(replaced, new Map());
+    this.place.record('backup.changed', { before: step.before, after: step.after, files: pathsOf(replaced).files });
   }
 
   /** A plain folder may be a home folder or a disk, which is worth no scan until a command needs one. */
@@ -106,8 +163,45 @@ export class StepRecorder {
     if (this.#tally) return this.#tally;
     const tally = new Tally(this.snapshots);
     // A store that has lost old snapshots can still take new ones.
-    await tally.add(await this.snapshots.netChanges(this.place.ledger.changes.steps).catch(() => []));
+    await tally.add(this.inDiff(await this.snapshots.netChanges(this.place.ledger.changes.steps).catch(() => [])));
     return (this.#tally = tally);
+  }
+
+  /** What only a backup covers is no part of the session's diff. */
+  inDiff(changes: Change[]): Change[] {
+    return changes.filter(({ name }) => this.place.ledger.changes.touched.has(toText(name)));
+  }
+
+  /** Returns what journals the changes to ignored and large files, if there were any. */
+  #measureBackup(scanned: Change[]): Promise<(() => void) | undefined> {
+    const { record } = this.place;
+    return this.#withGuard(async ({ backup }) => {
+      const found = await backup.measure(scanned);
+      if (!found) return undefined;
+      const { step, changes } = found;
+      const news = changes.filter(({ name }) => !this.#reported.has(name));
+      for (const { name } of news) this.#reported.add(name);
+      const named = (wanted: (change: Change) => boolean): string => listed(pathsOf(news.filter(wanted)).files, 5);
+      const [kept, lost] = [named(({ from }) => typeof from === 'object'), named(({ from }) => from === 'skipped')];
+      return () => {
+        record('backup.changed', { before: step.before, after: step.after, files: pathsOf(changes).files });
+        const changed = `A command changed or deleted ignored or large files: ${kept}. \`orca undo\` puts them back.`;
+        if (kept) record('warning', { code: 'ignored_changed', message: changed });
+        if (lost)
+          record('warning', { code: 'no_copy', message: `A command removed ${lost}, of which undo has no copy.` });
+      };
+    });
+  }
+
+  /** A session in a copy of its own cannot reach the user's files. */
+  async #withGuard<Result>(work: (guard: FolderGuard) => Promise<Result>): Promise<Result | undefined> {
+    const { home, id, ledger } = this.place;
+    if (ledger.header.worktree) return undefined;
+    try {
+      return await work((this.#guard ??= await FolderGuard.open(home, id, ledger.header.cwd, this.snapshots)));
+    } catch (error) {
+      throw codeOf(error) ? new OrcaError(`Ignored and large files could not be kept: ${messageOf(error)}.`) : error;
+    }
   }
 
   async #withHistory<Result>(work: () => Promise<Result>): Promise<Result | undefined> {

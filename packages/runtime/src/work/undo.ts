@@ -85,7 +85,9 @@ export async function undoLatest(
     clearIntent(home, id);
     return result;
   }
-  const total = await (await recorder.tally()).add(await recorder.snapshots.compare(files.before, files.after));
+  const total = await (await recorder.tally()).add(
+    recorder.inDiff(await recorder.snapshots.compare(files.before, files.after)),
+  );
   record('workspace.undone', { ...result, total });
   const text = `The user undid the latest changes to: ${restored.slice(0, 50).join(', ')}.`;
   if (ledger.openCalls.size === 0) tell({ record }, 'undone', text);

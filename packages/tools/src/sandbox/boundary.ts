@@ -41,6 +41,8 @@ export interface Boundary {
   hidden: string[];
   readable: string[];
   writable: string[];
+  /** Those of them that the user listed. */
+  configured?: string[];
   /** Commands may write here, so that they can commit. The file tools may not. */
   gitWritable: string[];
   /** Nothing may write or create these. Kept both as named and as resolved, since one may be a link. */
@@ -110,9 +112,20 @@ export async function findBoundary(options: BoundaryOptions): Promise<Boundary> 
     hidden: [...hidden, ...original],
     readable: [home, ...(repository?.readable ?? [])],
     writable: [workspace, scratch, ...extra],
+    configured: extra,
     gitWritable: repository?.writable ?? [],
     protected: [...new Set([...controls, ...(await allReal(controls))])],
     ...(own?.view && { alias }),
+  };
+}
+
+/** The boundary with these paths read-only too. The workspace itself may be one. */
+export function withReadOnly(boundary: Boundary, paths: string[]): Boundary {
+  return {
+    ...boundary,
+    readable: [...boundary.readable, ...boundary.writable.filter((path) => paths.includes(path))],
+    writable: boundary.writable.filter((path) => !paths.includes(path)),
+    protected: [...boundary.protected, ...paths.filter((path) => !boundary.writable.includes(path))],
   };
 }
 

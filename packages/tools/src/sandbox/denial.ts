@@ -1,4 +1,5 @@
 // Tells a failure that is the sandbox's doing from the command's own, and names the cure.
+import { basename } from 'node:path';
 import { listed } from '@orca/base';
 import type { RefusedHost } from '../network/route.ts';
 import type { Confinement } from './boundary.ts';
@@ -7,6 +8,9 @@ import type { Confinement } from './boundary.ts';
 export const NOT_EXECUTABLE = 126;
 
 const WRITE = /read-only file system|\bEROFS\b|resource busy|\bEBUSY\b|operation not permitted|permission denied/i;
+/** SQLite has words of its own for it. */
+const READ_ONLY =
+  /read-only file system|\bEROFS\b|resource busy|\bEBUSY\b|operation not permitted|\bEPERM\b|readonly database|unable to open database/i;
 const NETWORK =
   /network is unreachable|network (was|connectivity is) disabled|ENETUNREACH|EAI_AGAIN|\bENOTFOUND\b|could not resolve|name resolution|name or service not known|no such host|UnknownHostException|(couldn't|could not|cannot|failed to) connect|connection refused|ECONNREFUSED/i;
 const MISSING_IN_TMP = /(^|[\s'"])\/tmp\/\S{1,200} .{0,20}no such file|no such file.{0,30}[\s'"]\/tmp\//im;
@@ -17,6 +21,15 @@ type Denial = { kind: 'hosts'; hosts: string[] } | { kind: 'read-only' | 'networ
 /** The line that a command's output gains for a refused host. */
 export function refusalNote({ host, name }: RefusedHost): string {
   return `Refused ${host}, ${name ? `the private address of ${name}, ` : ''}which is not in [sandbox] network.`;
+}
+
+/** The line that a command's output gains if it may have been stopped by one of these read-only paths. */
+export function noCopyNote(command: string, output: string, paths: readonly string[]): string[] {
+  if (!READ_ONLY.test(output)) return [];
+  const named = paths.filter((path) => output.includes(basename(path)) || command.includes(basename(path)));
+  return [
+    `Read-only, because undo has no copy: ${listed(named.length > 0 ? named : paths, 5)}. A change there needs permission "unsandboxed", which asks the user, or the path in [sandbox] writable.`,
+  ];
 }
 
 function findDenial(output: string, confinement: Confinement): Denial | undefined {

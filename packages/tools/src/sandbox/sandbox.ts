@@ -5,7 +5,7 @@ import { isInside } from '@orca/base';
 import { Gateway } from './gateway.ts';
 import type { NetworkPolicy } from '../network/route.ts';
 import { Refusal, toRefusal } from '../refusal.ts';
-import { type Boundary, type Confinement, classifyPath, type Environment } from './boundary.ts';
+import { type Boundary, type Confinement, classifyPath, type Environment, withReadOnly } from './boundary.ts';
 import { ISOLATION, mountArguments, NAMESPACE_ADVICE, openNetwork, type PrivateNetwork } from './bubblewrap.ts';
 import { realPathOf } from './look.ts';
 import { planMounts, visibleCaches } from './mounts.ts';
@@ -35,6 +35,8 @@ export interface Launch {
   env: Environment;
   /** The paths that its sandbox mounts. */
   mounted?: string[];
+  /** Those that are read-only because undo has no copy of them. */
+  irreplaceable?: string[];
 }
 
 interface Confined extends Launch {
@@ -101,8 +103,17 @@ export class Sandbox {
   }
 
   /** How to start a confined command, as things stand now. */
-  async plan(confinement: Confinement, base: Environment, location: Location): Promise<Launch> {
-    const { temp } = this.#boundary;
+  async plan(
+    confinement: Confinement,
+    base: Environment,
+    location: Location,
+    uncopied: readonly string[] = [],
+  ): Promise<Launch> {
+    const { temp, workspace, configured = [] } = this.#boundary;
+    const givenUp = configured.filter((folder) => isInside(workspace, folder));
+    const irreplaceable =
+      confinement === 'read-only' ? [] : uncopied.filter((path) => !givenUp.some((folder) => isInside(folder, path)));
+    const boundary = withReadOnly(this.#boundary, irreplaceable);
     mkdirSync(temp, { recursive: true, mode: 0o700 });
     const guardsPacks = this.#boundary.protected.some((path) => path.endsWith('/objects/pack'));
     const env = guardsPacks ? withGitConfig(base, LOOSE_OBJECTS) : base;
@@ -111,12 +122,12 @@ export class Sandbox {
     const launch: Confined =
       process.platform === 'darwin'
         ? {
-            prefix: [SANDBOX_EXEC, ...seatbeltArguments(this.#boundary, confinement, caches)],
+            prefix: [SANDBOX_EXEC, ...seatbeltArguments(boundary, confinement, caches)],
             env: seatbeltEnvironment(env, this.#boundary),
           }
-        : await this.#bubblewrap(confinement, env, { ...location, caches });
+        : await this.#bubblewrap(boundary, confinement, env, { ...location, caches });
     const proxy = confinement === 'network' ? {} : await this.#gateway?.open(env, launch.network);
-    return { prefix: launch.prefix, mounted: launch.mounted, env: { ...launch.env, ...proxy } };
+    return { prefix: launch.prefix, mounted: launch.mounted, irreplaceable, env: { ...launch.env, ...proxy } };
   }
 
   /** Call it just before a command starts, and `release` when the command's last process is gone. */
@@ -160,7 +171,12 @@ export class Sandbox {
     return setTripwire([join(workspace, '.git'), ...paths]);
   }
 
-  async #bubblewrap(confinement: Confinement, env: Environment, { cwd, enter, caches }: Location): Promise<Confined> {
+  async #bubblewrap(
+    boundary: Boundary,
+    confinement: Confinement,
+    env: Environment,
+    { cwd, enter, caches }: Location,
+  ): Promise<Confined> {
     const { temp } = this.#boundary;
     const [bwrap, nsenter] = linuxPrograms(env.PATH);
     const exposed = [bwrap, nsenter].find((program) => classifyPath(this.#boundary, program) === 'writable');
@@ -171,7 +187,7 @@ export class Sandbox {
     const resolver = confinement === 'network' ? (realPathOf('/etc/resolv.conf') ?? '') : '';
     const spared = [resolver, '/run/current-system', ...(env.PATH ?? '').split(':')].map(normalize);
     const mounts = planMounts(
-      this.#boundary,
+      boundary,
       confinement,
       spared.filter((path) => path.startsWith('/run/')),
       caches,

@@ -90,6 +90,11 @@ export class Output {
     this.#unreadBytes += bytes.length;
   }
 
+  /** The two ends of what has not been read yet. */
+  peek(): string {
+    return Buffer.concat([...this.#head, this.#tail ?? Buffer.alloc(0), Buffer.from(this.#open, 'latin1')]).toString();
+  }
+
   /** What arrived since the last call, and where more of it is kept if it did not fit. */
   async take(maxBytes: number): Promise<{ output: string; log?: { path: string; complete: boolean } }> {
     this.#closeLine();

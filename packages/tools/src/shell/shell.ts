@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '@orca/base';
 import { bypassLoopback } from '../network/environment.ts';
 import type { NetworkPolicy } from '../network/route.ts';
 import { Refusal, toRefusal } from '../refusal.ts';
 import type { Boundary, Confinement } from '../sandbox/boundary.ts';
+import { noCopyNote } from '../sandbox/denial.ts';
 import type { Launch, Location, Sandbox } from '../sandbox/sandbox.ts';
+import { guardDisks, removeWrittenSince } from './disk-guard.ts';
 import { Job, type WaitOptions } from './job.ts';
 import { Output } from './output.ts';
 import { type Reaper, startReaper } from './reaper.ts';
@@ -42,6 +45,8 @@ export interface ShellOptions {
   network?: NetworkPolicy;
   /** Default: `cwd`, on the host. */
   locate?: (confinement: Confinement) => Promise<Location>;
+  /** Real paths in the workspace that undo has no copy of. Confined commands cannot change them. */
+  irreplaceable?: () => readonly string[];
   /** Called when a command has failed. What it returns is added to the output. */
   explainFailure?: () => Promise<string | undefined>;
 }
@@ -99,6 +104,8 @@ export class Shell {
   #closing: Promise<unknown> = Promise.resolve();
   #commandCount = 0;
   #jobCount = 0;
+  #live = 0;
+  #diskFault?: string;
 
   constructor(options: ShellOptions) {
     this.#options = options;
@@ -165,6 +172,11 @@ export class Shell {
     return [...this.#jobs.values()].some((job) => job.code === undefined);
   }
 
+  /** How many commands are running, or have left a process that still holds their output. */
+  get liveCommands(): number {
+    return this.#live;
+  }
+
   job(id: string): Job {
     const job = this.#jobs.get(id);
     if (job) return job;
@@ -172,6 +184,13 @@ export class Shell {
     throw new Refusal(
       `There is no job ${id}. ${known ? `Use one of: ${known}.` : 'Start one with bash and background.'}`,
     );
+  }
+
+  /** Says, once, that a command was killed for filling a disk. Its session should not simply go on. */
+  takeDiskFault(): string | undefined {
+    const fault = this.#diskFault;
+    this.#diskFault = undefined;
+    return fault;
   }
 
   /** Records that the model knows this job has ended. */
@@ -241,12 +260,14 @@ export class Shell {
       [`${generation.tag}${count}`]: '1',
     };
     if (confinement === 'none') return { prefix: enterFolder(location), env };
-    return (generation.sandbox ?? (await this.#sandbox(generation))).plan(confinement, env, location);
+    const sandbox = generation.sandbox ?? (await this.#sandbox(generation));
+    return sandbox.plan(confinement, env, location, this.#options.irreplaceable?.());
   }
 
   async #launch(generation: Generation, command: string, maxBytes: number, confinement: Confinement): Promise<Job> {
     const { groups, running, standby: ahead } = generation;
-    const { cwd, explainFailure } = this.#options;
+    const { cwd, scratch, explainFailure } = this.#options;
+    const startedAt = Date.now();
     const count = ++this.#commandCount;
     const tag = `${generation.tag}${count}`;
     [generation.standby, generation.confinement] = [undefined, confinement];
@@ -266,10 +287,14 @@ export class Shell {
       }));
     const { child, group, stream } = started;
     reaper.watch(groups.add(group));
+    this.#live++;
     // The sandbox's first process holds the output open for as long as any other lives.
-    stream.once('close', () => sandbox?.release());
+    stream.once('close', () => {
+      this.#live--;
+      sandbox?.release();
+    });
 
-    const log = join(this.#options.scratch, `output-${generation.tag.slice(-9, -1)}-${count}.log`);
+    const log = join(scratch, `output-${generation.tag.slice(-9, -1)}-${count}.log`);
     const output = new Output(log, maxBytes);
     const reap = async (): Promise<void> => {
       const own = await startReaper(`${tag}=`, this.#options.env.PATH).catch(() => undefined);
@@ -278,10 +303,20 @@ export class Shell {
       // Needed only when no watchdog could start.
       if (child.exitCode === null && child.signalCode === null) signalGroup(group, 'SIGKILL');
     };
+    let freeing: Promise<void> | undefined;
+    const temp = sandbox ? join(scratch, 'tmp') : tmpdir();
+    const unguard = guardDisks([temp, cwd], group, (why) => {
+      const freed = sandbox ? " What it wrote in the session's /tmp has been removed." : '';
+      this.#diskFault = `A command was killed before it filled the disk: ${why}.${freed}`;
+      output.add(Buffer.from(`\n[sandbox] ${this.#diskFault}\n`));
+      if (sandbox) freeing = reap().then(() => removeWrittenSince(temp, startedAt));
+    });
     const settle = async (): Promise<void> => {
+      await freeing;
       if (sandbox) sandbox.check();
       else generation.sandbox?.accept();
-      for (const note of sandbox?.takeNotes() ?? []) {
+      const refusal = launch.irreplaceable?.length ? noCopyNote(command, output.peek(), launch.irreplaceable) : [];
+      for (const note of [...(sandbox?.takeNotes() ?? []), ...refusal]) {
         output.add(Buffer.from(`\n[sandbox] ${note}\n`));
       }
       const explanation = child.exitCode ? await explainFailure?.().catch(messageOf) : undefined;
@@ -293,6 +328,7 @@ export class Shell {
     // The system reuses the number of an empty group, so it must leave the list.
     const forget = (): void => {
       if (!signalGroup(group, 0)) groups.delete(group);
+      if (!groups.has(group) || this.#generation !== generation) unguard();
       if (this.#generation !== generation) return;
       if (groups.has(group)) setTimeout(forget, 1000).unref();
       else reaper.watch(groups);

@@ -26,6 +26,8 @@ export interface Waiting {
 
 /** Becomes the shell that `spawnCommand` starts. It ends with its input, so it cannot outlive Orca. */
 const WAIT = `next() { LC_ALL=C IFS= read -rd '' _orca || exit; }; next; [ "$_orca" ] || exec 3>&-; next; exec bash -c -- "$_orca" </dev/null`;
+/** When memory runs out, Linux then kills a command before the daemon, which holds every session. */
+const DIE_FIRST = 'echo 1000 >/proc/self/oom_score_adj';
 const HAS_PIPE = /(?<!\|)\|(?!\|)/;
 /** `npm test | tail` exits 0 whatever the tests did. This goes on the command's first line, to keep line numbers. */
 const REPORT_STAGES = `exec 97>&3 3>&-; trap '{ echo "\${PIPESTATUS[*]}" >&97; } 2>/dev/null || :' EXIT; `;
@@ -83,7 +85,7 @@ async function spawnBash(
   { prefix, env }: Launch,
   { input, stages }: Record<'input' | 'stages', boolean>,
 ): Promise<Started> {
-  const argv = ['-c', 'exec "$@" 2>&1', 'bash', ...prefix, 'bash', ...args];
+  const argv = ['-c', `${DIE_FIRST}; exec "$@" 2>&1`, 'bash', ...prefix, 'bash', ...args];
   // This first shell runs outside the sandbox, so for a confined command it must not come from PATH.
   const [program, flags] = prefix.length > 0 ? ['/bin/sh', []] : ['bash', ['--posix']];
   // A full temporary folder must not stop the command that would clear it.

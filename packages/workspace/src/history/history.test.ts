@@ -13,9 +13,9 @@ async function project(init = 'git init -qb main') {
   const { env, store, cwd } = folder.options;
   const vault = (await vaultsFor(store, cwd))[0] as Vault;
   async function step(script: string) {
-    const before = await vault.mark();
+    const before = await vault.mark(env);
     folder.sh(script);
-    const after = await vault.mark();
+    const after = await vault.mark(env);
     return { before, after, lost: await lostBetween(vault, before, after, env) };
   }
   return { ...folder, step, undo: (...steps: Awaited<ReturnType<typeof step>>[]) => restoreHistory(vault, steps, env) };

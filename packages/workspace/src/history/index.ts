@@ -1,3 +1,3 @@
 export { restoreHistory } from './restore.ts';
 export { lostBetween } from './losses.ts';
-export { Vault, vaultsFor } from './vault.ts';
+export { checkoutOf, Vault, vaultsFor } from './vault.ts';

@@ -1,28 +1,12 @@
 import type { Environment } from '@orca/base';
 import { isPack } from './objects.ts';
+import { commitAt, isObjectId, refsIn } from './refs.ts';
+import { isRemoval } from './staged.ts';
 import type { Mark, Vault } from './vault.ts';
 
 export const STASH = 'refs/stash';
-const OBJECT_ID = /^[\da-f]{40}(?:[\da-f]{24})?$/;
 /** Other sessions move these at any time. */
 const SESSIONS = /^refs\/(?:heads\/)?orca\//;
-
-export function isObjectId(value: string | undefined): boolean {
-  return OBJECT_ID.test(value ?? '');
-}
-
-/** Each ref's object id, or `ref: NAME` for a symbolic one. One that holds anything else is as good as gone. */
-export function refsIn(mark: Mark): Map<string, string> {
-  const packed = [...mark.text('packed-refs').matchAll(/^([\da-f]+) (refs\/\S+)$/gm)];
-  const refs = new Map(packed.map(([, id = '', name = '']) => [name, id]));
-  for (const name of mark.names.filter((each) => /^refs\/|^(?:worktrees\/[^/]+\/)?HEAD$/.test(each))) {
-    const value = mark.text(name).trim();
-    if (isObjectId(value) || value.startsWith('ref: refs/')) refs.set(name, value);
-    else refs.delete(name);
-  }
-  // A name becomes a path when it is put back.
-  return new Map([...refs].filter(([name]) => !name.includes('..')));
-}
 
 /** The lines of a reflog that `after` lacks. A line's first field is rewritten when its neighbour is dropped. */
 export function droppedEntries(before: string, after: string): string[] {
@@ -64,12 +48,26 @@ export async function lostObjects(vault: Vault, before: Mark, after: Mark, env: 
   return [...(whole ? [] : packs), ...loose.filter((_, at) => answers?.[at]?.endsWith(' missing') ?? true)];
 }
 
-/** What a repository lost between two marks: the names of refs, and `objects`. */
+/** The files whose staged version is now neither staged nor committed. */
+export async function lostStaged(vault: Vault, before: Mark, after: Mark, env: Environment): Promise<string[]> {
+  if (!before.staged || !after.staged) return [];
+  const gone = [...before.staged].filter(([name, entry]) => after.staged?.get(name) !== entry);
+  const [was, is] = [before, after].map((mark) => commitAt(refsIn(mark), `${mark.checkout}HEAD`));
+  if (gone.length === 0 || !is || is === was) return gone.map(([name]) => name);
+  const tree = (await vault.ask(['ls-tree', '-r', '-z', is], env)) ?? '';
+  const committed = new Map(
+    [...tree.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/gy)].map(([, mode, id, name]) => [name, `${mode} ${id}`]),
+  );
+  return gone.flatMap(([name, entry]) => (committed.get(name) === (isRemoval(entry) ? undefined : entry) ? [] : name));
+}
+
+/** What a repository lost between two marks: the names of refs, `index` and `objects`. */
 export async function lostBetween(vault: Vault, from: string, to: string, env: Environment): Promise<string[]> {
   const [before, after] = [vault.read(from), vault.read(to)];
   const lost = await lostRefs(vault, before, after, env);
   if (droppedEntries(before.text(`logs/${STASH}`), after.text(`logs/${STASH}`)).length > 0) lost.push(STASH);
   else if (refsIn(before).has(STASH) && !refsIn(after).has(STASH)) lost.push(STASH);
+  if ((await lostStaged(vault, before, after, env)).length > 0) lost.push('index');
   if ((await lostObjects(vault, before, after, env)).length > 0) lost.push('objects');
   return lost;
 }

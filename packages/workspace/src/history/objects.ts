@@ -60,6 +60,12 @@ export class ObjectCopy {
     return names;
   }
 
+  packsAreSmall(): boolean {
+    return list(this.source, 'pack').every(
+      (name) => (statIfThere(join(this.source, name))?.size ?? 0) <= MAX_COPIED_PACK_BYTES,
+    );
+  }
+
   forget(): void {
     this.#folders.clear();
   }

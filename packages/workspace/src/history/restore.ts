@@ -1,10 +1,11 @@
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import { codeOf, type Environment, OrcaError } from '@orca/base';
-import { onDisk, toText } from '../git/names.ts';
+import { codeOf, type Environment, listed, messageOf, OrcaError } from '@orca/base';
+import { joinNames, onDisk, toName, toText } from '../git/names.ts';
 import type { Step } from '../snapshots/snapshots.ts';
 import { blockerOf, statIfThere } from '../snapshots/version.ts';
-import { droppedEntries, isObjectId, lostObjects, lostRefs, refsIn, STASH } from './losses.ts';
+import { droppedEntries, lostObjects, lostRefs, lostStaged, STASH } from './losses.ts';
+import { commitAt, isObjectId, refsIn } from './refs.ts';
 import type { Mark, Vault } from './vault.ts';
 
 /** Paths are absolute. */
@@ -22,8 +23,12 @@ export async function restoreHistory(vault: Vault, steps: readonly Step[], env: 
   await restorer.putObjects(await vault.objects.damaged());
   for (const { before, after } of steps)
     await restorer.putObjects(await lostObjects(vault, vault.read(before), vault.read(after), env));
-  for (const { before, after } of spansOf(steps).reverse())
-    await restorer.putRefs(vault.read(before), vault.read(after));
+  for (const { before, after } of spansOf(steps).reverse()) {
+    const [was, left] = [vault.read(before), vault.read(after)];
+    const found = await restorer.now(was.checkout);
+    await restorer.putRefs(was, left);
+    await restorer.putStaged(was, left, found);
+  }
   if (steps.length > 0) await restorer.keepTips(steps);
   return restorer.result;
 }
@@ -37,11 +42,6 @@ function spansOf(steps: readonly Step[]): Step[] {
     else spans.push({ before, after });
   }
   return spans;
-}
-
-function commitAt(refs: Map<string, string>, head: string): string | undefined {
-  const value = refs.get(head);
-  return isObjectId(value) ? value : refs.get(value?.slice('ref: '.length) ?? '');
 }
 
 class Restorer {
@@ -68,7 +68,7 @@ class Restorer {
   async putRefs(before: Mark, after: Mark): Promise<void> {
     const lost = await lostRefs(this.vault, before, after, this.env);
     const [was, left] = [refsIn(before), refsIn(after)];
-    const start = await this.#now();
+    const start = await this.now();
     const found = refsIn(start);
     // With no HEAD the folder was wrecked, whereas these files come and go in ordinary work.
     const wrecked = lost.includes('HEAD') && !left.has('HEAD');
@@ -78,7 +78,7 @@ class Restorer {
     if (wrecked)
       for (const name of ['refs', 'objects']) await mkdir(join(this.vault.gitDir, name), { recursive: true });
 
-    const now = refsIn(await this.#now());
+    const now = refsIn(await this.now());
     for (const name of lost) {
       if (now.get(name) === was.get(name)) continue;
       if (found.has(name) && found.get(name) !== left.get(name)) this.#refused.set(name, 'it has moved since');
@@ -89,10 +89,30 @@ class Restorer {
       if (ref === STASH || lost.includes(ref))
         await this.#putLog(log, before.text(log), after.text(log), start.text(log));
     }
-    const end = await this.#now();
+    const end = await this.now();
     const stash = end.text(`logs/${STASH}`).trimEnd().split('\n').at(-1)?.split(' ')[1];
     if (isObjectId(stash) && refsIn(end).get(STASH) !== stash) await this.#write(STASH, `${stash}\n`);
     await this.#followHeads(found, refsIn(end));
+  }
+
+  /** `found` is how the undo found the repository. What the user has staged since stays. */
+  async putStaged(before: Mark, after: Mark, found: Mark): Promise<void> {
+    const [lost, now] = [await lostStaged(this.vault, before, after, this.env), await this.now(before.checkout)];
+    const missing = lost.filter((name) => now.staged?.get(name) !== before.staged?.get(name));
+    const restaged = missing.filter((name) => found.staged?.get(name) !== after.staged?.get(name));
+    const entries = missing.flatMap((name) => (restaged.includes(name) ? [] : `${before.staged?.get(name)}\t${name}`));
+    const name = `${before.checkout}index`;
+    if (restaged.length > 0) this.#refused.set(name, `${listed(restaged.map(toText))} has been staged since`);
+    if (entries.length === 0) return;
+    await this.#attempt(name, name, async () => {
+      const index = join(this.vault.gitDir, toText(name));
+      const options = { live: true, index, input: joinNames(entries) };
+      // Git would write through a link.
+      const done =
+        statIfThere(index)?.isFile() !== false &&
+        (await this.vault.ask(['update-index', '-z', '--index-info'], this.env, options));
+      if (typeof done !== 'string') throw new OrcaError('git could not write it, perhaps because of an index.lock');
+    });
   }
 
   /** Gives a branch to every commit that the steps moved a branch from or to, and that no ref holds now. */
@@ -105,7 +125,7 @@ class Restorer {
         for (const id of [was.get(name), left.get(name)]) if (id && isObjectId(id)) tips.add(id);
       }
     }
-    const held = [...refsIn(await this.#now()).values()].filter(isObjectId).map((id) => `^${id}`);
+    const held = [...refsIn(await this.now()).values()].filter(isObjectId).map((id) => `^${id}`);
     const input = `${[...tips, ...held].join('\n')}\n`;
     const stray = await this.vault.ask(['rev-list', '--ignore-missing', '--parents', '--stdin'], this.env, { input });
     const commits = (stray ?? '').split('\n').map((line) => line.split(' '));
@@ -144,8 +164,8 @@ class Restorer {
     }
   }
 
-  async #now(): Promise<Mark> {
-    return this.vault.read(await this.vault.mark());
+  async now(checkout?: string): Promise<Mark> {
+    return this.vault.read(await this.vault.mark(this.env, checkout));
   }
 
   #write(name: string, text: string): Promise<void> {
@@ -161,16 +181,17 @@ class Restorer {
   /** `shown` stands for `name` in the result, which would otherwise list every object. */
   async #attempt(name: string, shown: string, work: () => Promise<void>): Promise<void> {
     const { gitDir } = this.vault;
-    const blocker = statIfThere(gitDir)?.isDirectory() === false ? '.git' : blockerOf(gitDir, name);
-    if (blocker) return void this.#refused.set(shown, `${toText(blocker)} is no longer a folder`);
+    // A nested repository's own folder may have become a link too.
+    const blocker = blockerOf('', `${toName(gitDir).slice(1)}/${name}`);
+    if (blocker) return void this.#refused.set(shown, `${posix.basename(toText(blocker))} is no longer a folder`);
     try {
       await work();
       this.#restored.add(shown);
     } catch (error) {
       const code = codeOf(error);
       if (code === 'ENOSPC' || code === 'EDQUOT') throw new OrcaError('The disk is full.');
-      if (!code) throw error;
-      this.#refused.set(shown, `it could not be written (${code})`);
+      if (!code && !(error instanceof OrcaError)) throw error;
+      this.#refused.set(shown, code ? `it could not be written (${code})` : messageOf(error));
     }
   }
 }

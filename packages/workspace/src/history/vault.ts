@@ -1,15 +1,17 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import * as z from 'zod';
 import { codeOf, createQueue, type Environment } from '@orca/base';
 import { git } from '../git/git.ts';
-import { onDisk } from '../git/names.ts';
+import { onDisk, toName, toText } from '../git/names.ts';
 import { writeWhole, YOUNG_MS } from '../snapshots/layers.ts';
-import { commonFolder, findRepository } from '../snapshots/repository.ts';
+import { commonFolder, findRepository, SHA256_SETTING } from '../snapshots/repository.ts';
 import { stampOf, statIfThere } from '../snapshots/version.ts';
 import { ObjectCopy } from './objects.ts';
+import { commitAt, type GitFiles, refsIn } from './refs.ts';
+import { parseStaged, type Staged } from './staged.ts';
 
 const KEPT = [
   'HEAD',
@@ -21,18 +23,26 @@ const KEPT = [
   'reftable',
   'worktrees',
   'objects/info/alternates',
+  'info/exclude',
 ];
 const PASSING = /\.lock$|^(?:logs\/)?refs\/(?:bisect|rewritten)$|^worktrees\/[^/]+\/(?!(?:HEAD|gitdir|commondir)$)/;
 const MAX_KEPT_BYTES = 64 * 2 ** 20;
 
-const markSchema = z.object({ files: z.array(z.tuple([z.string(), z.string()])), absent: z.string() });
+const markSchema = z.object({
+  files: z.array(z.tuple([z.string(), z.string()])),
+  absent: z.string(),
+  staged: z.string().optional(),
+  checkout: z.string().optional(),
+});
 
 /** A git folder at one moment. Text is Latin-1, as in names.ts. */
-export interface Mark {
-  names: string[];
-  text(name: string): string;
+export interface Mark extends GitFiles {
   /** Objects that the vault had and the repository did not. */
   absent: string[];
+  /** The folder of the index that was looked at: empty, or `worktrees/NAME/`. */
+  checkout: string;
+  /** Undefined if the index could not be read. */
+  staged: Staged | undefined;
 }
 
 function hashOf(content: string | Buffer): string {
@@ -51,6 +61,7 @@ export class Vault {
   #birth: string | undefined;
   readonly #queue = createQueue();
   readonly #files = new Map<string, { stamp: string; hash: string }>();
+  #staged: { stamp: string; hash: string | undefined } | undefined;
 
   private constructor(
     readonly folder: string,
@@ -72,14 +83,20 @@ export class Vault {
   }
 
   /** Keeps all that the repository has now. Equal states get equal marks. */
-  mark(): Promise<string> {
+  mark(env: Environment, checkout = ''): Promise<string> {
     return this.#queue(async () => {
       this.#open();
-      // Refs come first, so that every object that they name is there to be copied.
+      // Refs and the index come first, so that every object that they name is there to be copied.
       const files = KEPT.flatMap((name) => this.#keepFiles(name));
+      const staged = await this.#keepStaged(files, checkout, env);
       const absent = this.#save((await this.objects.update()).join('\n'));
-      return `${basename(this.folder)}-${this.#save(JSON.stringify({ files, absent }))}`;
+      return `${basename(this.folder)}-${this.#save(JSON.stringify({ files, absent, staged, checkout }))}`;
     });
+  }
+
+  /** False if a pack is too large to copy, and on another disk, so that it cannot be linked either. */
+  canKeepPacks(): boolean {
+    return statSync(dirname(this.folder)).dev === statSync(this.gitDir).dev || this.objects.packsAreSmall();
   }
 
   /** An object folder for snapshots to borrow from. Undefined if its hashes are of another kind. */
@@ -92,14 +109,17 @@ export class Vault {
     });
   }
 
+  checkoutIn(mark: string): string {
+    return markSchema.parse(JSON.parse(this.#load(mark.split('-')[1]))).checkout ?? '';
+  }
+
   read(mark: string): Mark {
-    const load = (hash = ''): string => readFileSync(join(this.folder, 'kept', basename(hash)), 'latin1');
-    const { files, absent } = markSchema.parse(JSON.parse(load(mark.split('-')[1])));
-    const hashes = new Map(files);
+    const { files, absent, staged, checkout = '' } = markSchema.parse(JSON.parse(this.#load(mark.split('-')[1])));
     return {
-      names: [...hashes.keys()],
-      text: (name) => (hashes.has(name) ? load(hashes.get(name)) : ''),
-      absent: load(absent).split('\n').filter(Boolean),
+      ...this.#filesOf(files),
+      absent: this.#load(absent).split('\n').filter(Boolean),
+      checkout,
+      staged: staged === undefined ? undefined : parseStaged(this.#load(staged)),
     };
   }
 
@@ -107,7 +127,11 @@ export class Vault {
   async ask(
     args: string[],
     env: Environment,
-    { live = false, input = '', index = join(this.folder, 'index') } = {},
+    {
+      live = false,
+      input = '',
+      index = join(this.folder, 'index'),
+    }: { live?: boolean; input?: string | Buffer; index?: string } = {},
   ): Promise<string | undefined> {
     const [theirs, ours] = [join(this.gitDir, 'objects'), join(this.folder, 'objects')];
     const variables = {
@@ -124,6 +148,34 @@ export class Vault {
     return result?.stdout.toString('latin1');
   }
 
+  #load(hash = ''): string {
+    return readFileSync(join(this.folder, 'kept', basename(hash)), 'latin1');
+  }
+
+  #filesOf(files: [name: string, hash: string][]): GitFiles {
+    const hashes = new Map(files);
+    return { names: [...hashes.keys()], text: (name) => (hashes.has(name) ? this.#load(hashes.get(name)) : '') };
+  }
+
+  /** Only how the index differs from HEAD is kept, since git rewrites all of it whenever it refreshes a timestamp. */
+  async #keepStaged(files: [string, string][], checkout: string, env: Environment): Promise<string | undefined> {
+    const index = join(this.gitDir, toText(checkout), 'index');
+    const stats = statIfThere(index);
+    // With reftable, no file says where HEAD is.
+    if (files.some(([name]) => name.startsWith('reftable/'))) return undefined;
+    if (!stats?.isFile()) return this.#save('');
+    const stamp = `${stampOf(stats)} ${files.filter(([name]) => /HEAD$|^refs\/heads|^packed-refs/.test(name)).join()}`;
+    if (this.#staged?.stamp === stamp) return this.#staged.hash;
+    const head = commitAt(refsIn(this.#filesOf(files)), `${checkout}HEAD`);
+    const tree = head ?? (await this.ask(['hash-object', '-t', 'tree', '--stdin'], env))?.trim() ?? '';
+    const raw = await this.ask(['diff-index', '--cached', '--ita-invisible-in-index', '-z', tree], env, {
+      live: true,
+      index,
+    });
+    this.#staged = { stamp, hash: raw === undefined ? undefined : this.#save(raw) };
+    return this.#staged.hash;
+  }
+
   #open(): void {
     const source = join(this.folder, 'source');
     if (!existsSync(source)) this.#create();
@@ -131,13 +183,14 @@ export class Vault {
     if (birth === this.#birth) return;
     this.#birth = birth;
     this.#files.clear();
+    this.#staged = undefined;
     this.objects.forget();
   }
 
   #create(): void {
     for (const name of ['objects', 'refs']) mkdirSync(join(this.folder, name), { recursive: true, mode: 0o700 });
     const config = join(this.gitDir, 'config');
-    const sha256 = statIfThere(config)?.isFile() && /objectformat\s*=\s*sha256/i.test(readFileSync(config, 'utf8'));
+    const sha256 = statIfThere(config)?.isFile() && SHA256_SETTING.test(readFileSync(config, 'utf8'));
     const format = sha256 ? '1\n[extensions]\nobjectFormat = sha256' : '0';
     writeWhole(join(this.folder, 'config'), `[core]\nbare = true\nrepositoryFormatVersion = ${format}\n`);
     writeWhole(join(this.folder, 'HEAD'), 'ref: refs/heads/none\n');
@@ -176,6 +229,13 @@ export async function vaultsFor(root: string, cwd: string): Promise<Vault[]> {
   const repository = await findRepository(cwd);
   const common = repository && (await realpath(await commonFolder(repository.gitDir)).catch(() => undefined));
   return common ? gitFolders(common, true).map((gitDir) => Vault.of(root, gitDir)) : [];
+}
+
+/** Where in the shared git folder the checkout that holds `cwd` has its index. */
+export async function checkoutOf(cwd: string): Promise<string> {
+  const gitDir = (await findRepository(cwd))?.gitDir;
+  const folder = gitDir ? relative(await commonFolder(gitDir), gitDir) : '';
+  return /^worktrees\/[^/]+$/.test(folder) ? `${toName(folder)}/` : '';
 }
 
 function gitFolders(folder: string, isTop = false): string[] {

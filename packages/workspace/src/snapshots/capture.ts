@@ -1,5 +1,5 @@
 import { constants, type Stats } from 'node:fs';
-import { access, lstat, rm } from 'node:fs/promises';
+import { access, lstat, rm, statfs } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { codeOf } from '@orca/base';
@@ -7,12 +7,13 @@ import { batches, isWithin, joinNames, onDisk, parentsOf, toText } from '../git/
 import { YOUNG_MS } from './layers.ts';
 import { indexStamp, trackedFiles } from './repository.ts';
 import { LARGE_INDEX_BYTES, seedIndex } from './seed.ts';
+import { misspelled } from './spelling.ts';
 import { expectedMode, readJson, readSnapshot, type Store, saveSnapshot, writePrivate } from './store.ts';
-import { openNested, type Survey, survey, TooLarge, writeIgnoreRules } from './survey.ts';
+import { openNested, type Survey, survey, writeIgnoreRules } from './survey.ts';
 import { MAX_FILE_BYTES } from './version.ts';
 
-const MAX_NEW_GIB = 2;
-/** What is kept, smallest files first, of a step that passes that limit. */
+const MAX_NEW_BYTES = 2 * 2 ** 30;
+/** What is kept, smallest files first, of a scan that passes that limit. */
 const OVERFLOW_KEEPS_BYTES = 64 * 2 ** 20;
 
 /** Describes the index. It is absent while the index is being changed, so a crash leads to a fresh start. */
@@ -58,6 +59,12 @@ export async function capture(store: Store, cache: TrackedCache, kept: Iterable<
       found.touched.add(name);
 
   const gone = new Set(found.gone);
+  if (!latest || [...found.touched].some((name) => !found.indexed.has(name))) {
+    for (const name of misspelled(store.root, [...found.indexed, ...found.touched])) {
+      found.touched.delete(name);
+      if (found.indexed.has(name)) gone.add(name);
+    }
+  }
   const youngBefore = new Map(latest?.young.filter(([name]) => !gone.has(name)));
   const young: [string, number][] = [];
   const skipped: string[] = [];
@@ -81,10 +88,9 @@ export async function capture(store: Store, cache: TrackedCache, kept: Iterable<
   }
   const overflow = [...added.keys()].filter((name) => overflowed.has(name));
   for (const name of overflow) added.delete(name);
-  if ([...added.values()].reduce((sum, { size }) => sum + size, 0) > MAX_NEW_GIB * 2 ** 30) {
-    if (!previous)
-      throw new TooLarge(`${store.cwd} holds more than ${MAX_NEW_GIB} GiB of new files that are not ignored.`);
-    // The rest of what the step did can still be undone.
+  const bytes = [...added.values()].reduce((sum, { size }) => sum + size, 0);
+  if (bytes > OVERFLOW_KEEPS_BYTES && bytes > (await roomIn(store))) {
+    // The rest of the workspace can still be undone.
     let kept = 0;
     for (const [name, { size }] of [...added].sort(([, a], [, b]) => a.size - b.size)) {
       if ((kept += size) <= OVERFLOW_KEEPS_BYTES) continue;
@@ -126,6 +132,12 @@ export async function dropLargeIndex(store: Store): Promise<void> {
   const index = await lstat(join(store.folder, 'index')).catch(() => undefined);
   if (!index || index.size < LARGE_INDEX_BYTES || !(await indexStamp(store.cwd))) return;
   for (const name of ['latest', 'index']) await rm(join(store.folder, name), { force: true });
+}
+
+/** A command that has nearly filled the disk must not have its snapshot finish the job. */
+async function roomIn(store: Store): Promise<number> {
+  const { bavail, bsize } = await statfs(store.folder);
+  return Math.min(MAX_NEW_BYTES, (bavail * bsize) / 2);
 }
 
 async function writeTree(store: Store, gone: string[], added: string[]): Promise<string> {

@@ -2,12 +2,22 @@
 // one log. So is a small edit's content, since a file of its own would take a whole disk block.
 // The files are few and small, and reading them in place takes a fraction of a trip through the thread pool.
 import { createHash, randomUUID } from 'node:crypto';
-import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { deflateSync, inflateSync } from 'node:zlib';
 import * as z from 'zod';
 import { codeOf, OrcaError } from '@orca/base';
 import { onDisk } from '../git/names.ts';
+import { spellingOf } from './spelling.ts';
 import { blobHeader, blockerOf, type Entry, readVersion, same, stampOf, statIfThere, type Version } from './version.ts';
 
 const PREFIX = 'files-';
@@ -52,10 +62,23 @@ export class Layers {
   /** The id of `on` with these files as they are now. Equal contents get equal ids. */
   add(on: string | undefined, workspace: string, names: Iterable<string>): string {
     if (!this.#loaded) this.#load();
+    const below = this.resolve(on).files;
+    const entries = new Map<string, Entry>();
+    const wanted = new Set(names);
+    for (const name of wanted) {
+      const entry = this.#keep(workspace, name, below.get(name));
+      const spelling = typeof entry === 'object' ? spellingOf(workspace, name) : name;
+      entries.set(name, spelling === name ? entry : undefined);
+      wanted.add(spelling);
+    }
+    return this.put(on, entries);
+  }
+
+  /** The id of `on` with these entries. */
+  put(on: string | undefined, entries: ReadonlyMap<string, Entry>): string {
+    if (!this.#loaded) this.#load();
     const { scan, files: below } = this.resolve(on);
-    const changed = [...names]
-      .map((name): [string, Entry] => [name, this.#keep(workspace, name, below.get(name))])
-      .filter(([name, entry]) => !below.has(name) || !same(below.get(name), entry));
+    const changed = [...entries].filter(([name, entry]) => !below.has(name) || !same(below.get(name), entry));
     if (on && changed.length === 0) return on;
     const all = [...new Map([...below, ...changed])].sort(([a], [b]) => (a < b ? -1 : 1));
     const hash = createHash('sha256').update(JSON.stringify([scan, all]));
@@ -90,6 +113,18 @@ export class Layers {
     const base = this.read(splice.base);
     const middle = Buffer.from(splice.middle, 'base64');
     return base && Buffer.concat([base.subarray(0, splice.head), middle, base.subarray(base.length - splice.tail)]);
+  }
+
+  /** Takes in a loose object that lies elsewhere under Orca's home. If that is gone, undo says so. */
+  adopt(blob: string, path: string): void {
+    const own = this.#pathOf(blob);
+    if (existsSync(own) || !existsSync(path)) return;
+    mkdirSync(dirname(own), { recursive: true, mode: 0o700 });
+    try {
+      linkSync(path, own);
+    } catch {
+      writeWhole(own, readFileSync(path));
+    }
   }
 
   /** Makes a blob one that git can read. */

@@ -1,4 +1,4 @@
-import { lstat, readFile, realpath, stat, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { Environment } from '@orca/base';
 import { git } from '../git/git.ts';
@@ -6,6 +6,8 @@ import { parentsOf, splitNames, toText } from '../git/names.ts';
 
 // What snapshots need from the user's own repository. It is only read, and a broken one counts as none.
 // The model may have written its config, so git is given the store as its repository and single files from this one.
+
+export const SHA256_SETTING = /objectformat\s*=\s*sha256/i;
 
 /** Empty for anything but a file, since reading a pipe would never end. */
 export async function readPlainFile(path: string, encoding: BufferEncoding = 'utf8'): Promise<string> {
@@ -63,10 +65,25 @@ export async function indexStamp(folder: string): Promise<string | undefined> {
   return stats && `${stats.ino} ${stats.ctimeMs} ${stats.size}`;
 }
 
+async function usesSha256(gitDir: string): Promise<boolean> {
+  return SHA256_SETTING.test(await readPlainFile(join(gitDir, 'config')));
+}
+
+/** Git reads an index only from a repository with the same kind of hash, and the store's is SHA-1. */
+async function sha256Folder(store: string): Promise<string> {
+  const folder = join(store, 'sha256');
+  for (const name of ['objects', 'refs']) await mkdir(join(folder, name), { recursive: true, mode: 0o700 });
+  const config = '[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256\n';
+  await writeFile(join(folder, 'config'), config, { mode: 0o600 });
+  await writeFile(join(folder, 'HEAD'), 'ref: refs/heads/none\n', { mode: 0o600 });
+  return folder;
+}
+
 export async function trackedFiles(folder: string, store: string, env: Environment): Promise<string[]> {
   const repository = await findRepository(folder);
   if (!repository || (await realpath(folder).catch(() => undefined)) !== folder) return [];
-  const variables = { GIT_DIR: store, GIT_WORK_TREE: repository.top, GIT_INDEX_FILE: join(repository.gitDir, 'index') };
+  const GIT_DIR = (await usesSha256(await commonFolder(repository.gitDir))) ? await sha256Folder(store) : store;
+  const variables = { GIT_DIR, GIT_WORK_TREE: repository.top, GIT_INDEX_FILE: join(repository.gitDir, 'index') };
   return splitNames((await ask(['ls-files', '-z'], folder, env, variables)) ?? Buffer.alloc(0));
 }
 

@@ -1,10 +1,24 @@
-import { onDisk } from '../git/names.ts';
+import { existsSync } from 'node:fs';
+import { OrcaError } from '@orca/base';
+import { onDisk, parentsOf } from '../git/names.ts';
 import { capture, type Scan, type TrackedCache } from './capture.ts';
 import { Follower } from './follower.ts';
 import type { Layers } from './layers.ts';
 import type { Store } from './store.ts';
 import { TooLarge } from './survey.ts';
 import { statIfThere } from './version.ts';
+
+/** What a scan left out. Names are relative to the workspace. */
+export interface Uncovered {
+  workspace: string;
+  ignored: string[];
+  /** Too large or unreadable. */
+  skipped: string[];
+  /** Folders with a `.git`. Their other files are covered. */
+  nested: string[];
+  /** Orca's own. */
+  excluded: Set<string>;
+}
 
 /** Finds how the whole workspace stands: from the kernel's events where it can, and otherwise by a scan. */
 export class Scanner {
@@ -13,7 +27,7 @@ export class Scanner {
   readonly #heard = new Map<string, number>();
   /** Files that were taken from events since the last scan. */
   readonly #followed = new Set<string>();
-  #last: { scan: Scan; id: string; cwd: string } | undefined;
+  #last: { scan: Scan; id: string; store: Store; uncovered?: Uncovered } | undefined;
   #follower: Follower | undefined;
   #watchable = process.platform === 'linux';
   #interruption = new AbortController();
@@ -72,8 +86,14 @@ export class Scanner {
     await follower?.close();
   }
 
+  /** It holds until the next scan, since any event that could change it leads to one. */
+  uncovered(): Uncovered {
+    if (!this.#last) throw new OrcaError('The workspace has not been scanned.');
+    return (this.#last.uncovered ??= leftOutOf(this.#last.scan, this.#last.store));
+  }
+
   unheardChange(name: string): number | undefined {
-    const changedAt = this.#last && statIfThere(onDisk(this.#last.cwd, name))?.ctimeMs;
+    const changedAt = this.#last && statIfThere(onDisk(this.#last.store.cwd, name))?.ctimeMs;
     return changedAt && Math.floor(changedAt) > (this.#heard.get(name) ?? 0) ? changedAt : undefined;
   }
 
@@ -82,11 +102,27 @@ export class Scanner {
     try {
       const scan = await capture(store, this.#tracked, this.#followed);
       this.#followed.clear();
-      this.#last = { scan, id: scan.id, cwd: store.cwd };
+      this.#last = { scan, id: scan.id, store };
       return scan;
     } catch (error) {
       if (error instanceof TooLarge && !this.#last) this.#tooLarge = error;
       throw error;
     }
   }
+}
+
+function leftOutOf({ held, ignored, skipped, nested }: Scan, { cwd, root, prefix, excluded }: Store): Uncovered {
+  const inside = (names: Iterable<string>): string[] =>
+    [...names].flatMap((name) => (name.startsWith(prefix) && name !== prefix ? name.slice(prefix.length) : []));
+  // Git names a nested repository only while the index has nothing in it.
+  const folders = new Set(nested);
+  for (const name of held)
+    if (!folders.has(name.slice(0, name.lastIndexOf('/')))) for (const parent of parentsOf(name)) folders.add(parent);
+  return {
+    workspace: cwd,
+    ignored: inside(ignored),
+    skipped: inside(skipped),
+    nested: inside([...folders].filter((folder) => existsSync(onDisk(root, `${folder}/.git`)))),
+    excluded: new Set(inside(excluded)),
+  };
 }

@@ -111,11 +111,10 @@ describe('snapshots', () => {
     expect((await later.changes(before, await later.take())).files).toEqual(['a']);
   });
 
-  it('refuses a workspace that is too large, once and for all', async () => {
-    const folder = scratch('for n in $(seq 210); do dd if=/dev/null of=$n bs=1 seek=10485760; done');
-    await expect(folder.snapshots.take()).rejects.toThrow('more than 2 GiB');
-    folder.sh('rm *');
-    await expect(folder.snapshots.take()).rejects.toBeInstanceOf(OrcaError);
+  it('holds the smallest files of a workspace that is too large, and names the rest', async () => {
+    const folder = scratch('touch small; for n in $(seq 210); do dd if=/dev/null of=$n bs=1 seek=10485760; done');
+    expect(await changed(folder, 'echo x > small')).toEqual(['small']);
+    expect(folder.snapshots.uncovered().skipped).toHaveLength(204);
   });
 
   it('names the cause of a failure', async () => {

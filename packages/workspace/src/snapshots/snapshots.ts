@@ -1,11 +1,12 @@
+import { basename, join } from 'node:path';
 import { codeOf, createQueue, messageOf, OrcaError } from '@orca/base';
 import { toText } from '../git/names.ts';
 import { dropLargeIndex } from './capture.ts';
 import { compare } from './compare.ts';
-import { Layers } from './layers.ts';
-import { Scanner } from './scanner.ts';
+import { Layers, writeWhole } from './layers.ts';
+import { Scanner, type Uncovered } from './scanner.ts';
 import { openStore, type Store, type StoreOptions } from './store.ts';
-import { byName, type Change, type Entry, same } from './version.ts';
+import { byName, type Change, type Entry, same, type Version } from './version.ts';
 
 export interface SnapshotOptions extends StoreOptions {
   /** What goes before a real path to reach the file that the session's tools see. Scans never use it. */
@@ -15,6 +16,8 @@ export interface SnapshotOptions extends StoreOptions {
 export interface Step {
   before: string;
   after: string;
+  /** It holds what a backup found of the same work as the step before it, if that changed anything. */
+  backup?: boolean;
 }
 
 /** The workspace's files at moments in time, kept in a private git store. Names are as in names.ts. */
@@ -48,6 +51,29 @@ export class Snapshots {
   /** Does now, while there is time, what lets the next `take` do without a scan. */
   prepare(): Promise<void> {
     return this.withStore(() => this.#scanner.follow());
+  }
+
+  /** What the last `take` left out. */
+  uncovered(): Uncovered {
+    return this.#scanner.uncovered();
+  }
+
+  /** Makes a step of changes that a backup found. `objects` are the paths of the blobs that undoing it needs. */
+  adopt(changes: readonly Change[], objects: ReadonlyMap<string, string>): Promise<Step> {
+    return explained(() => {
+      for (const [blob, path] of objects) this.#layers.adopt(blob, path);
+      const idOf = (side: 'from' | 'to'): string =>
+        this.#layers.put(undefined, new Map(changes.map((change) => [change.name, change[side]])));
+      return { before: idOf('from'), after: idOf('to'), backup: true };
+    });
+  }
+
+  /** Writes out a version that undo could not put back, and returns the file's path. */
+  async setAside(name: string, version: Version): Promise<string | undefined> {
+    const bytes = (await this.read([version])).get(version.blob);
+    const path = join(this.#options.store, 'earlier', version.blob.slice(0, 8), basename(toText(name)));
+    if (bytes) await explained(() => writeWhole(path, bytes));
+    return bytes && path;
   }
 
   /** When a file last changed, if that raised no event, as a write through memory or through a hard link does not. */

@@ -3,7 +3,8 @@ import { posix } from 'node:path';
 import { codeOf, ifMissing, OrcaError } from '@orca/base';
 import { batches, onDisk, parentsOf, toText } from '../git/names.ts';
 import type { Snapshots, Step } from './snapshots.ts';
-import { blockerOf, readVersion, same, type Version } from './version.ts';
+import { spellingOf } from './spelling.ts';
+import { blockerOf, type Change, readVersion, same, type Version } from './version.ts';
 
 /** Always the same, so that a second try clears what a crash left. */
 const DRAFT = '.orca-undo-draft';
@@ -34,7 +35,7 @@ export async function undoSteps(
   steps: readonly Step[],
   { begin, resume }: UndoOptions = {},
 ): Promise<Undone> {
-  const { reversals, refusals } = await plan(snapshots, steps);
+  const { reversals, refusals, onlyCopies } = await plan(snapshots, steps);
   const names = reversals.map(({ name }) => name);
   const before = resume ?? (await snapshots.takeFiles(names, steps.at(-1)?.after));
   await begin?.(before);
@@ -52,6 +53,10 @@ export async function undoSteps(
       });
     }
   }
+  for (const [name, version] of onlyCopies) {
+    const path = refusals.has(name) && (await snapshots.setAside(name, version));
+    if (path) refusals.set(name, `${refusals.get(name)}, so its earlier content is in ${path}`);
+  }
   const reversed = names.filter((name) => !refusals.has(name));
   const after = await snapshots.takeFiles(reversed, before);
   return {
@@ -62,15 +67,22 @@ export async function undoSteps(
   };
 }
 
+/** `onlyCopies` are the originals that a backup kept, which the user's repository cannot give back. */
 async function plan(
   snapshots: Snapshots,
   steps: readonly Step[],
-): Promise<{ reversals: Reversal[]; refusals: Map<string, string> }> {
+): Promise<{ reversals: Reversal[]; refusals: Map<string, string>; onlyCopies: Map<string, Version> }> {
   const reversals = new Map<string, Reversal>();
   const refusals = new Map<string, string>();
-  for (const { before, after } of steps) {
-    for (const { name, from, to } of await snapshots.compare(before, after)) {
+  const onlyCopies = new Map<string, Version>();
+  const changes: Change[][] = [];
+  for (const { before, after } of steps) changes.push(await snapshots.compare(before, after));
+  for (const [at, { backup }] of steps.entries()) {
+    const backedUp = new Set(steps[at + 1]?.backup && !backup ? changes[at + 1]?.map(({ name }) => name) : []);
+    for (const { name, from, to } of changes[at] ?? []) {
+      if ((from === 'skipped' || to === 'skipped') && backedUp.has(name)) continue;
       const earlier = reversals.get(name);
+      if (backup && !earlier && !onlyCopies.has(name) && typeof from === 'object') onlyCopies.set(name, from);
       if (from === 'skipped' || to === 'skipped') refusals.set(name, 'it was too large to keep, or unreadable');
       else if (earlier && !same(earlier.left, from)) refusals.set(name, 'it was edited between two steps of the turn');
       else reversals.set(name, { name, original: earlier ? earlier.original : from, left: to });
@@ -79,7 +91,7 @@ async function plan(
   const needed = [...reversals.values()].filter(
     ({ name, original, left }) => !refusals.has(name) && !same(original, left),
   );
-  return { reversals: needed, refusals };
+  return { reversals: needed, refusals, onlyCopies };
 }
 
 /** Doing it twice is the same as doing it once. */
@@ -95,6 +107,8 @@ async function reverse(cwd: string, { name, original, left }: Reversal, blobs: M
   // Read from the disk rather than from a snapshot: no stat cache decides whether work is overwritten.
   const found = readVersion(path);
   const current = typeof found === 'object' ? found.version : found;
+  // The file that opens under this name is then another one, such as that which a first try has put back.
+  if (!original && current && spellingOf(cwd, name) !== name) return;
   if (same(current, original)) return;
   if (!same(current, left)) throw new OrcaError('it has changed since');
 
@@ -110,6 +124,11 @@ async function reverse(cwd: string, { name, original, left }: Reversal, blobs: M
   const existing = await fs.lstat(path).catch(ifMissing);
   if (existing?.isDirectory()) await removeEmptyFolders(path);
   await fs.mkdir(onDisk(cwd, folder), { recursive: true });
+  // A folder whose letter case the turn changed is still there if it holds anything else.
+  for (const parent of name.startsWith('../') ? [] : parentsOf(name)) {
+    const spelling = spellingOf(cwd, parent);
+    if (spelling !== parent) await fs.rename(onDisk(cwd, spelling), onDisk(cwd, parent));
+  }
   // A rename never leaves half a file, and never writes through a link of either kind.
   try {
     if (original.mode === 'symlink') await fs.symlink(bytes, draft);

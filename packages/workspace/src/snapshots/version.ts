@@ -39,6 +39,10 @@ export function blobHeader(bytes: Buffer): Buffer {
   return Buffer.from(`blob ${bytes.length}\0`);
 }
 
+export function blobOf(bytes: Buffer): string {
+  return createHash('sha1').update(blobHeader(bytes)).update(bytes).digest('hex');
+}
+
 export function statIfThere(path: string | Buffer): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
@@ -60,8 +64,7 @@ export function readVersion(path: Buffer): { version: Version; bytes: Buffer } |
   const isLink = stats.isSymbolicLink();
   if (!isLink && (!stats.isFile() || stats.size > MAX_NAMED_BYTES)) return 'skipped';
   const bytes = isLink ? readlinkSync(path, 'buffer') : readFileSync(path);
-  const blob = createHash('sha1').update(blobHeader(bytes)).update(bytes).digest('hex');
-  return { version: { blob, mode: isLink ? 'symlink' : stats.mode & 0o7777 }, bytes };
+  return { version: { blob: blobOf(bytes), mode: isLink ? 'symlink' : stats.mode & 0o7777 }, bytes };
 }
 
 /** The first of a name's folders that is now a symlink or a file. */

@@ -50,6 +50,8 @@ export function noticeOf({ type, payload }: OrcaEvent): Notice {
       return { title: 'Plan', text: planLines(payload.plan).join('\n') };
     case 'workspace.changed':
       return { title: `Changed ${plural(payload.files.length, 'file')}`, text: payload.files.join('\n') };
+    case 'backup.changed':
+      return { title: `Kept ${plural(payload.files.length, 'more file')} for undo`, text: payload.files.join('\n') };
     case 'verification.started':
       return { title: 'Verifier', text: payload.command };
     case 'verification.completed':

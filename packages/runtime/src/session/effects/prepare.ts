@@ -1,3 +1,4 @@
+import { OrcaError } from '@orca/base';
 import { confineVerifier, modeOf } from '../../permissions/policy.ts';
 import { brief } from '../briefing.ts';
 import { MODE_NOTES, READ_ONLY_NOTE } from '../prompt.ts';
@@ -39,6 +40,8 @@ export const prepare: Effect<Needs> = async (scope, signal) => {
   const { ledger, journal, shell } = scope;
   if (journal.broken) throw journal.broken;
   if (ledger.openCalls.size) return undefined;
+  const diskFault = shell.takeDiskFault();
+  if (diskFault) throw new OrcaError(`Session ${scope.id} was stopped. ${diskFault}`);
   // Better to learn before any token is spent that the verifier cannot run.
   const verifier = verifierOf(scope);
   if (ledger.turn.steps === 0 && verifier) await confineVerifier(scope, verifier);
