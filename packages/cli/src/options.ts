@@ -14,6 +14,7 @@ export interface SessionOptions {
   mode?: Flags['mode'];
   goal?: boolean;
   verifier?: string;
+  ratchet?: boolean;
   offPeak?: boolean;
   agent?: string;
   review?: boolean;
@@ -75,6 +76,7 @@ export function withTurnOptions(command: Command): Command {
     .addOption(choice('--mode <mode>', 'what may run unasked (default: auto-edit)', MODES))
     .option('--goal', 'treat the prompt as a goal: go on until it is met or blocked')
     .option('--verifier <command>', 'a command that must pass before the turn counts as a success', notBlank)
+    .option('--ratchet', 'let tests that fail at the start go on failing, and no others')
     .option('--max-steps <n>', 'model requests in a turn (default: 200)', whole)
     .option('--max-turns <n>', 'the same as --max-steps', whole)
     .option('--max-tool-calls <n>', 'tool calls in a turn', whole)
@@ -91,6 +93,7 @@ export function flagsOf(options: SessionOptions): Flags {
     profile: options.profile,
     mode: options.mode,
     verifier: options.verifier,
+    ratchet: options.ratchet,
     off_peak: options.offPeak,
     agent: options.agent,
     review: options.review,

@@ -76,8 +76,10 @@ export interface TurnOptions {
   model?: string | undefined;
   effort?: 'low' | 'high' | 'max' | undefined;
   mode?: 'suggest' | 'auto-edit' | 'full-auto' | 'plan' | undefined;
-  /** A command that must pass before a turn counts as a success. */
-  verifier?: string | undefined;
+  /** A command that must pass before a turn counts as a success, or several that are each judged by themselves. */
+  verifier?: string | string[] | undefined;
+  /** Tests that fail at the start may go on failing, and no others. */
+  ratchet?: boolean | undefined;
   /** Model requests in a turn. */
   maxSteps?: number | undefined;
   maxToolCalls?: number | undefined;

@@ -22,7 +22,7 @@ export function workOf(id: string, withWork: WithWork): Work {
         return { status: 'verification_failed', command, output };
       }
       const { commit, into, warning = null, verification } = result;
-      return { status: 'merged', commit, into, verified: verification !== undefined, warning };
+      return { status: 'merged', commit, into, verified: verification?.verified ?? false, warning };
     },
   };
 }

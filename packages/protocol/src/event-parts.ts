@@ -61,7 +61,8 @@ export const flagsSchema = limits.partial().extend({
   base_url: string().optional(),
   profile: string().optional(),
   mode: z.enum(MODES).optional(),
-  verifier: string().optional(),
+  verifier: z.union([string(), array(string())]).optional(),
+  ratchet: boolean().optional(),
   off_peak: boolean().optional(),
   review: boolean().optional(),
   // A batch sets this for each task, from its backlog.

@@ -14,5 +14,6 @@ export * from './summary.ts';
 export type { Summary } from './summary-schema.ts';
 export * from './task-evidence.ts';
 export * from './turn.ts';
+export * from './verifier.ts';
 export * from './wording.ts';
 export * from './work.ts';

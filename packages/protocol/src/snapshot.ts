@@ -9,7 +9,7 @@ export interface OpenCall extends Payload<'tool.call.requested'> {
   answer?: Payload<'approval.resolved'>;
 }
 
-const HINTS = new Set(['left_behind', 'verifier_denied']);
+const HINTS = new Set(['left_behind', 'verifier_denied', 'not_clean', 'verdict', 'changed_after_verifying']);
 
 /** It does no I/O and reads no clock. `apply` changes it in place, since it runs for every streamed token. */
 export class SessionSnapshot {
@@ -85,7 +85,11 @@ export class SessionSnapshot {
         this.turns = payload.turn;
         this.planIsOld ||= payload.prompt !== null;
         this.turn = new Turn(payload.limits, at);
+        this.hints.delete('changed_after_verifying');
+        break;
+      case 'verification.started':
         this.hints.delete('verifier_denied');
+        this.hints.delete('verdict');
         break;
       case 'warning':
         if (HINTS.has(payload.code)) this.hints.set(payload.code, payload.message);
@@ -159,7 +163,7 @@ export class SessionSnapshot {
         break;
       case 'workspace.undone':
         // The files that the verifier judged are gone.
-        this.turn.verified = false;
+        this.turn.verdict = undefined;
         this.turn.verifierFailures = 0;
         break;
       case 'session.completed':

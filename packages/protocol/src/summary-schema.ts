@@ -31,6 +31,10 @@ export const summarySchema = object({
   mode: z.enum(MODES),
   plan: object({ done: number(), total: number(), stale: boolean() }),
   verifier: z.enum(['passed', 'failed']).nullable(),
+  /** Tests ran and none failed. Under a ratchet, or with no test, the verifier can pass without that. */
+  verified: boolean().optional(),
+  clean: boolean().optional(),
+  known_failures: z.array(string()).optional(),
   /** What it is doing, or why it stopped. */
   activity: string(),
   /** The model's last report, cut if it is long. Absent during a turn. */
@@ -39,7 +43,7 @@ export const summarySchema = object({
   cautions: payloadSchemas['work.reviewed'].shape.cautions.optional(),
   /** The last lines of the verifier's output, if it failed. */
   verifier_output: string().optional(),
-  /** What may explain a turn that did not succeed: files that stayed behind, or what the sandbox denied the verifier. */
+  /** What qualifies the verdict or may explain a failure, such as flaky tests or files that stayed behind. */
   hints: z.array(string()).optional(),
   /** The journal could not be written, so it lacks this outcome. */
   unwritten: boolean().optional(),

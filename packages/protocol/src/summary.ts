@@ -12,7 +12,12 @@ export function summarize(id: string, snapshot: SessionSnapshot, broken?: Error)
   const { header, setup, turn, outcome, plan, hints } = snapshot;
   // A request that is being reconsidered, after a resume or a change of mode, may never be put again.
   const approval = (!turn.open || snapshot.state === 'toolCalling.awaitingUser' ? snapshot.approval : null) ?? null;
-  const verifier = turn.verified ? 'passed' : turn.verifierFailures > 0 ? 'failed' : null;
+  const { verdict } = turn;
+  const verifier = verdict ? (verdict.passed ? 'passed' : 'failed') : null;
+  // Files that stayed behind matter only if the turn did not succeed.
+  const shown = [...hints].flatMap(([code, hint]) =>
+    code !== 'left_behind' || isUnfinished(outcome?.status) ? hint : [],
+  );
   return {
     id,
     title: snapshot.title,
@@ -37,10 +42,13 @@ export function summarize(id: string, snapshot: SessionSnapshot, broken?: Error)
       stale: plan.stale,
     },
     verifier,
-    verifier_output: verifier === 'failed' ? lastLines(turn.verifierOutput).join('\n') : undefined,
+    verifier_output: verifier === 'failed' ? lastLines(verdict?.output ?? '').join('\n') : undefined,
+    verified: turn.verified,
+    clean: verdict?.clean,
+    known_failures: verdict?.known_failures,
     report: turn.open || !outcome ? undefined : shortened(outcome.report),
     cautions: snapshot.cautions,
-    hints: !turn.open && isUnfinished(outcome?.status) && hints.size > 0 ? [...hints.values()] : undefined,
+    hints: !turn.open && shown.length > 0 ? shown : undefined,
     activity: activity(snapshot, approval).slice(0, 200).split('\n', 1).join('').toWellFormed(),
     approval,
     hold: snapshot.hold ?? null,

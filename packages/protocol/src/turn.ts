@@ -53,8 +53,10 @@ export class Turn {
   /** How often each guardrail has tripped. */
   trips: Record<string, number> = {};
   verifierFailures = 0;
-  verified = false;
-  verifierOutput = '';
+  /** The verifier's last word, until the files or the task change. */
+  verdict?: Payload<'verification.completed'>;
+  /** Refusals in a row that were only for the same failures from before the work. */
+  knownRefusals = 0;
   /** What was added to the project's memory. */
   readonly remembered: string[] = [];
   /** Why a hook has asked for the turn to end. */
@@ -70,6 +72,12 @@ export class Turn {
 
   get toolCallsSpent(): boolean {
     return this.toolCalls >= (this.limits.max_tool_calls ?? Number.POSITIVE_INFINITY);
+  }
+
+  /** Tests ran on the work as it is, and none failed. */
+  get verified(): boolean {
+    const { passed = false, known_failures, no_tests } = this.verdict ?? {};
+    return passed && !known_failures && !no_tests;
   }
 
   /** Wall time, less the time spent waiting for the user or for a place in the queue. */
@@ -112,13 +120,18 @@ export class Turn {
         break;
       case 'steering.taken':
         this.badReplies = {};
-        this.verified = false;
+        if (this.verdict?.passed) this.verdict = undefined;
         break;
-      case 'verification.completed':
-        this.verified = payload.passed;
-        this.verifierOutput = payload.output;
+      case 'warning':
+        if (payload.code === 'changed_after_verifying') this.verdict = undefined;
+        break;
+      case 'verification.completed': {
+        const alike = payload.known_failures?.length === this.verdict?.known_failures?.length;
+        this.knownRefusals = payload.only_known ? (alike ? this.knownRefusals : 0) + 1 : 0;
+        this.verdict = payload;
         if (!payload.passed) this.verifierFailures++;
         break;
+      }
       case 'guardrail.tripped':
         this.trips[payload.code] = (this.trips[payload.code] ?? 0) + 1;
         if (payload.ends) this.ending = { status: payload.ends, reason: payload.message };

@@ -1,4 +1,4 @@
-import { formatDuration } from '@orca/protocol';
+import { describeVerifier, formatDuration } from '@orca/protocol';
 import { listed, OrcaError } from '@orca/base';
 import { workingFolder } from '@orca/runtime';
 import { initProject, type Proposal, type Trial } from '@orca/runtime/init';
@@ -17,16 +17,16 @@ interface Options {
 }
 
 function showProposal({ verifier, network }: Proposal): void {
-  say(`Verifier  ${verifier ?? 'none found; name one with --verifier'}`);
+  say(`Verifier  ${verifier ? describeVerifier(verifier) : 'none found; name one with --verifier'}`);
   const hosts = [...network].map(([host, manager]) => `${host} (${manager})`);
   say(`Network   ${hosts.join(', ') || 'nothing to add'}`);
   if (hosts.length > 0) say('          Commands will reach these unasked, and can send them data.', 'dim');
 }
 
 function showTrial({ passed, ending, ms, output, causes }: Trial): void {
-  if (passed) return say(`The verifier passed in ${formatDuration(ms)}.`, 'green');
-  say(`The verifier ${ending}.`, 'red');
-  for (const line of output.trimEnd().split('\n').slice(-SHOWN_LINES)) say(`  ${line}`, 'dim');
+  if (passed) say(`The verifier passed in ${formatDuration(ms)}.`, 'green');
+  else say(`The verifier ${ending}.`, 'red');
+  for (const line of passed ? [] : output.trimEnd().split('\n').slice(-SHOWN_LINES)) say(`  ${line}`, 'dim');
   for (const cause of causes) say(cause);
 }
 

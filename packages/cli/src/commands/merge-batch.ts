@@ -8,16 +8,17 @@ export interface MergeBatchOptions {
   squash?: boolean;
   message?: string;
   verify?: boolean;
+  ratchet?: boolean;
 }
 
 export async function mergeBatch(
   client: Client,
   id: string,
-  { squash, message, verify }: MergeBatchOptions,
+  { squash, message, verify, ratchet }: MergeBatchOptions,
 ): Promise<number> {
   if (message?.trim() === '') throw new OrcaError('The commit message is empty.');
   const result = await whileVerifying((watch) =>
-    client.batches.merge(id, { squash, message, verify, onTaking, ...watch }),
+    client.batches.merge(id, { squash, message, verify, ratchet, onTaking, ...watch }),
   );
   if (!result) return EXIT_CODES.cancelled;
   const { tasks, branch } = await client.batches.summary(id);
@@ -41,6 +42,7 @@ export async function mergeBatch(
     process.stderr,
     output.map((line): Line => [`    ${line}`, 'dim']),
   );
+  for (const remark of result.status === 'failed' ? result.verification.remarks : []) notify(remark, 'yellow');
   notify(`Batch ${id} ${problem}. Your checkout is as it was.`, 'red');
   notify(`A batch has no one session to resolve that. To do it yourself: git merge --no-commit ${branch}`);
   return result.status === 'failed' ? EXIT_CODES.verification_failed : 1;

@@ -14,6 +14,7 @@ interface Options {
   squash?: boolean;
   message?: string;
   verify: boolean;
+  ratchet?: boolean;
 }
 
 /** In the order given. One that cannot be merged does not stop the rest, and the first such gives the exit code. */
@@ -64,6 +65,7 @@ async function mergeOne(client: Client, id: string, { resolve, ...choices }: Opt
       process.stderr,
       lastLines(failure.output, MAX_OUTPUT_LINES).map((line): Line => [`    ${line}`, 'dim']),
     );
+  for (const remark of failure?.remarks ?? []) notify(remark, 'yellow');
   notify(`Session ${id} ${problem}. Your checkout is as it was.`, 'red');
   if (resolve || (canAsk() && /^y(es)?$/i.test((await ask('Have the session resolve it? [y/N] ')) ?? ''))) {
     await client.send(id, await client.review.startResolution(id, failure));

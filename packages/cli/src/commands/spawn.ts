@@ -38,12 +38,18 @@ export async function spawn(given: string[], options: SpawnOptions): Promise<num
   const where = { cwd: cwdOf(options), flags: flagsOf(options), goal, worktree, remote };
   if (prompts.length === 0) throw new OrcaError('Give at least one prompt, or a file of them with --tasks.');
   if (prompts.length * attempts > MAX_SESSIONS) throw new OrcaError(`One command may start ${MAX_SESSIONS} sessions.`);
-  if (attempts > 1 && !options.verifier && !(await loadSettings({ ...where, env: process.env })).settings.verifier)
+  const unverified = !options.verifier && (await lacksVerifier(where));
+  if (attempts > 1 && unverified)
     throw new OrcaError('--attempts needs --verifier, which decides the winner. The verifier setting does too.');
   if (remote && (attempts > 1 || !worktree))
     throw new OrcaError(`--remote does not go with ${worktree ? '--attempts' : '--no-worktree'}.`);
   if (attempts > 1 && !worktree) throw new OrcaError('Attempts would overwrite one another without worktrees.');
   prompts.forEach(checkPrompt);
+  const warning =
+    unverified &&
+    options.mode !== 'plan' &&
+    (await import('@orca/runtime/init')).missingVerifierWarning(where.cwd, process.env);
+  if (warning) warn(warning);
 
   const starts = prompts.flatMap((prompt, at) => {
     const race = attempts > 1 ? randomUUID() : undefined;
@@ -55,6 +61,11 @@ export async function spawn(given: string[], options: SpawnOptions): Promise<num
       'Each word became a task of its own. If you meant one, remove these with `orca rm --force ID...`, and quote it.',
     );
   return code;
+}
+
+async function lacksVerifier({ cwd, flags }: Where): Promise<boolean> {
+  // A profile may be one that only a worker has.
+  return !(await loadSettings({ cwd, flags: { ...flags, profile: undefined }, env: process.env })).settings.verifier;
 }
 
 /** However this ends, each task has either its id on stdout or its name on stderr. */

@@ -14,6 +14,7 @@ export function addReviewCommands(program: Command): void {
     .command('merge <id...>')
     .description("commit each session's work, verify it, and merge it into your checkout")
     .option('--resolve', 'on a conflict or a failed verifier, have the session resolve it')
+    .option('--ratchet', 'let tests that fail on your branch go on failing, and no others')
     .option('--no-verify', 'do not run the verifier on the merged result')
     .option('--squash', 'make one commit of the work')
     .option('-m, --message <text>', 'the commit message')

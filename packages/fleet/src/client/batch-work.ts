@@ -53,7 +53,7 @@ export class BatchWork {
         message: (_, prefix) => message ?? `${commitMessage(backlog.title, prefix)}\n\n${names.join('\n')}`,
         evidence: NO_EVIDENCE,
         prompts: 0,
-        verify: mergeVerifier({ id: this.id, verifier, mode: flags.mode }, this.env, choices),
+        verify: mergeVerifier({ ...flags, verifier }, this.env, choices),
       });
       if (result.status === 'merged') journal.append('batch.merged', { commit: result.commit, into: result.into });
       return result;

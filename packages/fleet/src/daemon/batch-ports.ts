@@ -2,7 +2,7 @@
 import type { Environment } from '@orca/base';
 import type { BatchSnapshot } from '@orca/protocol';
 import type { Settings } from '@orca/runtime';
-import { CommitVerifier } from '@orca/runtime/queued';
+import { openJudge } from '@orca/runtime/queued';
 import { StagingBranch } from '@orca/workspace/merge';
 import type { Branch, Ports } from '../batch/scope.ts';
 import { backupFolder } from '../batch/store.ts';
@@ -33,12 +33,13 @@ function openBranch(
   // Opened at first use, so that a batch whose repository is gone can still be cancelled.
   const staging = async (): Promise<StagingBranch> =>
     (opened ??= await StagingBranch.open(worktree, backupFolder(home, id), env));
-  const verifier = new CommitVerifier({ id, cwd: worktree.source, env, settings });
+  const judge = (): ReturnType<typeof openJudge> => openJudge({ cwd: worktree.source, env, settings });
   return {
     read: async (known) => (await staging()).read(known),
     combine: async (onto, work, message) => (await staging()).combine(onto, work, message),
     advance: async (from, to) => (await staging()).advance(from, to),
-    verify: (commit, command, signal) => verifier.verify(commit, command, signal),
-    close: () => verifier.close(),
+    verify: async (commit, command, signal) =>
+      (await judge()).verdictOn(commit, command, { against: worktree.base, signal }),
+    close: async () => {},
   };
 }

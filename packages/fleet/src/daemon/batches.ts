@@ -1,7 +1,14 @@
 // The daemon's batches. One stays in memory while it is under way, and otherwise lives only in its journal.
 import { mkdir } from 'node:fs/promises';
 import { type Environment, KeyedQueue, OrcaError } from '@orca/base';
-import { type BatchEvent, type BatchSnapshot, type BatchTerms, formatCost, type Status } from '@orca/protocol';
+import {
+  type BatchEvent,
+  type BatchSnapshot,
+  type BatchTerms,
+  describeVerifier,
+  formatCost,
+  type Status,
+} from '@orca/protocol';
 import type { Params, Result } from '@orca/protocol/rpc';
 import { loadSettings, newSessionId, requireKey, sendNotification, type Settings, workingFolder } from '@orca/runtime';
 import { redact } from '@orca/runtime/queued';
@@ -191,6 +198,7 @@ async function termsOf(
   const { settings, warnings } = await loadSettings({ cwd, env, flags });
   // All projects share the daemon, so its size is the user's setting alone.
   const max_parallel = (await loadSettings({ cwd: '/', env, flags })).settings.max_parallel_sessions;
-  const verifier = flags.verifier ?? settings.verifier;
+  const chosen = flags.verifier ?? settings.verifier;
+  const verifier = chosen && describeVerifier(chosen);
   return { terms: { flags, verifier, max_cost_usd, max_parallel }, settings, warnings: [...warnings] };
 }

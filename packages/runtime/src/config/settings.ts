@@ -123,7 +123,19 @@ export const settingsSchema = z.strictObject({
     .array(text)
     .default([])
     .describe("Paths whose change is named as a caution. They are matched as a deny rule's are."),
-  verifier: text.optional().describe('The default for `--verifier`, except in plan mode.'),
+  verifier: z
+    .union([text, z.array(text).min(1).max(100)], 'expected a command, or a list of up to 100')
+    .optional()
+    .describe('The default for `--verifier`, except in plan mode. Each command of a list is judged by itself.'),
+  verifier_reports: z
+    .array(text)
+    .max(100)
+    .default([])
+    .describe('Patterns for the JUnit XML that the verifier writes, where Orca cannot find it.'),
+  ratchet: z.boolean().default(false).describe('The default for `--ratchet`.'),
+  install: text
+    .optional()
+    .describe("Installs a tree's dependencies in a clean room. Default: chosen from its lockfile."),
   notify: text
     .optional()
     .describe(
@@ -132,7 +144,9 @@ export const settingsSchema = z.strictObject({
   max_parallel_verifiers: count
     .max(4096)
     .optional()
-    .describe('Verifiers that run at once on this machine; more wait their turn. Default: the number of cores.'),
+    .describe(
+      'Verifiers that run at once on this machine; more wait their turn. Default: the number of cores, and one of those with the network or no sandbox.',
+    ),
   verifier_timeout_seconds: seconds.default(1800).describe('How long one run of `--verifier` may take.'),
   max_parallel_sessions: count
     .default(32)

@@ -25,7 +25,8 @@ export interface Facts {
   goal: Payload<'goal.updated'>;
   idleContinuations: number;
   context: { tokens: number; threshold: number; window: number; compactable: boolean };
-  verifier: { passed: boolean; failures: number } | null;
+  /** `knownRefusals`: how many of the last failures were only of the same tests that failed before the work. */
+  verifier: { passed: boolean; failures: number; knownRefusals?: number } | null;
   evidence: {
     failures: Outcome['unresolved_failures'];
     filesChanged: number;

@@ -1,5 +1,5 @@
 import { budgetSpent } from './budget.ts';
-import { type Guardrail, isOpen } from './guardrail.ts';
+import { type Facts, type Guardrail, isOpen } from './guardrail.ts';
 
 const MAX_FIXES = 3;
 const MAX_IDLE_CONTINUATIONS = 3;
@@ -28,17 +28,29 @@ export const goalOpen: Guardrail = ({ goal, idleContinuations }) =>
       'that it is met, or "blocked" with a reason if you cannot go on.',
   };
 
-export const canFix: Guardrail = ({ verifier }) =>
-  verifier?.passed === false &&
-  verifier.failures <= MAX_FIXES && {
-    numbers: { failures: verifier.failures, limit: MAX_FIXES },
-    message: `The verifier failed; sending its output to the model (${verifier.failures} of ${MAX_FIXES}).`,
-  };
+/** The task may be to mend the old failures, so the model hears of them once. Finishing again says that it is not. */
+function leftKnownFailures({ verifier }: Facts): boolean {
+  return (verifier?.knownRefusals ?? 0) > 1;
+}
 
-export const verifierFailed: Guardrail = ({ verifier }) =>
-  verifier?.passed === false && {
-    numbers: { failures: verifier.failures, limit: MAX_FIXES },
-    message: `The verifier still fails after ${MAX_FIXES} chances to fix it.`,
+export const canFix: Guardrail = (facts) => {
+  const { verifier } = facts;
+  return (
+    verifier?.passed === false &&
+    !leftKnownFailures(facts) &&
+    verifier.failures <= MAX_FIXES && {
+      numbers: { failures: verifier.failures, limit: MAX_FIXES },
+      message: `The verifier failed; sending its output to the model (${verifier.failures} of ${MAX_FIXES}).`,
+    }
+  );
+};
+
+export const verifierFailed: Guardrail = (facts) =>
+  facts.verifier?.passed === false && {
+    numbers: { failures: facts.verifier.failures, limit: MAX_FIXES },
+    message: leftKnownFailures(facts)
+      ? 'The verifier fails, but only on tests that failed at the start. --ratchet would accept this work.'
+      : `The verifier still fails after ${MAX_FIXES} chances to fix it.`,
     ends: 'verification_failed',
   };
 

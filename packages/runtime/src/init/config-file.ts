@@ -4,18 +4,19 @@ import { mkdir, readFile, realpath, rename, stat, writeFile } from 'node:fs/prom
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { ifMissing, OrcaError } from '@orca/base';
+import type { Verifier } from '@orca/protocol';
 import { detectCodec } from '@orca/tools';
 import { parse, stringify } from 'smol-toml';
 import { checkLayer } from '../config/check.ts';
 
 interface Additions {
   /** Replaces the file's own. */
-  verifier?: string;
+  verifier?: Verifier;
   network: string[];
 }
 
 interface Content {
-  verifier?: string;
+  verifier?: Verifier;
   sandbox?: { network?: string[] };
 }
 
@@ -51,9 +52,10 @@ export function withAdditions(original: string, { verifier, network }: Additions
     text.replace(/^\ufeff?(#:schema.*\r?\n)?/, (start) => start + line + eol);
   let text: string | undefined = original;
   if (verifier !== undefined) {
-    const assignment = new RegExp(`(verifier["']?\\s*=\\s*)(?:${STRING})`, 'gi');
-    const replaced = replacements(text, assignment, ([, key]) => key + quote(verifier));
-    text = pick([...replaced, atTop(text, `verifier = ${quote(verifier)}`)], { ...contentOf(text), verifier });
+    const assignment = new RegExp(`(verifier["']?\\s*=\\s*)(?:${STRING}|\\[(?:${STRING}|[\\s,])*\\])`, 'gi');
+    const value = Array.isArray(verifier) ? `[${verifier.map(quote).join(', ')}]` : quote(verifier);
+    const replaced = replacements(text, assignment, ([, key]) => key + value);
+    text = pick([...replaced, atTop(text, `verifier = ${value}`)], { ...contentOf(text), verifier });
   }
   if (text === undefined || network.length === 0) return text;
 

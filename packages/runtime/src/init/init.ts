@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Environment, OrcaError } from '@orca/base';
+import { commandsOf, describeVerifier, type Verifier } from '@orca/protocol';
 import { coversHost, sandboxProblem } from '@orca/tools';
 import { checkLayer } from '../config/check.ts';
 import { readToml } from '../config/file.ts';
@@ -15,12 +16,14 @@ import { isTrusted, trustedDigests } from '../config/trust.ts';
 import { PROJECT_HOOK_FILES } from '../hooks/hook.ts';
 import { addToConfig } from './config-file.ts';
 import { Rehearsal, type Trial } from './rehearsal.ts';
+import { proposeVerifier } from './propose.ts';
 import { findToolchains } from './toolchains.ts';
 
+export { missingVerifierWarning } from './propose.ts';
 export type { Trial };
 
 export interface Proposal {
-  verifier?: string;
+  verifier?: Verifier;
   /** The hosts that are not allowed yet, each with the package manager that named it. */
   network: Map<string, string>;
 }
@@ -69,8 +72,7 @@ export async function initProject(options: InitOptions): Promise<InitResult> {
   for (const warning of warnings) options.onWarning(warning);
 
   const toolchains = findToolchains(root);
-  const proposed = toolchains.flatMap((toolchain) => toolchain.verifier ?? []).join(' && ');
-  const verifier = (options.verifier ?? own.verifier ?? proposed) || undefined;
+  const verifier = options.verifier ?? own.verifier ?? proposeVerifier(toolchains);
   if (!verifier && toolchains.length === 0) {
     throw new OrcaError(
       `${root} has no tests that Orca knows how to run. Name the command: orca init --verifier "./run-tests"`,
@@ -94,8 +96,8 @@ export async function initProject(options: InitOptions): Promise<InitResult> {
     }
     if (signal.aborted || !(await options.accept({ verifier, network }))) return result;
     if (rehearsal && verifier && options.verify) {
-      options.onProgress(`Trying ${verifier}`);
-      const trial = await rehearsal.verify(verifier, [...allowed, ...network.keys()]);
+      options.onProgress(`Trying ${describeVerifier(verifier)}`);
+      const trial = await rehearsal.verify(commandsOf(verifier), [...allowed, ...network.keys()]);
       if (!signal.aborted) options.onTrial(trial);
     }
   } finally {

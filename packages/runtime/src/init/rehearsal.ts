@@ -1,11 +1,19 @@
 // Tries a project's commands where a session would run them.
-import { type Environment, messageOf } from '@orca/base';
-import { type CommandResult, entryForUrl } from '@orca/tools';
+import { type Environment, messageOf, OrcaError } from '@orca/base';
+import { entryForUrl, type NetworkPolicy } from '@orca/tools';
+import {
+  describeCaveats,
+  describeEnding,
+  type Ruling,
+  ruleOn,
+  ruleOnEach,
+  runCommand,
+  type Verdict,
+} from '@orca/verify';
 import type { Settings } from '../config/settings.ts';
 import { newSessionId } from '../journal/paths.ts';
+import { openJudge } from '../site/judge.ts';
 import { openScratchSite, type ScratchSite } from '../site/scratch-site.ts';
-import { runSetup } from '../site/setup.ts';
-import { runVerifier } from '../site/verifier.ts';
 import { explainFailure } from './explain.ts';
 import type { Inquiry } from './registries.ts';
 
@@ -31,15 +39,13 @@ interface Options {
   onWarning(message: string): void;
 }
 
-function endingOf({ code, timedOut, startError }: CommandResult): string {
-  if (startError) return 'could not start';
-  if (timedOut) return 'timed out';
-  return code === null ? 'was killed' : `failed with exit code ${code}`;
-}
-
 export class Rehearsal {
   readonly #refused = new Set<string>();
   #allowed: string[] = [];
+  readonly #network: NetworkPolicy = {
+    allowed: () => this.#allowed,
+    onRefused: ({ host }) => this.#refused.add(host),
+  };
   #scratch!: ScratchSite;
 
   private constructor(private readonly options: Options) {}
@@ -47,10 +53,7 @@ export class Rehearsal {
   static async open(options: Options): Promise<Rehearsal> {
     const { root, env, settings } = options;
     const rehearsal = new Rehearsal(options);
-    const network = {
-      allowed: () => rehearsal.#allowed,
-      onRefused: ({ host }: { host: string }) => rehearsal.#refused.add(host),
-    };
+    const network = rehearsal.#network;
     rehearsal.#scratch = await openScratchSite({ id: newSessionId(), cwd: root, env, settings, network });
     for (const warning of rehearsal.#scratch.warnings) options.onWarning(warning);
     return rehearsal;
@@ -62,22 +65,44 @@ export class Rehearsal {
     return [...new Set([...hosts, ...(next && hosts.length > 0 ? await this.#hostsNamedBy(next(hosts)) : [])])];
   }
 
-  async verify(command: string, allowed: string[]): Promise<Trial> {
-    const { settings, signal } = this.options;
-    const { site, shell } = this.#scratch;
+  /** In a repository this is a batch's check of its base, so what passes here passes there. */
+  async verify(commands: string[], allowed: string[]): Promise<Trial> {
     this.#allowed = allowed;
-    const plan = await site.provision(signal);
+    const started = Date.now();
     try {
-      if (plan && settings.worktree.setup) await runSetup(settings.worktree.setup, shell, 'none', signal);
+      const ruling = await this.#rule(commands);
+      const verdict = ruling.verdicts.at(-1) as Verdict;
+      const leftBehind = ruling.accepted ? [] : ((await this.#scratch.site.provision())?.leftBehind ?? []);
+      const causes = ruling.accepted ? describeCaveats(ruling) : explainFailure(ruling, leftBehind);
+      const { output } = verdict;
+      const ms = Date.now() - started;
+      return {
+        passed: ruling.accepted,
+        ending: describeEnding(verdict),
+        ms,
+        output,
+        causes: [...causes, ...ruling.notes],
+      };
     } catch (error) {
+      if (!(error instanceof OrcaError) && !this.options.signal.aborted) throw error;
       return { passed: false, ending: 'could not start', ms: 0, output: messageOf(error), causes: [] };
     }
-    const started = Date.now();
-    const limits = { timeoutSeconds: settings.verifier_timeout_seconds, maxBytes: MAX_OUTPUT_BYTES, signal };
-    const result = await runVerifier(command, { site, shell }, { ...limits, confinement: 'workspace' });
-    const { passed, output } = result;
-    const causes = passed ? [] : explainFailure(result, plan?.leftBehind ?? []);
-    return { passed, ending: endingOf(result), ms: Date.now() - started, output, causes };
+  }
+
+  async #rule(commands: string[]): Promise<Ruling> {
+    const { root: cwd, env, settings, signal } = this.options;
+    const { site, shell } = this.#scratch;
+    const confinement = 'workspace';
+    if (site.worktree) {
+      const judge = await openJudge({ cwd, env, settings, network: this.#network, confine: async () => confinement });
+      return judge.checkBase(site.worktree.base, commands, { signal });
+    }
+    const terms = { timeoutSeconds: settings.verifier_timeout_seconds, reports: settings.verifier_reports, signal };
+    return ruleOnEach(commands, async (command) => {
+      const run = async (): Promise<Verdict> =>
+        runCommand(await site.verifierPlace(shell), command, { ...terms, confinement });
+      return ruleOn({ first: await run(), again: run, baseline: async (verdict) => verdict }, { retry: false });
+    });
   }
 
   close(): Promise<void> {

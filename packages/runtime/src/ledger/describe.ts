@@ -16,6 +16,8 @@ export function outcomeOf(ledger: Ledger): Outcome {
     reason: turn.ending?.reason,
     report: (answered ? answer : turn.report) || journalReport(ledger),
     verified: turn.verified && status === 'success',
+    clean: turn.verdict?.clean ?? false,
+    known_failures: turn.verdict?.known_failures ?? [],
     unresolved_failures: evidence.failures,
     files_changed: [...evidence.files].sort(),
     ...(ledger.cautions.length > 0 && { cautions: ledger.cautions }),

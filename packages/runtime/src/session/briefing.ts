@@ -1,6 +1,7 @@
 // What the model is told of its situation. It is a note and not part of the system prompt, which all sessions share.
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { describeVerifier } from '@orca/protocol';
 import { listed } from '@orca/base';
 import type { Message } from '@orca/provider';
 import { downFromRoot } from '../config/project.ts';
@@ -9,7 +10,7 @@ import { modeOf } from '../permissions/policy.ts';
 import { tell } from '../ledger/recorder.ts';
 import type { Scope } from './scope.ts';
 import { describeLeftBehind } from '../site/left-behind.ts';
-import { verifierOf } from '../site/verifier.ts';
+import { hasRatchet, verifierOf } from '../site/verifier.ts';
 
 type Needs = Pick<
   Scope,
@@ -55,7 +56,8 @@ async function describeSituation(scope: Needs): Promise<string> {
     `${OPENING}${await site.commandFolder()}${copy}`,
     `Date: ${new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString().slice(0, 10)}`,
     branch && `Branch: ${branch}`,
-    verifier && `Verifier: \`${verifier}\` runs when you finish, and must pass.`,
+    verifier &&
+      `Verifier: \`${describeVerifier(verifier)}\` runs ${plan ? 'on a fresh clone of your work ' : ''}when you finish, and ${hasRatchet(scope) ? 'no test may fail that passed before' : 'must pass'}.`,
     plan?.leftBehind.length &&
       `Ignored files of the user's that you do not have: ${describeLeftBehind(plan.leftBehind)}.`,
     scope.remote?.note,

@@ -52,7 +52,9 @@ export function gatherFacts(scope: Needs): Facts {
       window: setup.context_window,
       compactable: ledger.steps > 0,
     },
-    verifier: verifierOf(scope) ? { passed: turn.verified, failures: turn.verifierFailures } : null,
+    verifier: verifierOf(scope)
+      ? { passed: turn.verdict?.passed ?? false, failures: turn.verifierFailures, knownRefusals: turn.knownRefusals }
+      : null,
     evidence: {
       failures: evidence.failures,
       unclear: evidence.unclear,

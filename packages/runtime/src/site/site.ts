@@ -1,7 +1,7 @@
 // Where a session's commands run and its file tools work. Nothing is loaded or mounted until the first of them.
-import { existsSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
-import { join, relative, resolve } from 'node:path';
+import { join, relative } from 'node:path';
 import { type Environment, listed } from '@orca/base';
 import {
   type Boundary,
@@ -9,16 +9,17 @@ import {
   type FileView,
   findBoundary,
   type Location,
-  type ProjectCopy,
   resolveRealPath,
   Shell,
   type ShellOptions,
 } from '@orca/tools';
+import type { Place } from '@orca/verify';
+import { sharedCachesOf, storeOf } from '@orca/verify/project';
 import type { Worktree } from '@orca/workspace/repository';
 import type { View, ViewPlan } from '@orca/workspace/view';
-import { readUserFile } from '../config/file.ts';
 import { userHome } from '../config/home.ts';
 import type { Settings } from '../config/settings.ts';
+import { configuredPaths, copyPatterns } from './configured.ts';
 
 interface SiteOptions {
   home: string;
@@ -32,13 +33,12 @@ interface SiteOptions {
   settings: Settings;
 }
 
-const MAX_INCLUDE_BYTES = 256 << 10;
 const CONTAINER_SOCKETS = ['/var/run/docker.sock', '/run/podman/podman.sock'];
 
 export class Site {
   readonly scratch: string;
   /** How many mounted folders have been removed after a command failed to. */
-  removedMounts = 0;
+  #removedMounts = 0;
   readonly #options: SiteOptions;
   readonly #parent?: Site;
   #view?: Promise<View>;
@@ -106,8 +106,19 @@ export class Site {
     return (this.#boundary ??= this.#findBoundary());
   }
 
-  async beforeVerifying(): Promise<void> {
-    if (this.worktree) await (await this.#loadView()).beforeVerifying();
+  /** For a verifier that runs here, and not in a clean room. */
+  async verifierPlace(shell: Shell): Promise<Place> {
+    const { cwd, env, worktree } = this.#options;
+    const view = worktree && (await this.#loadView());
+    await view?.beforeVerifying();
+    let removed = this.#removedMounts;
+    return {
+      shell,
+      env,
+      scratch: this.scratch,
+      readableFolder: async () => ((await view?.open())?.root ?? '') + cwd,
+      removeEmptiedMounts: async () => removed < (removed = this.#removedMounts),
+    };
   }
 
   async close(): Promise<void> {
@@ -120,20 +131,13 @@ export class Site {
 
   #configured(kind: 'writable' | 'hidden'): string[] {
     const { cwd, env, settings } = this.#options;
-    return settings.sandbox[kind].map((path) =>
-      resolve(
-        cwd,
-        path.replace(/^~(?=\/|$)/, () => userHome(env)),
-      ),
-    );
+    return configuredPaths(settings.sandbox[kind], cwd, env);
   }
 
   #loadView(): Promise<View> {
     if (this.#parent) return this.#parent.#loadView();
     const { home, folder, cwd, worktree, env, settings } = this.#options;
     return (this.#view ??= import('@orca/workspace/view').then(({ View }) => {
-      const included = worktree && readUserFile(join(worktree.repository, '.worktreeinclude'), MAX_INCLUDE_BYTES);
-      const patterns = (included ?? '').split('\n').map((line) => line.trim());
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       return new View({
         folder: join(realpathSync(folder), 'view'),
@@ -143,7 +147,8 @@ export class Site {
         orcaHome: realpathSync(home),
         userHome: userHome(env),
         view: settings.worktree.view === 'auto',
-        copy: [...settings.worktree.copy, ...patterns.filter((line) => line && !line.startsWith('#'))],
+        copy: worktree ? copyPatterns(worktree.repository, settings) : [],
+        sharedCaches: worktree && [sharedCachesOf(storeOf(realpathSync(home), worktree.repository))],
         spared: this.#configured('writable'),
       });
     }));
@@ -166,7 +171,7 @@ export class Site {
         ...this.#configured('writable'),
         ...brought.filter((path) => relative(cwd, path).startsWith('..')),
       ],
-      own: worktree && plan && (await describeCopy(worktree, plan)),
+      own: worktree && (await (await this.#loadView()).describeCopy()),
     });
     // Only what exists can be mounted. One that cannot be made stays read-only, which a command then reports.
     for (const path of boundary.writable.filter((each) => !existsSync(each))) {
@@ -177,16 +182,8 @@ export class Site {
 
   async #removeEmptiedMounts(): Promise<string | undefined> {
     const removed = this.worktree ? await (await this.#loadView()).removeEmptied() : [];
-    this.removedMounts += removed.length;
+    this.#removedMounts += removed.length;
     if (removed.length === 0) return undefined;
     return `${listed(removed)} could be emptied but not removed, being a mount. It is gone now, so run the command again.`;
   }
-}
-
-async function describeCopy(worktree: Worktree, { view }: ViewPlan): Promise<ProjectCopy> {
-  const folder = (await import('@orca/workspace/repository')).borrowedFolder(worktree);
-  // In a view they are mounted in that folder. Otherwise its links lead to the user's repository.
-  const links = view ? [] : readdirSync(folder).map((name) => join(folder, name));
-  const borrowed = [folder, ...links].filter((path) => existsSync(path)).map((path) => realpathSync(path));
-  return { project: worktree.repository, copy: worktree.path, view, borrowed };
 }

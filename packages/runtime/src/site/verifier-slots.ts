@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KeyedQueue } from '@orca/base';
 import { tryLock } from '@orca/base/lock';
+import type { Confinement } from '@orca/tools';
 import { statePath } from '../config/home.ts';
 import type { Settings } from '../config/settings.ts';
 
@@ -12,14 +13,28 @@ export interface VerifierSlot {
   release(): Promise<void>;
 }
 
+export interface SlotRequest {
+  home: string;
+  settings: Settings;
+  confinement: Confinement;
+}
+
 const POLL_MS = 25;
 /** Only the first in line looks for a slot, so slots go out in order. */
 const lines = new KeyedQueue();
 
-async function takeFree(home: string, { max_parallel_verifiers }: Settings): Promise<VerifierSlot | undefined> {
-  const folder = statePath(home, 'verifiers');
+/** Verifiers that share the machine's ports and databases have slots of their own, and by default only one. */
+function poolOf({ home, settings, confinement }: SlotRequest): { folder: string; size: number } {
+  const size = settings.max_parallel_verifiers;
+  const exposed = size === undefined && (confinement === 'network' || confinement === 'none');
+  const folder = statePath(home, 'verifiers', exposed ? 'exposed' : '');
+  return { folder, size: size ?? (exposed ? 1 : availableParallelism()) };
+}
+
+async function takeFree(request: SlotRequest): Promise<VerifierSlot | undefined> {
+  const { folder, size } = poolOf(request);
   await mkdir(folder, { recursive: true, mode: 0o700 });
-  for (let slot = 0; slot < (max_parallel_verifiers ?? availableParallelism()); slot++) {
+  for (let slot = 0; slot < size; slot++) {
     const file = await open(join(folder, String(slot)), 'a', 0o600);
     if (tryLock(file.fd)) return { release: () => file.close() };
     await file.close();
@@ -28,18 +43,18 @@ async function takeFree(home: string, { max_parallel_verifiers }: Settings): Pro
 }
 
 /** Undefined if every slot is taken, or others are waiting for one. */
-export async function tryVerifierSlot(home: string, settings: Settings): Promise<VerifierSlot | undefined> {
-  return lines.keys.includes(home) ? undefined : takeFree(home, settings);
+export async function tryVerifierSlot(request: SlotRequest): Promise<VerifierSlot | undefined> {
+  return lines.keys.includes(poolOf(request).folder) ? undefined : takeFree(request);
 }
 
-export function awaitVerifierSlot(home: string, settings: Settings, signal?: AbortSignal): Promise<VerifierSlot> {
+export function awaitVerifierSlot(request: SlotRequest, signal?: AbortSignal): Promise<VerifierSlot> {
   return new Promise((resolve, reject) => {
     // A waiter that is cancelled must not wait for those ahead of it.
     signal?.addEventListener('abort', () => reject(signal.reason), { once: true });
-    const taken = lines.run(home, async () => {
+    const taken = lines.run(poolOf(request).folder, async () => {
       for (;;) {
         signal?.throwIfAborted();
-        const slot = await takeFree(home, settings);
+        const slot = await takeFree(request);
         if (slot) return signal?.aborted ? slot.release() : resolve(slot);
         await sleep(POLL_MS);
       }

@@ -1,5 +1,5 @@
 import { type Environment, messageOf } from '@orca/base';
-import { checkpoint, markJudged } from '@orca/workspace/repository';
+import { checkpoint } from '@orca/workspace/repository';
 import type { Recorder } from '../ledger/recorder.ts';
 import { commitMessage, describeWork } from './commit-message.ts';
 
@@ -8,8 +8,13 @@ export async function checkpointSession({ ledger, record }: Recorder, env: Envir
   const { worktree, parent_id } = ledger.header;
   if (!worktree || parent_id) return;
   try {
-    const commit = await checkpoint(worktree, env, (merged) => commitMessage(describeWork(ledger, merged)));
-    if (ledger.turn.open) await markJudged(worktree, commit);
+    const { tree } = await checkpoint(worktree, env, (merged) => commitMessage(describeWork(ledger, merged)));
+    const { open, verdict } = ledger.turn;
+    if (open && verdict?.passed && verdict.tree && verdict.tree !== tree) {
+      const message =
+        'Files changed after the verifier had passed, as a background job may do, so they are not verified.';
+      record('warning', { code: 'changed_after_verifying', message });
+    }
   } catch (error) {
     const message = `The latest work is not on the branch ${worktree.branch}. ${messageOf(error)}`;
     record('warning', { code: 'no_checkpoint', message });

@@ -1,7 +1,7 @@
 import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { type Environment, messageOf } from '@orca/base';
-import type { Caution } from '@orca/protocol';
+import { type Caution, describeVerifier } from '@orca/protocol';
 import { toText } from '@orca/workspace/git';
 import { userHome } from '../config/home.ts';
 import { loadSettings } from '../config/load.ts';
@@ -45,7 +45,7 @@ async function measure({ home, id, env, ledger, settings }: Reviewed): Promise<C
 
   const touched = [...ledger.changes.touched];
   const touchedProtected = touched.filter((path) => guarded(join(source, path)));
-  const ownScript = scriptOf(verifierOf({ ledger, settings }) ?? '');
+  const ownScript = scriptOf(describeVerifier(verifierOf({ ledger, settings }) ?? ''));
   const bearsOnTests = (path: string): boolean => mayHoldTests(path) || mayConfigureTests(path) || path === ownScript;
   // A worktree's diff is quick, and shows even what no snapshot saw. A folder's takes time for each step.
   if (!worktree && touchedProtected.length === 0 && !touched.some(bearsOnTests)) return [];

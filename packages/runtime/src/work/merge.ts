@@ -1,6 +1,4 @@
-import { basename } from 'node:path';
 import { type Environment, OrcaError } from '@orca/base';
-import type { Flags } from '@orca/protocol';
 import {
   type MergeOptions,
   type MergeResult,
@@ -12,20 +10,15 @@ import {
   type Verification,
 } from '@orca/workspace/merge';
 import type { Worktree } from '@orca/workspace/repository';
-import { loadSettings } from '../config/load.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 import { evidenceOf } from './left-out.ts';
 import { CONFLICT_OPENING, commitMessage, describeWork } from './commit-message.ts';
+import { mergeVerifier, type VerifyChoices } from './merge-verifier.ts';
 
 export type { MergeResult, Published, Verification };
-export interface MergeChoices extends Pick<MergeOptions, 'cwd' | 'squash' | 'onTaking'> {
+export interface MergeChoices extends Pick<MergeOptions, 'cwd' | 'squash' | 'onTaking'>, VerifyChoices {
   message?: string;
-  /** Whether to run the verifier on the merged result, when that is not what the last turn ended with. Default: true. */
-  verify?: boolean;
-  onVerifying?: (command: string) => void;
-  /** Stops the verifier, and so the merge. */
-  signal?: AbortSignal;
 }
 
 const MAX_NAMED_FILES = 200;
@@ -48,7 +41,7 @@ export async function mergeSession(
     message: message ? () => message : messageFor(ledger),
     evidence: evidenceOf(home, ledger, worktree, env),
     prompts: ledger.userWords.length,
-    verify: mergeVerifier({ id: basename(worktree.path), verifier: flags.verifier, mode }, env, choices),
+    verify: mergeVerifier({ ...flags, mode }, env, choices),
   });
   if (result.status === 'merged') record('worktree.merged', { commit: result.commit, into: result.into });
   return result;
@@ -63,31 +56,6 @@ export async function publishSession(ledger: Ledger, home: string, env: Environm
     message: messageFor(ledger),
     evidence: evidenceOf(home, ledger, worktree, env),
   });
-}
-
-/** The `verify` of `mergeWork`, for the work of a session or a batch. The settings give what it did not choose. */
-export function mergeVerifier(
-  { id, verifier, mode }: { id: string } & Pick<Flags, 'verifier' | 'mode'>,
-  env: Environment,
-  { verify = true, onVerifying, signal }: MergeChoices,
-): MergeOptions['verify'] {
-  if (!verify) return undefined;
-  return async (commit, cwd) => {
-    const { settings } = await loadSettings({ cwd, env, flags: { mode } });
-    const command = verifier ?? settings.verifier;
-    if (!command) return undefined;
-    onVerifying?.(command);
-    // Plan mode's sandbox is read-only, in which most verifiers cannot pass.
-    if (settings.mode === 'plan') settings.mode = 'auto-edit';
-    const runner = new (await import('./commit-verifier.ts')).CommitVerifier({ id, cwd, env, settings });
-    try {
-      const { passed, output } = await runner.verify(commit, command, signal);
-      signal?.throwIfAborted();
-      return { command, passed, output };
-    } finally {
-      await runner.close();
-    }
-  };
 }
 
 /**
@@ -107,7 +75,7 @@ export async function startResolution(recorder: Recorder, env: Environment, fail
     return (
       `${CONFLICT_OPENING} ${into}: git merges the two, but the result fails the verifier \`${failure.command}\`. ` +
       'That branch is now merged into your working folder. Make it pass, and keep the intent of both sides. ' +
-      `Do not abort the merge. You need not commit. The verifier printed:\n${failure.output}`
+      `Do not abort the merge. You need not commit. ${failure.remarks.join(' ')} The verifier printed:\n${failure.output}`
     );
   return conflictPrompt(worktree, files, into);
 }

@@ -13,8 +13,9 @@ import { pruneSession } from './prune.ts';
 export { redact } from '../config/secrets.ts';
 export { discardScratchSite } from '../site/scratch-site.ts';
 export { commitMessage } from './commit-message.ts';
-export { CommitVerifier } from './commit-verifier.ts';
-export { type MergeChoices, mergeVerifier } from './merge.ts';
+export { openJudge } from '../site/judge.ts';
+export type { MergeChoices } from './merge.ts';
+export { mergeVerifier } from './merge-verifier.ts';
 
 export interface HeldSession extends Recorder {
   home: string;

@@ -7,4 +7,5 @@ export { droppedWork, mergeSides } from './resolution.ts';
 export { measureWork } from './size.ts';
 export { StagingBranch } from './staging.ts';
 export { type Published, publishWork } from './publish.ts';
+export { untravelled } from './untravelled.ts';
 export { mergedByGit, unmergedWork } from './standing.ts';

@@ -8,17 +8,9 @@ import { exists, idOf } from '../repository/folders.ts';
 import { reparent, tryMerge } from '../repository/history.ts';
 import { withIndex } from '../repository/inside.ts';
 import { setHead } from '../repository/lend.ts';
-import { addLandmark, readNotes } from '../repository/notes.ts';
+import { addLandmark } from '../repository/notes.ts';
 import { findHome } from '../repository/open.ts';
-import {
-  commitOf,
-  type Git,
-  ifNo,
-  withRepositoryLock,
-  isAncestor,
-  type Repository,
-  treeOf,
-} from '../repository/repository.ts';
+import { type Git, ifNo, withRepositoryLock, isAncestor, type Repository, treeOf } from '../repository/repository.ts';
 import { isDirty, readWork, type Work } from '../repository/work.ts';
 import type { Worktree } from '../repository/worktree.ts';
 import { describeLarge, type TakenFile, takenFiles } from './changes.ts';
@@ -30,8 +22,14 @@ import { keepSubmoduleCommits } from './submodules.ts';
 
 export interface Verification {
   command: string;
+  /** The merge may go ahead. */
   passed: boolean;
+  /** Tests ran, and none failed. */
+  verified: boolean;
+  clean: boolean;
   output: string;
+  /** What the output does not show, such as which failures are new. */
+  remarks: string[];
 }
 
 export type MergeResult =
@@ -57,11 +55,8 @@ export interface MergeOptions {
   squash?: boolean;
   /** Called when nothing is in the way, before any of the user's files changes. */
   onTaking?(files: TakenFile[]): void;
-  /**
-   * Judges the merged result, if it is not what the last turn ended with. Undefined: there is no verifier.
-   * `source` is the session's folder in the user's checkout.
-   */
-  verify?(commit: string, source: string): Promise<Verification | undefined>;
+  /** Judges the merged result. Undefined: there is no verifier. */
+  verify?(candidate: Candidate): Promise<Verification | undefined>;
 }
 
 type WorkOptions = MergeOptions & { evidence: Evidence; prompts: number };
@@ -71,6 +66,9 @@ interface Candidate {
   status: 'unverified';
   commit: string;
   tree: string;
+  /** The user's commit that it would replace. */
+  target: string;
+  /** The session's folder in the user's checkout. */
   source: string;
   into: string;
 }
@@ -109,10 +107,10 @@ async function verifyAndLand(worktree: Worktree, options: WorkOptions): Promise<
   for (;;) {
     const result = await tryToLand(worktree, options, accepted);
     if (result.status !== 'unverified') return result;
-    const { commit, tree, source, into } = result;
+    const { tree, into } = result;
     if (accepted.size === MAX_VERIFICATIONS)
       throw new OrcaError(`${into} moved each time that the merge was verified. Nothing was merged. Try again.`);
-    const verification = await options.verify?.(commit, source);
+    const verification = await options.verify?.(result);
     if (verification?.passed === false) return { status: 'failed', into, verification };
     accepted.set(tree, verification);
   }
@@ -136,11 +134,10 @@ function tryToLand(
     if (!clean) return { status: 'conflict', files: namesOf(stages).map(toText), into };
     const sign = await signsCommits(repository);
     const isNew = tree !== (await treeOf(git, target));
-    const differs = target !== worktree.base || left.sources.length > 0 || (await isEditedSinceOutcome(merging));
-    if (isNew && options.verify && differs && !accepted.has(tree)) {
+    if (isNew && options.verify && !accepted.has(tree)) {
       const commit = await mergeCommit(merging, ours, tree, { sign: false, squash: sign || options.squash });
       const source = join(repository.folder, relative(worktree.repository, worktree.source));
-      return { status: 'unverified', commit, tree, source, into };
+      return { status: 'unverified', commit, tree, target, source, into };
     }
     // The session has no key, so its own commits would enter the history unsigned.
     const commit = isNew ? await mergeCommit(merging, ours, tree, { sign, squash: sign || options.squash }) : target;
@@ -156,15 +153,10 @@ function tryToLand(
     const submodules = await keepSubmoduleCommits(worktree, repository, work);
     const notes = [describeLarge(files), ...left.work, ...left.remarks, ...submodules, await skippedHooks(repository)];
     await land(worktree, repository, { target, commit }, () => options.onTaking?.(files));
-    const warning = notes.filter(Boolean).join('\n') || undefined;
-    return { status: 'merged', commit, into, files, warning, verification: accepted.get(tree) };
+    const verification = accepted.get(tree);
+    const warning = [...(verification?.remarks ?? []), ...notes].filter(Boolean).join('\n') || undefined;
+    return { status: 'merged', commit, into, files, warning, verification };
   });
-}
-
-/** As by an undo, a background job or the user. */
-async function isEditedSinceOutcome({ worktree, repository: { git }, work }: Merging): Promise<boolean> {
-  const { judged } = await readNotes(worktree);
-  return judged !== undefined && (!(await commitOf(git, judged)) || (await treeOf(git, judged)) !== work.tree);
 }
 
 /** The commit that the user's branch moves to. */

@@ -56,7 +56,7 @@ export async function collectWork(
   const { start, tree, refs } = work;
   const saved = refs.checkpoint ?? worktree.base;
   const [before, last] = (await repository.git(['rev-parse', `${start}^{tree}`, `${saved}^{tree}`])).split('\n');
-  const commit = tree === last ? saved : await checkpoint(worktree, env);
+  const commit = tree === last ? saved : (await checkpoint(worktree, env)).commit;
   // Until it has been handed a merge, a marker is only text that the task wrote.
   const conflicts = start !== worktree.base || work.merging ? await unresolved(repository.git, work) : [];
   return { start, commit, empty: tree === before, conflicts };

@@ -10,13 +10,13 @@ import type { Worktree } from './worktree.ts';
 
 /**
  * Puts the session's commits on its branch in the user's repository, and above them its uncommitted work, under
- * `message`. The session's own HEAD, index and files stay as they are. Returns the commit.
+ * `message`. The session's own HEAD, index and files stay as they are.
  */
 export async function checkpoint(
   worktree: Worktree,
   env: Environment,
   message: (mergedPrompts: number) => string = () => "A session's work",
-): Promise<string> {
+): Promise<{ commit: string; tree: string }> {
   const repository = await openRepository(worktree, env);
   const work = await readWork(worktree, repository);
   const { git } = repository;
@@ -29,7 +29,7 @@ export async function checkpoint(
     !merging && tree === (await treeOf(git, parent))
       ? parent
       : await makeCommit(git, tree, merging ? [parent, merging] : [parent], message(work.mergedPrompts));
-  if (await saveCheckpoint(worktree, repository, work, head, commit)) return commit;
+  if (await saveCheckpoint(worktree, repository, work, head, commit)) return { commit, tree };
   throw new OrcaError(`You have checked out or moved ${worktree.branch}, so the work is in commit ${commit} instead.`);
 }
 

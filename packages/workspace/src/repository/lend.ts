@@ -22,7 +22,7 @@ const EXCLUDED = '\nnode_modules\n__pycache__\n';
 
 /** Checks `commit` out at `path`, with the submodules that the user has. Without `branch`, HEAD is detached. */
 export async function checkOut(loan: Loan, path: string, commit: string, branch?: string): Promise<void> {
-  const { repository, borrowed, submodule } = loan;
+  const { repository } = loan;
   const settings = await readConfig(repository);
   const { git, gitDir } = gitOn(path, repository, settings);
   await mkdir(gitDir, { recursive: true });
@@ -30,14 +30,19 @@ export async function checkOut(loan: Loan, path: string, commit: string, branch?
     makeGitFolder(loan, gitDir, settings, commit, branch),
     git(['read-tree', '--reset', '-u', commit], { variables: { GIT_INDEX_FILE: join(gitDir, 'index') } }),
   ]);
-  if (await exists(join(path, '.gitmodules')))
-    for (const link of await submodulesOf(repository.git, commit)) {
-      const theirs = await openSubmodule(repository, link.name);
-      if (!theirs || !(await commitOf(theirs.git, link.commit))) continue;
-      const nested = { repository: theirs, borrowed, submodule: join(submodule ?? '', link.name) };
-      await checkOut(nested, join(path, link.name), link.commit);
-    }
+  await checkOutSubmodules(loan, path, commit);
   await seal(gitDir);
+}
+
+export async function checkOutSubmodules(loan: Loan, path: string, commit: string): Promise<void> {
+  const { repository, borrowed, submodule } = loan;
+  if (!(await exists(join(path, '.gitmodules')))) return;
+  for (const link of await submodulesOf(repository.git, commit)) {
+    const theirs = await openSubmodule(repository, link.name);
+    if (!theirs || !(await commitOf(theirs.git, link.commit))) continue;
+    const nested = { repository: theirs, borrowed, submodule: join(submodule ?? '', link.name) };
+    await checkOut(nested, join(path, link.name), link.commit);
+  }
 }
 
 /** Like `Promise.all`, but nothing is still running when it fails, so the caller can clean up. */

@@ -11,8 +11,6 @@ const notesSchema = object({
   common: string().optional(),
   /** The user's checkout, once it is no longer where the session's header says. */
   movedTo: string().optional(),
-  /** The checkpoint that the last turn ended with. Its outcome says nothing of other files. */
-  judged: string().optional(),
   /** A merge that is being put into the session's files. See hand-back.ts. */
   handBack: object({
     commit: string(),
@@ -51,8 +49,4 @@ export async function writeNotes(worktree: Pick<Worktree, 'path'>, notes: Notes)
 export async function addLandmark(worktree: Worktree, landmark: Landmark): Promise<void> {
   const notes = await readNotes(worktree);
   await writeNotes(worktree, { ...notes, landmarks: [...notes.landmarks, landmark] });
-}
-
-export async function markJudged(worktree: Worktree, commit: string): Promise<void> {
-  await writeNotes(worktree, { ...(await readNotes(worktree)), judged: commit });
 }

@@ -14,6 +14,8 @@ export interface Ignored {
   listed: boolean;
   /** Only a rule that the session's commit lacks ignores it, so in the session it would count as work. */
   uncommitted: boolean;
+  /** The folder that holds it, and the project's path when it was made. Default for both: the user's checkout. */
+  lender?: { folder: string; builtAt: string };
 }
 
 const SECRET =
@@ -32,7 +34,7 @@ export function isSecret(path: string): boolean {
 
 /** Outermost first. `home` is Orca's, which may lie inside the checkout. */
 export async function listIgnored(
-  worktree: Worktree,
+  worktree: Pick<Worktree, 'repository' | 'path'>,
   patterns: readonly string[],
   home: string,
   env: Environment,

@@ -7,6 +7,8 @@ export interface Mount {
   kind: 'overlay' | 'bind' | 'read-only';
   source: string;
   target: string;
+  /** For an overlay: folders whose files cover those of `source`, uppermost first. */
+  above?: string[];
 }
 
 /** A remount in a user namespace may add these flags, and fails if it would drop one that the source has. */
@@ -23,15 +25,18 @@ function field(path: string): string {
 
 /** Writes `folder/fstab`, so that one process mounts everything. */
 export function writeMountTable(folder: string, mounts: readonly Mount[]): void {
-  const lines = mounts.map(({ kind, source, target }) => {
+  const lines = mounts.map(({ kind, source, target, above = [] }) => {
     if (kind !== 'overlay') return `${field(source)} ${field(target)} none ${OPTIONS[kind]}\n`;
     const layer = layerName(target);
     for (const name of ['upper', 'work']) mkdirSync(join(folder, layer, name), { recursive: true });
     mkdirSync(join(folder, 'empty'), { recursive: true });
     // A link keeps the commas and colons of a path out of the options. The user may since have deleted the source.
-    rmSync(join(folder, layer, 'lower'), { force: true });
-    symlinkSync(existsSync(source) ? source : join(folder, 'empty'), join(folder, layer, 'lower'));
-    return `orca ${field(target)} overlay lowerdir=${layer}/lower,upperdir=${layer}/upper,workdir=${layer}/work,userxattr\n`;
+    const lower = [...above, existsSync(source) ? source : join(folder, 'empty')].map((path, at) => {
+      rmSync(join(folder, layer, `lower${at}`), { force: true });
+      symlinkSync(path, join(folder, layer, `lower${at}`));
+      return `${layer}/lower${at}`;
+    });
+    return `orca ${field(target)} overlay lowerdir=${lower.join(':')},upperdir=${layer}/upper,workdir=${layer}/work,userxattr\n`;
   });
   writeFileSync(join(folder, 'fstab'), lines.join(''));
 }

@@ -10,6 +10,8 @@ const planSchema = z.object({
   /** Why not, when that was not the user's choice. */
   problem: z.string().optional(),
   overlays: z.array(z.string()),
+  /** For an overlay of anything but the user's checkout, the folder that holds what it shows. */
+  lenders: z.record(z.string(), z.string()).optional(),
   copiedFolders: z.array(z.string()),
   leftBehind: z.array(z.object({ path: z.string(), why: z.enum(['secret', 'size', 'uncommitted']) })),
 });

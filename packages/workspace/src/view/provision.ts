@@ -28,6 +28,8 @@ export interface ProvisionOptions {
   copy: readonly string[];
   /** Folders that the user has made writable or hidden, which no overlay may change. */
   spared: string[];
+  /** What to bring, in place of the user's ignored files. The caller then sees to the sources' times. */
+  loans?: Ignored[];
   signal?: AbortSignal;
 }
 
@@ -39,7 +41,8 @@ const MAX_OVERLAYS = 200;
 /** For a folder that nobody listed, where there is no view. */
 const MAX_UNLISTED_BYTES = 2 * 2 ** 30;
 
-async function whyNoView({ worktree, folder, orcaHome, userHome }: ProvisionOptions): Promise<string | undefined> {
+export async function whyNoView(options: Omit<ProvisionOptions, 'copy'>): Promise<string | undefined> {
+  const { worktree, folder, orcaHome, userHome } = options;
   const covered = [orcaHome, userHome].find((home) => isInside(worktree.repository, home));
   if (covered) return `It would cover ${covered}, which lies inside the project.`;
   return overlayProblem(orcaHome, folder);
@@ -47,9 +50,9 @@ async function whyNoView({ worktree, folder, orcaHome, userHome }: ProvisionOpti
 
 /** Safe to run again after an interruption: whatever is already there is kept. */
 export async function provision(options: ProvisionOptions): Promise<ViewPlan> {
-  const { worktree, orcaHome, env, signal } = options;
+  const { worktree, orcaHome, env, signal, loans } = options;
   const [entries, problem] = await Promise.all([
-    existsSync(worktree.repository) ? listIgnored(worktree, options.copy, orcaHome, env) : [],
+    loans ?? (existsSync(worktree.repository) ? listIgnored(worktree, options.copy, orcaHome, env) : []),
     options.view ? whyNoView(options) : undefined,
   ]);
   const plan: ViewPlan = { view: options.view && !problem, problem, overlays: [], copiedFolders: [], leftBehind: [] };
@@ -63,19 +66,19 @@ export async function provision(options: ProvisionOptions): Promise<ViewPlan> {
   }
   plan.leftBehind = plan.leftBehind.filter(({ path }) => !existsSync(join(worktree.path, path)));
   const built = [...plan.overlays, ...plan.copiedFolders].some((path) => !isInstalled(join(worktree.repository, path)));
-  if (plan.view && built) await keepTimestamps(worktree, env);
+  if (plan.view && built && !loans) await keepTimestamps(worktree, env);
   await writePlan(options.folder, plan);
-  for (const path of plan.overlays) linkPackages(worktree, path);
+  for (const path of loans ? [] : plan.overlays) linkPackages(worktree, path);
   return plan;
 }
 
 async function bring(
-  { path, isFolder, listed, uncommitted }: Ignored,
+  { path, isFolder, listed, uncommitted, lender }: Ignored,
   plan: ViewPlan,
   room: { bytes: number; entries: number },
   { worktree, folder, env, signal, userHome, orcaHome, spared }: ProvisionOptions,
 ): Promise<void> {
-  const [from, to] = [join(worktree.repository, path), join(worktree.path, path)];
+  const [from, to] = [join(lender?.folder ?? worktree.repository, path), join(worktree.path, path)];
   const stats = lstatSync(from, { throwIfNoEntry: false });
   const leave = (why: LeftBehind['why'], name = path): void => void plan.leftBehind.push({ path: name, why });
   if (!stats || stats.isSocket() || stats.isFIFO()) return;
@@ -84,13 +87,14 @@ async function bring(
     if (isFolder) plan.copiedFolders.push(path);
     return;
   }
-  if (!listed && isSecret(from)) return leave('secret');
+  if (!listed && !lender && isSecret(from)) return leave('secret');
   const isPackages = basename(path) === 'node_modules';
   // Those who left node_modules out of `copy` did so to be spared the copy.
-  if (isPackages && !listed && !plan.view) return;
+  if (isPackages && !listed && !lender && !plan.view) return;
 
   const amend = async (draft: string): Promise<void> => {
-    await repointFiles(draft, worktree, env);
+    const builtAt = lender?.builtAt ?? worktree.repository;
+    if (builtAt !== worktree.path) await repointFiles(draft, { repository: builtAt, path: worktree.path }, env);
     if (stats.isFile()) await repointYarn(draft, path, worktree);
     const caches = { env, userHome, spared: [...spared, orcaHome, worktree.repository] };
     await repointCaches(draft, caches, join(folder, 'caches'));
@@ -99,16 +103,18 @@ async function bring(
   const small = isFolder ? measureSmall(from, SMALL) : { bytes: stats.size, secrets: [] };
   if (small && small.bytes <= Math.min(SMALL.bytes, room.bytes) && room.entries-- > 0) {
     room.bytes -= small.bytes;
-    const omit = listed ? [] : small.secrets;
+    const omit = listed || lender ? [] : small.secrets;
     await copyWhole(from, to, { ...copying, omit });
     for (const name of omit) leave('secret', join(path, name));
   } else if (plan.view && isFolder && (isPackages || !listed) && plan.overlays.length < MAX_OVERLAYS) {
     mkdirSync(to, { recursive: true });
+    if (lender) (plan.lenders ??= {})[path] = lender.folder;
     return void plan.overlays.push(path);
   } else {
-    const bytes = listed || (isFolder && !plan.view) ? await sizeOnDisk(from, env) : Number.POSITIVE_INFINITY;
-    if (!((listed || bytes <= MAX_UNLISTED_BYTES) && (await copyLarge(from, to, bytes, copying)))) {
-      if (!listed) return leave('size');
+    const needed = listed || lender !== undefined;
+    const bytes = needed || (isFolder && !plan.view) ? await sizeOnDisk(from, env) : Number.POSITIVE_INFINITY;
+    if (!((needed || bytes <= MAX_UNLISTED_BYTES) && (await copyLarge(from, to, bytes, copying)))) {
+      if (!needed) return leave('size');
       throw new OrcaError(
         `There is no room to copy ${path} (${Math.ceil(bytes / 2 ** 20)} MiB) for the session. ` +
           'Free some space or change [worktree] copy, then resume.',

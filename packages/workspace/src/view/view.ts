@@ -14,15 +14,18 @@ import { layerName, type Mount } from './mount-table.ts';
 import { type Namespace, openNamespace } from './namespace.ts';
 import { readPlan, type ViewPlan, writePlan } from './plan.ts';
 import { pointPoetry } from './poetry.ts';
-import { type ProvisionOptions, provision } from './provision.ts';
+import { type ProvisionOptions, provision, whyNoView } from './provision.ts';
 import { repointVariables } from './repoint.ts';
+import { copyCaches, moveCaches, OWN_CACHES } from './shared-caches.ts';
 import { outdateBuilds } from './timestamps.ts';
 
-interface ViewOptions extends Omit<ProvisionOptions, 'worktree' | 'signal'> {
+export interface ViewOptions extends Omit<ProvisionOptions, 'worktree' | 'signal'> {
   /** None for a session that works in place, which gets only the caches. */
   worktree?: Worktree;
   /** The session's working folder, as the host names it. */
   cwd: string;
+  /** Folders that `keepCaches` has filled. What they hold is added to the user's caches. */
+  sharedCaches?: string[];
 }
 
 /** A view that is ready for use. `root` and `enter` are empty where nothing is mounted. */
@@ -43,6 +46,11 @@ export class View {
 
   constructor(options: ViewOptions) {
     this.#options = options;
+  }
+
+  /** Whether the worktree would appear at the project's own path. */
+  static async isPossible(options: Omit<ProvisionOptions, 'copy'>): Promise<boolean> {
+    return options.view && !(await whyNoView(options));
   }
 
   /** Brings the ignored files over, unless that has been done. Undefined in place. */
@@ -76,6 +84,7 @@ export class View {
       this.#namespace = namespace;
       const overlaid = wanted.filter((path) => namespace?.mounted.has(path));
       const own = join(folder, 'caches');
+      if (!namespace?.mounted.has(own)) await copyCaches(this.#shared(OWN_CACHES), own, env);
       const pointed = await pointCaches(this.#cacheOptions, { overlaid, own, cwd, worktree });
       const moved =
         worktree && !plan?.view
@@ -84,6 +93,29 @@ export class View {
       const { root = '', enter = [] } = namespace ?? {};
       return (this.#open = { root, enter, caches: [...overlaid, own], variables: { ...moved, ...pointed } });
     });
+  }
+
+  /** Moves what commands have added to their tools' caches into `shared`, for other views. Call it after `close`. */
+  async keepCaches(shared: string): Promise<void> {
+    const { folder } = this.#options;
+    const own = join(folder, 'caches');
+    for (const path of [...this.overlaidCaches, own]) {
+      const name = path === own ? OWN_CACHES : layerName(path);
+      await moveCaches(join(folder, layerName(path), 'upper'), join(shared, name));
+    }
+    await moveCaches(own, join(shared, OWN_CACHES));
+  }
+
+  /** What the sandbox must know of the session's copy. Undefined in place. */
+  async describeCopy(): Promise<{ project: string; copy: string; view: boolean; borrowed: string[] } | undefined> {
+    const { worktree } = this.#options;
+    const plan = await this.plan();
+    if (!worktree || !plan) return undefined;
+    const folder = borrowedFolder(worktree);
+    // In a view they are mounted in that folder. Otherwise its links lead to the user's repository.
+    const links = plan.view ? [] : readdirSync(folder).map((name) => join(folder, name));
+    const borrowed = [folder, ...links].filter((path) => existsSync(path)).map((path) => realpathSync(path));
+    return { project: worktree.repository, copy: worktree.path, view: plan.view, borrowed };
   }
 
   /** Makes sure that a build which starts now does not take the user's newer output for the session's. */
@@ -124,11 +156,15 @@ export class View {
       const namespace = this.#namespace;
       this.#namespace = this.#open = undefined;
       await namespace?.close();
-      for (const path of worktree && namespace ? (this.#plan?.overlays ?? []) : []) {
+      for (const path of worktree && namespace && !this.#options.loans ? (this.#plan?.overlays ?? []) : []) {
         if (!worktree || (await blockingParent(worktree.path, toName(path)))) continue;
         linkPackages(worktree, path, join(folder, layerName(join(worktree.path, path)), 'upper'));
       }
     });
+  }
+
+  #shared(name: string): string[] {
+    return (this.#options.sharedCaches ?? []).map((folder) => join(folder, name)).filter((path) => existsSync(path));
   }
 
   get #cacheOptions(): CacheOptions {
@@ -138,7 +174,13 @@ export class View {
 
   async #mount(plan: ViewPlan | undefined, caches: string[]): Promise<Namespace | undefined> {
     const { folder, worktree } = this.#options;
-    const overlays = caches.map((path): Mount => ({ kind: 'overlay', source: path, target: path }));
+    const overlay = (path: string, above: string[]): Mount => ({ kind: 'overlay', source: path, target: path, above });
+    const overlays = caches.map((path) => overlay(path, this.#shared(layerName(path))));
+    const [own, sharedOwn] = [join(folder, 'caches'), this.#shared(OWN_CACHES)];
+    if (plan?.view && sharedOwn.length > 0) {
+      mkdirSync(own, { recursive: true, mode: 0o700 });
+      overlays.push(overlay(own, sharedOwn));
+    }
     if (!worktree || !plan?.view) {
       // Caches are only a saving, and have private stand-ins.
       return overlays.length > 0 ? openNamespace(folder, overlays).catch(() => undefined) : undefined;
@@ -183,7 +225,7 @@ async function projectMounts(worktree: Worktree, plan: ViewPlan, folder: string)
     // A link that the session left on the way would put the mount somewhere else.
     if (await blockingParent(path, toName(`${overlay}/.`))) continue;
     mkdirSync(target, { recursive: true });
-    mounts.push({ kind: 'overlay', source: join(repository, overlay), target });
+    mounts.push({ kind: 'overlay', source: join(plan.lenders?.[overlay] ?? repository, overlay), target });
   }
   return [...mounts, { kind: 'bind', source: path, target: repository }];
 }

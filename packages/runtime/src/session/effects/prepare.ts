@@ -1,4 +1,5 @@
 import { OrcaError } from '@orca/base';
+import { commandsOf } from '@orca/protocol';
 import { confineVerifier, modeOf } from '../../permissions/policy.ts';
 import { brief } from '../briefing.ts';
 import { MODE_NOTES, READ_ONLY_NOTE } from '../prompt.ts';
@@ -43,8 +44,8 @@ export const prepare: Effect<Needs> = async (scope, signal) => {
   const diskFault = shell.takeDiskFault();
   if (diskFault) throw new OrcaError(`Session ${scope.id} was stopped. ${diskFault}`);
   // Better to learn before any token is spent that the verifier cannot run.
-  const verifier = verifierOf(scope);
-  if (ledger.turn.steps === 0 && verifier) await confineVerifier(scope, verifier);
+  if (ledger.turn.steps === 0)
+    for (const command of commandsOf(verifierOf(scope))) await confineVerifier(scope, command);
   // The worktree's setup counts against the limit on parallel sessions too.
   if (needsSetup(scope)) return { hold: scope.gate?.enter() ?? 'setup' };
 

@@ -1,0 +1,79 @@
+// Hands the judge what it needs of the user's set-up: settings, rules, hosts, secrets and the machine's slots.
+import { realpath } from 'node:fs/promises';
+import { relative } from 'node:path';
+import type { Environment } from '@orca/base';
+import { type NetworkPolicy, sandboxProblem } from '@orca/tools';
+import { type Host, Judge, type Project, storeOf } from '@orca/verify';
+import { repositoryAt } from '@orca/workspace/repository';
+import { listIgnored } from '@orca/workspace/view';
+import { orcaHome, userHome } from '../config/home.ts';
+import { projectRoot } from '../config/project.ts';
+import { hostsFile, rememberedHosts } from '../config/remembered-hosts.ts';
+import { redact, withoutKeys } from '../config/secrets.ts';
+import type { Settings } from '../config/settings.ts';
+import { consult } from '../permissions/rulebook.ts';
+import { verifierConfinement } from '../permissions/verifier.ts';
+import { configuredPaths, copyPatterns } from './configured.ts';
+import { awaitVerifierSlot } from './verifier-slots.ts';
+
+/** A session has rules, hosts and a slot of its own. Anyone else's come from the settings. */
+export interface JudgeOptions extends Partial<Omit<Host, 'redact'>> {
+  /** In the user's checkout. */
+  cwd: string;
+  env: Environment;
+  settings: Settings;
+  network?: NetworkPolicy;
+}
+
+/** It holds nothing open, so it needs no closing. */
+export async function openJudge({ cwd, settings, network, env: given, ...host }: JudgeOptions): Promise<Judge> {
+  const env = withoutKeys(given, settings);
+  const [repository, source, home] = await Promise.all([
+    repositoryAt(cwd, env),
+    realpath(cwd),
+    realpath(orcaHome(env)),
+  ]);
+  const { folder } = repository;
+  const { mode, worktree } = settings;
+  const copy = copyPatterns(folder, settings);
+  const remembered = hostsFile(orcaHome(env), projectRoot(cwd, env));
+  let usersFiles: ReturnType<Project['usersFiles']> | undefined;
+  const project: Project = {
+    repository,
+    subfolder: relative(folder, source),
+    store: storeOf(home, folder),
+    orcaHome: home,
+    userHome: userHome(env),
+    env,
+    terms: {
+      install: settings.install,
+      // Its scripts may be a model's code.
+      setup: worktree.setup
+        ? { command: worktree.setup, confinement: mode === 'full-auto' ? 'none' : 'network' }
+        : undefined,
+      copy,
+      reports: settings.verifier_reports,
+      view: worktree.view === 'auto',
+      writable: configuredPaths(settings.sandbox.writable, source, env),
+      hidden: configuredPaths(settings.sandbox.hidden, source, env),
+      timeoutSeconds: settings.verifier_timeout_seconds,
+    },
+    network: network ?? {
+      allowed: () => [...settings.sandbox.network, ...rememberedHosts(remembered)],
+      onRefused() {},
+    },
+    usersFiles: () => (usersFiles ??= listIgnored({ repository: folder, path: folder }, copy, home, env)),
+  };
+  return new Judge(project, {
+    confine: (command) =>
+      verifierConfinement({
+        // Plan mode's sandbox is read-only, in which most verifiers cannot pass.
+        mode: mode === 'plan' ? 'auto-edit' : mode,
+        allows: (tool) => consult(settings.permissions.rules, [], tool, { command })?.decision === 'allow',
+        sandboxProblem: () => sandboxProblem(env),
+      }),
+    takeSlot: (confinement, signal) => awaitVerifierSlot({ home: orcaHome(env), settings, confinement }, signal),
+    redact: (verdict) => redact(verdict, settings.keys),
+    ...host,
+  });
+}
