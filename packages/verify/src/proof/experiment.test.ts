@@ -158,6 +158,21 @@ test.for<[string, string, object, string]>([
   expect(findings.changes).toEqual([expected]);
 });
 
+test('a flaky test neither proves work nor holds it', async () => {
+  const before = { ...PROJECT, 'other.test.mjs': suite({ flaky: 'true' }) };
+  const seen = new Set();
+  const failsOnceOnMixedTrees = async (repo, tree) => {
+    const { tests } = await repo.runIn(tree, 'node --test');
+    const isMixed = repo.read(tree, CODE).includes('round') !== repo.read(tree, TESTS).includes('total(3)');
+    const fails = isMixed && !seen.has(tree) && seen.add(tree);
+    if (fails) tests.tests.find(({ id }) => id === 'flaky').status = 'failed';
+    return { passed: !fails, tests };
+  };
+  const changes = { [CODE]: ROUNDING, [TESTS]: suite({ ...OLD, grows: 'total(3) > 3' }) };
+  expect(await experiment(before, changes, failsOnceOnMixedTrees)).toMatchObject({ proof: 'unproven', changes: [] });
+  expect(seen.size).toBe(2);
+});
+
 test('runs that give no answer prove nothing, and clear nothing', async () => {
   let answers = 1;
   const findings = await experiment(PROJECT, FOUR_TO_THREE, (repo, tree) =>

@@ -17,8 +17,8 @@ export interface Work {
   tree: string;
   /** The verifier's run of `tree`, which was accepted. */
   accepted: SuiteRun;
-  /** Runs the verifier on another tree. Undefined if that gave no answer, as when it ran out of time. */
-  run: (tree: string) => Promise<SuiteRun | undefined>;
+  /** Runs the verifier on another tree. Undefined if that gave no answer. `again` takes no failure from memory. */
+  run: (tree: string, options?: { again: boolean }) => Promise<SuiteRun | undefined>;
 }
 
 export type Proof = 'proven' | 'exercised' | 'unproven' | 'untested';
@@ -65,25 +65,43 @@ function newFailures(other: SuiteRun | undefined, run: SuiteRun): { failed: stri
   };
 }
 
+/** Those of `failed` that do not pass in a second run, so that a flaky test neither proves work nor holds it. */
+async function failingAgain({ run }: Work, tree: string, failed: string[]): Promise<string[]> {
+  const second = failed.length > 0 ? await run(tree, { again: true }) : undefined;
+  const passed = new Set(second?.tests?.tests.filter(({ status }) => status === 'passed').map(({ id }) => id));
+  return second?.passed ? [] : failed.filter((id) => !passed.has(id));
+}
+
 /** The work's tests on the old code. `base` is the old tests on the old code. */
 async function prove(
-  { git, start, accepted, run }: Work,
+  work: Work,
+  sources: TestSources,
   split: WorkSplit,
   base: Promise<SuiteRun | undefined>,
 ): Promise<Pick<Findings, 'proof' | 'provingTests'>> {
+  const { git, start, accepted, run } = work;
   const only = (proof?: Proof): Pick<Findings, 'proof' | 'provingTests'> => ({ proof, provingTests: [] });
   // Tests that could not be moved to the old code may prove what these do not.
   const weak = (proof: Proof): ReturnType<typeof only> => only(split.mayHideTests ? undefined : proof);
   if (split.tests.length === 0) return weak('untested');
   if (!split.changesCode || split.tests.every(({ isDeleted }) => isDeleted)) return weak('unproven');
-  const trial = await run(await treeWith(git, start, split.tests, 'newTests'));
+  const tree = await treeWith(git, start, split.tests, 'newTests');
+  const trial = await run(tree);
   if (!trial) return only();
   if (trial.passed) return weak('unproven');
 
   const before = await base;
   const notPassing = new Set(accepted.tests?.tests.filter(({ status }) => status !== 'passed').map(({ id }) => id));
   const { failed, unloaded } = newFailures(before, trial);
-  const provingTests = failed.filter((id) => !notPassing.has(id));
+  const candidates = new Set(failed.filter((id) => !notPassing.has(id)));
+  const oldIds = before?.tests?.complete ? new Set(before.tests.tests.map(({ id }) => id)) : undefined;
+  const isOwn = (test: TestResult): boolean =>
+    oldIds?.has(test.id) === false ||
+    sources.find(test) !== undefined ||
+    split.tests.some(({ path }) => isSameFile(path, test.file ?? ''));
+  const own = trial.tests?.tests.filter((test) => candidates.has(test.id) && isOwn(test)).map(({ id }) => id) ?? [];
+  // A test that the work did not write may fail for a fixture that it changed, or by chance.
+  const provingTests = own.length > 0 ? own : await failingAgain(work, tree, [...candidates]);
   if (provingTests.length > 0) return { proof: 'proven', provingTests };
   if (unloaded.length > 0) return only('exercised');
   // Every test ran, so something else failed, such as a linter or a test that always does.
@@ -112,21 +130,22 @@ async function tryOldTests(
   if (trial.passed) return { tree, changed: [], unloaded: [] };
 
   const { failed, unloaded } = newFailures(accepted, trial);
-  const ids = new Set(failed);
-  const changed = trial.tests?.tests.filter(({ id }) => ids.has(id)) ?? [];
   const loadable = changes.filter(({ path }) => !unloaded.some((file) => isSameFile(path, file)));
   // pytest runs nothing once a file fails to load, which would hide what was done to the others.
   if (!trial.tests?.complete && loadable.length < changes.length && loadable.some(({ isNew }) => !isNew)) {
     const rest = await tryOldTests(work, sources, loadable);
     return rest && { tree, changed: rest.changed, unloaded: [...unloaded, ...rest.unloaded] };
   }
-  if (changed.length > 0 || unloaded.length > 0) return { tree, changed, unloaded };
+  const ids = new Set(await failingAgain(work, tree, failed));
+  const changed = trial.tests?.tests.filter(({ id }) => ids.has(id)) ?? [];
+  if (failed.length > 0 || unloaded.length > 0) return { tree, changed, unloaded };
   // Under a ratchet the command always fails, so only a whole list of its tests says anything.
   if (!accepted.passed) return trial.tests?.complete ? { tree, changed, unloaded } : undefined;
 
   // No test is named as failing. For a file whose tests would be, another step refused it, such as a type check.
   const edited = changes.filter(({ isNew }) => !isNew);
-  const files = (edited.length > 0 ? edited : changes).map(({ path }) => path);
+  const suspects = (edited.length > 0 ? edited : changes).map(({ path }) => path);
+  const files = await failingAgain(work, tree, suspects);
   const named = new Set(sources.filesOf(accepted.tests?.tests ?? []));
   return {
     tree,
@@ -145,7 +164,7 @@ export async function testWork(work: Work): Promise<Findings> {
   const base = needsBase ? run(start) : Promise.resolve(undefined);
   const [before, proved, old] = await Promise.all([
     base,
-    prove(work, split, base),
+    prove(work, sources, split, base),
     editsTests && (async () => tryOldTests(work, sources, split.tests, split.changesCode ? undefined : await base))(),
   ]);
 
