@@ -73,12 +73,13 @@ test('a task that changes nothing is challenged once, and held unless it then wo
 });
 
 test('neither a commit nor the pull request repeats a claim of edits that were never made', async () => {
-  const w = await batch({ lazy: [LIE, LIE], real: [write('a.js', 'a\n')] });
+  const w = await batch({ lazy: [LIE, LIE], half: [write('b.js', 'b'), LIE], real: [write('a.js', 'a\n')] });
   await w.orca(['approve', w.id]);
   await w.ok(['wait', w.id]);
   const [log, body] = [w.git('log', '--format=%B', `main..${w.branch}`), await w.pullRequest()];
-  expect(log + body).not.toContain('three edits');
-  expect(log).toMatch(/No change: Do lazy\n.*Do real\n\nOrca-Evidence: 1 file, \+1 -0/s);
+  expect(log).not.toContain('three edits');
+  expect(body).toContain('lazy: Do lazy.\n\nIt changed nothing, so its report is left out.');
+  expect(log).toMatch(/No change: Do lazy\n.*Do real\n\nDone\.\n\nOrca-Evidence: 1 file, \+1 -0/s);
   expect(body).toMatch(/lazy: no change\n {2}approved: Changed no file\..*real: 1 file, \+1 -0/s);
 });
 

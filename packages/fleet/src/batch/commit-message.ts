@@ -1,32 +1,25 @@
 import { type BatchTask, describeEvidence, taskEvidence } from '@orca/protocol';
 import { commitMessage } from '@orca/runtime/queued';
+import { isBorneOut } from './claims.ts';
 
-const MAX_BODY_CHARS = 2000;
+const MAX_REPORT_CHARS = 2000;
 
 /**
- * What was asked, what Orca measured, and where to find the rest. The model's report is left out: nothing can check
- * its prose against the diff, and a commit is believed long after the cautions beside it are forgotten.
+ * What was asked, what the model first said of it if the diff bears that out, what Orca measured, and where to find
+ * the rest. Later reports are about mending.
  */
 export function taskCommitMessage(task: BatchTask): string {
-  const { name, prompt, sessionId, result } = task;
-  const [line = '', ...rest] = prompt.split('\n');
+  const { name, prompt, reports, sessionId, result } = task;
+  const [line = ''] = prompt.split('\n', 1);
   const subject = name.includes(' ') ? name : line.replace(/^(?:#+|[-*+>])\s+/, '').replace(/(?<!\.)[.:]$/, '');
-  const asked = (!name.includes(' ') ? rest.join('\n') : name === prompt ? '' : prompt).trim();
-  const evidence = taskEvidence(task);
-  const trailers = [
-    ['Orca-Evidence', describeEvidence(evidence)],
-    ...evidence.cautions.map(({ message }) => ['Orca-Caution', clip(message.replace(/\s+/g, ' '), 200)]).slice(0, 10),
-    ['Orca-Task', name],
-    ['Orca-Session', sessionId],
-  ];
+  const [report = ''] = reports;
+  const said = report.length > MAX_REPORT_CHARS ? `${report.slice(0, MAX_REPORT_CHARS)}…` : report;
+  const measured = describeEvidence(taskEvidence(task));
+  const trailers = [measured && `Orca-Evidence: ${measured}`, `Orca-Task: ${name}`, `Orca-Session: ${sessionId}`];
   const parts = [
     commitMessage(subject, result?.work?.empty ? 'No change: ' : ''),
-    asked && `The task was:\n\n${clip(asked, MAX_BODY_CHARS)}`,
-    trailers.flatMap(([key, value]) => (value ? `${key}: ${value}` : [])).join('\n'),
+    isBorneOut(said, result) && said.trim(),
+    trailers.filter(Boolean).join('\n'),
   ];
   return parts.filter(Boolean).join('\n\n').replaceAll('\0', '').toWellFormed();
-}
-
-function clip(text: string, max: number): string {
-  return text.length > max ? `${text.slice(0, max)}…` : text;
 }

@@ -39,6 +39,7 @@ test.each<[string, ...Parameters<typeof compare>]>([
   ['both entries, in either order', 'a', 'a\n- Add tax', 'a\n- Add tips', 'a\n- Add tips\n- Add tax'],
   ['two edits to one line', 'f(a)', 'f(a, x)', 'g(a)', 'g(a, x)'],
   ['a side that holds the other', 'a', 'a\nimport b\nimport c', 'a\nimport b', 'a\nimport b\nimport c'],
+  ['a lockfile that is written afresh', { 'uv.lock': '1' }, { 'uv.lock': '2' }, { 'uv.lock': '3' }, { 'uv.lock': '2' }],
   ['a value that is worked out again', 'count = 1', 'count = 2', 'count = 3', 'count = 4'],
   ['a call that follows a rename', { n: 'total' }, { n: 'total', u: 'total' }, { n: 'sum' }, { n: 'sum', u: 'sum' }],
   [

@@ -23,6 +23,8 @@ export interface Dropped {
 }
 
 const FILES_PER_COMMAND = 200;
+/** A package manager writes these afresh, so they rightly keep neither side. */
+const LOCKFILE = /(?:\.lockb?|\.lockfile|-lock\.(?:json|yaml)|(?:^|\/)(?:go\.sum|npm-shrinkwrap\.json))$/;
 
 /** Undefined unless a merge is under way in the session's repository. */
 export async function mergeSides(worktree: Worktree, env: Environment): Promise<Sides | undefined> {
@@ -48,6 +50,7 @@ export async function compareSides(git: Git, { ours, theirs }: Sides, result: st
   const conflicts = new Set(namesOf(trial.stages));
   // Where the result is git's own merge, it has both sides.
   const files = new Set([...conflicts, ...(await changesBetween(git, trial.tree, result)).map(({ name }) => name)]);
+  for (const file of files) if (LOCKFILE.test(file)) files.delete(file);
   const read = async (commit: string): Promise<Side> => ({
     made: await deltaOf(git, base, commit, files),
     gained: await deltaOf(git, commit, result, files),
