@@ -36,13 +36,15 @@ export function claudeNames(tool: string): ClaudeNames {
   return (Object.hasOwn(TOOLS, tool) && TOOLS[tool]) || {};
 }
 
+const BY_ANY_NAME = new Map(
+  Object.entries(TOOLS).flatMap(([name, { same = [], similar = [] }]) =>
+    [name, ...same, ...similar].map((each) => [each.toLowerCase(), name] as const),
+  ),
+);
+
 /** Orca's name for a built-in tool, given any of its names in any letter case. */
 export function builtinName(written: string): string | undefined {
-  const wanted = written.toLowerCase();
-  return BUILTIN_NAMES.find((name) => {
-    const { same = [], similar = [] } = claudeNames(name);
-    return [name, ...same, ...similar].some((each) => each.toLowerCase() === wanted);
-  });
+  return BY_ANY_NAME.get(written.toLowerCase());
 }
 
 /** Whether `written` is `name` with one letter added, dropped or changed, or two swapped. Letter case is no slip. */

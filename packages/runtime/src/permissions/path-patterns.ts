@@ -12,7 +12,7 @@ export interface PathSubject extends PathPlace {
 
 const MAX_COMPILED = 10_000;
 /** A search tests each of its files against each rule. */
-const compiled = new Map<string, picomatch.Matcher>();
+const compiled = new Map<string, (path: string) => boolean>();
 
 function absolute(pattern: string, { workspace, home }: PathSubject): string {
   return /^~(\/|$)/.test(pattern)
@@ -36,7 +36,7 @@ function fold(text: string): string {
 
 /** A rule may name a file by its place in the user's checkout, and still means the session's copy of it. */
 function spellings({ path, written, alias }: PathSubject): string[] {
-  const paths = [...new Set([path, posix.resolve(written)])];
+  const paths = written === path ? [path] : [path, posix.resolve(written)];
   if (!alias) return paths;
   const inCopy = paths.filter((each) => `${each}/`.startsWith(`${alias.copy}/`));
   return [...paths, ...inCopy.map((each) => alias.project + each.slice(alias.copy.length))];
@@ -55,15 +55,19 @@ export function guardsPath(pattern: string, subject: PathSubject): boolean {
 
 /** For a glob that starts at `/`, `~`, `.` or `..`. One that names a folder covers what is in it. */
 export function guardsGlob(pattern: string, subject: PathSubject): boolean {
-  const [, start = '', glob = ''] = /^(~(?=\/|$)|(?:\.\.?(?:\/|$))*)\/*(.*?)\/?$/s.exec(pattern) ?? [];
-  const base = start === '~' ? subject.home : posix.resolve(subject.workspace, start || '/');
+  const key = `${pattern}\0${subject.workspace}\0${subject.home}`;
   if (compiled.size >= MAX_COMPILED) compiled.clear();
+  const matches = compiled.get(key) ?? compileGlob(pattern, subject);
+  compiled.set(key, matches);
+  return spellings(subject).some((path) => matches(fold(path)));
+}
+
+function compileGlob(pattern: string, { workspace, home }: PathPlace): (path: string) => boolean {
+  const [, start = '', glob = ''] = /^(~(?=\/|$)|(?:\.\.?(?:\/|$))*)\/*(.*?)\/?$/s.exec(pattern) ?? [];
+  const base = fold(posix.join(start === '~' ? home : posix.resolve(workspace, start || '/'), '/'));
+  if (glob === '') return (path) => `${path}/`.startsWith(base);
   // Brackets and bars are plain characters in gitignore's syntax, as in the folder `app/(auth)`.
-  const plain = fold(glob).replace(/(?<!\\)[()|"]/g, '\\$&') || '**';
-  const matches = compiled.get(plain) ?? picomatch([plain, `${plain}/**`], { dot: true, posix: true, nonegate: true });
-  compiled.set(plain, matches);
-  return spellings(subject).some((path) => {
-    const inside = posix.relative(fold(base), fold(path));
-    return inside === '' ? glob === '' : !/^\.\.(\/|$)/.test(inside) && matches(inside);
-  });
+  const plain = fold(glob).replace(/(?<!\\)[()|"]/g, '\\$&');
+  const matches = picomatch([plain, `${plain}/**`], { dot: true, posix: true, nonegate: true });
+  return (path) => path.startsWith(base) && matches(path.slice(base.length));
 }

@@ -260,3 +260,15 @@ it.each([
   ['pkill -0 node', false],
   ['echo pkill', false],
 ])('%j kills by name: %s', (command, expected) => expect(killsByName(command)).toBe(expected));
+
+it.each([
+  ['$HOME/.cargo/bin/cargo test', undefined],
+  ['rm "${TMPDIR}/x"', undefined],
+  ['"$HOME/bin/rm" -rf x', 'deny'],
+  ['$HOME/bin/$X -rf x', 'ask'],
+  ['$X/cargo test', 'ask'],
+])('knows the program and the options in %s well enough to answer %s', (command, decision) => {
+  const deny = { tool: 'bash', pattern: 'rm -rf *', decision: 'deny' } as const;
+  const allow = { tool: 'bash', pattern: '*cargo *', decision: 'allow' } as const;
+  expect(decide([deny, allow], command)).toBe(decision);
+});

@@ -41,6 +41,7 @@ function speaksOf(rule: Rule, tool: string): boolean {
   const unseen = rule.decision === 'deny' && rule.pattern !== '*' && WRITERS.includes(tool) ? ['read_file'] : [];
   const known = (name: string): string[] => (allows ? [name] : [name, ...(claudeNames(name).same ?? [])]);
   const written = ((!allows && builtinName(rule.tool)) || rule.tool).toLowerCase();
+  if (!written.includes('*')) return [...names, ...unseen].some((name) => name.toLowerCase() === written);
   return [...names, ...unseen].flatMap(known).some((name) => matchesWildcard(written, name.toLowerCase()));
 }
 

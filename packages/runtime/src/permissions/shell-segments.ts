@@ -10,6 +10,8 @@ const MAX_CHARACTERS_READ = 8 * MAX_COMMAND_LENGTH;
 /** Builtins that evaluate an array subscript, substitutions included, even inside single quotes. */
 const EVALUATES_NAMES = /^(printf|test|\[|read|unset|wait)$/;
 const SETS_VARIABLES = /^(export|declare|typeset|local|readonly|let|read|mapfile|readarray|getopts|hash|enable)$/;
+/** A plain path below a variable that holds a folder, such as `$HOME/.cargo/bin/cargo`. It is no option or subcommand. */
+const IN_KNOWN_FOLDER = /^\$\{?(HOME|PWD|TMPDIR|VIRTUAL_ENV|GOPATH|JAVA_HOME)\}?(\/[\w.@+-]+)+$/;
 
 interface ShellReading {
   /** Every simple command. A wrapper and what it runs are one each. */
@@ -104,6 +106,7 @@ function opensFile({ operator, target }: Redirect): boolean {
 
 function readWord(word: Word): ShellWord {
   const read = { source: word.text, value: word.value };
+  if (IN_KNOWN_FOLDER.test(word.value) && word.parts) return { ...read, knownStart: '/' };
   let knownStart = '';
   for (const part of (word.parts ?? []).flatMap((part): readonly SyntaxNode[] =>
     part.type === 'DoubleQuoted' ? part.parts : [part],
@@ -136,7 +139,8 @@ function addSegment(words: ShellWord[], input: ShellWord | undefined, reading: S
     words.reduce((sum, { source }) => sum + source.length + 1, 0),
   );
   reading.segments.push(words);
-  if (isDynamic(name)) reading.unknown ??= 'the name of a program is decided only when it runs';
+  if (IN_KNOWN_FOLDER.test(name.value)) reading.sideEffects = true;
+  else if (isDynamic(name)) reading.unknown ??= 'the name of a program is decided only when it runs';
   const program = programOf(words);
   reading.sideEffects ||=
     SETS_VARIABLES.test(program) ||
