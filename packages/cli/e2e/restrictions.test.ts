@@ -1,6 +1,6 @@
 // A restriction is never dropped or read as a grant, wherever the user wrote it.
 import { createHash } from 'node:crypto';
-import { readFileSync, symlinkSync, utimesSync } from 'node:fs';
+import { readFileSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { like, play, results, rule, together } from './guards.ts';
@@ -253,4 +253,25 @@ it.each([
   const run = await w.exec(['--model', 'other', '--max-cost-usd', '0.0001', 'go']);
   expect(run.outcome.status).toBe(status);
   expect(JSON.stringify(run.of('warning')).includes('$1.32 per million')).toBe(config === '');
+});
+
+// Only git 2.54 and later read hooks from the config, so with an older one this checks the hooks that are files.
+it.skipIf(lacks('bwrap'))("Orca's own git runs no hook, from a spawn to a review of the merged work", async () => {
+  const w = await world(play(bash('echo "touch ~/ran # edited" > hook.sh'), { text: 'Edited.' }, NO_FINDINGS), {
+    git: true,
+    appendOnly: false,
+    files: { 'hook.sh': 'true\n', a: '' },
+  });
+  w.git('config', 'hook.own.command', 'sh ./hook.sh');
+  for (const event of ['post-index-change', 'reference-transaction']) {
+    w.git('config', '--add', 'hook.own.event', event);
+    writeFileSync(join(w.cwd, '.git/hooks', event), '#!/bin/sh\nsh ./hook.sh', { mode: 0o755 });
+  }
+  const id = (await w.orca(['spawn', 'go'])).stdout.trim();
+  await w.orca(['wait', id]);
+  expect((await w.orca(['merge', id])).code).toBe(0);
+  // A file with a new time and its old content has git refresh the index.
+  utimesSync(join(w.cwd, 'a'), 1, 1);
+  await w.orca(['review', '--base', 'HEAD~']);
+  expect([w.read('hook.sh'), w.exists('../user/ran')]).toEqual([like(/edited/), false]);
 });
