@@ -19,7 +19,7 @@ import {
   role,
   setup,
   status,
-  type testEvidence,
+  testEvidence,
   usage,
 } from './event-parts.ts';
 
@@ -254,6 +254,15 @@ export const payloadSchemas = {
   }).describe(
     "With `--review`, a fresh reviewer read the session's diff. Its findings go back to the model once. If one is `high`, they are checked again once the diff has changed.",
   ),
+  'work.tested': object({
+    tree: string(),
+    evidence: testEvidence,
+    cautions,
+    checked_old_tests: boolean(),
+    followed_files: array(string()).optional(),
+  }).describe(
+    "The work's tests were run on the old code, and the old tests on the work's `tree`. `followed_files` are the edited files whose tests the runner named.",
+  ),
   'work.reviewed': object({ cautions }).describe(
     "The cautions changed. They name what weakens a pass in all of the session's unmerged work.",
   ),
@@ -280,6 +289,7 @@ export const payloadSchemas = {
     known_failures: array(string()).optional(),
     unresolved_failures: array(object({ kind: z.enum(['check', 'call']), name: string(), message: string() })),
     files_changed: array(string()),
+    ...testEvidence.shape,
     cautions: cautions.optional(),
     remembered: array(string()).optional(),
     result: z.unknown().optional(),

@@ -8,7 +8,7 @@ import { scriptOf } from './test-setup.ts';
 
 type Files = Record<string, string>;
 
-function cautions(before: Files, after: Files, settled?) {
+function cautions(before: Files, after: Files, tested?, tree = 'a') {
   const cwd = mkdtempSync(join(tmpdir(), 'orca-cautions-'));
   onTestFinished(() => rmSync(cwd, { recursive: true }));
   const git = (...args: string[]) =>
@@ -25,7 +25,8 @@ function cautions(before: Files, after: Files, settled?) {
   });
   return findCautions(git('diff-tree', '-p', '-M', ...trees), (path) => path.startsWith('golden/'), {
     script: scriptOf('CI=1 bash -e ./ci/run.sh && true'),
-    settled,
+    tested: tested && { tree: 'a', cautions: [], ...tested },
+    tree,
   }).map(({ message }) => message);
 }
 
@@ -63,8 +64,8 @@ test.each<[string, Files, Files, string[]]>([
   expect(cautions(before, after)).toEqual(expected);
 });
 
-const FOLLOWED = { checkedOldTests: true, followedFiles: ['a.test.js'] };
-const UNNAMED = { checkedOldTests: true };
+const FOLLOWED = { checked_old_tests: true, followed_files: ['a.test.js'] };
+const UNNAMED = { checked_old_tests: true };
 
 // biome-ignore format: a table
 test.each<[string, object, Files, Files, string[]]>([
@@ -77,6 +78,13 @@ test.each<[string, object, Files, Files, string[]]>([
   ['a removed test, where no test is named', UNNAMED, { 'a.test.js': A + B }, { 'a.test.js': A }, ['Removed 1 test from a.test.js.']],
 ])('once the old tests have been run, %s', (_, settled, before, after, expected) => {
   expect(cautions(before, after, settled)).toEqual(expected);
+});
+
+test('once the files have changed again, an experiment clears nothing, and holds until its file is put back', () => {
+  const tested = { ...FOLLOWED, cautions: [{ kind: 'test_changed', path: 'a.test.js', message: 'Changed a.' }] };
+  const before = { 'a.test.js': A + B };
+  expect(cautions(before, { 'a.test.js': A }, tested, 'b')).toEqual(['Changed a.', 'Removed 1 test from a.test.js.']);
+  expect(cautions(before, { ...before, 'a.js': '' }, tested, 'b')).toEqual([]);
 });
 
 test('the caution for all the rest is not one that a backlog can allow, if any of them is not', () => {

@@ -1,11 +1,9 @@
 // What in a session's work weakens a pass: tests that it removed or switched off, protected paths, and ignored code.
 import { listed, plural } from '@orca/base';
-import { type Caution, isAllowed } from '@orca/protocol';
-import { type Findings, holdsOnlyTests, isTestFile, mayHoldTests } from '@orca/verify/proof';
+import { type Caution, isAllowed, type Payload } from '@orca/protocol';
+import { holdsOnlyTests, isTestFile, mayHoldTests } from '@orca/verify/proof';
 import { parsePatch } from 'diff';
 import { changesTestSetup, onlyChoosesTests } from './test-setup.ts';
-
-export { mayHoldTests };
 
 const MAX_CAUTIONS = 100;
 
@@ -27,7 +25,10 @@ const SKIP = new RegExp(
 const COMMENT = /^\s*(?:\/\/|\/\*|\*|#(?!\[)|$)/;
 
 /** What running the tests has settled, so that it need not be guessed from the diff. */
-type Settled = Pick<Findings, 'checkedOldTests' | 'followedFiles'>;
+interface Settled {
+  checkedOldTests?: boolean;
+  followedFiles?: ReadonlySet<string>;
+}
 
 interface FileChange {
   /** Undefined for a new file. */
@@ -75,7 +76,7 @@ function readChange(section: string): FileChange {
 function wasWatched({ from, to, removed }: FileChange, { checkedOldTests, followedFiles }: Settled): boolean {
   const path = from ?? to ?? '';
   if (!checkedOldTests || !followedFiles) return false;
-  if (from === undefined || !isTestFile(path) || followedFiles.includes(path)) return true;
+  if (from === undefined || !isTestFile(path) || followedFiles.has(path)) return true;
   return !holdsOnlyTests(path) && !removed.some((line) => TEST_CASE.test(line));
 }
 
@@ -123,7 +124,9 @@ interface Beside {
   ignoredSources?: string[];
   /** The script that the verifier starts. */
   script?: string;
-  settled?: Settled;
+  /** The last experiment on the work, and the tree that the work has now. */
+  tested?: Omit<Payload<'work.tested'>, 'evidence'>;
+  tree?: string;
 }
 
 export function protectedCaution(path: string): Caution {
@@ -137,16 +140,24 @@ export function protectedCaution(path: string): Caution {
 export function findCautions(
   patch: string,
   isProtected: (path: string) => boolean,
-  { changed = [], ignoredSources = [], script, settled = { checkedOldTests: false } }: Beside = {},
+  { changed = [], ignoredSources = [], script, tested, tree }: Beside = {},
 ): Caution[] {
   const changes = patch
     .split(/(?<=\n)(?=diff --git )/)
     .filter(Boolean)
     .map(readChange);
   const paths = new Set([...changes.flatMap(({ from, to }) => [from ?? [], to ?? []].flat()), ...changed]);
+  const current = tested?.tree === tree ? tested : undefined;
+  const settled = {
+    checkedOldTests: current?.checked_old_tests,
+    followedFiles: current?.followed_files && new Set(current.followed_files),
+  };
+  // Once the files have changed, an experiment clears nothing, and what it found stands until that file is put back.
+  const found = tested?.cautions.filter(({ path }) => (path && !current ? paths.has(path) : paths.size > 0)) ?? [];
   const all = [
     ...[...paths].filter(isProtected).map(protectedCaution),
     ...ignoredCautions(ignoredSources),
+    ...found,
     ...changes.flatMap((change) => [...testCautions(change, settled), ...runnerCautions(change, settled, script)]),
   ];
   // The last caution stands for all the rest, so a backlog must not allow it unless it allows them all.

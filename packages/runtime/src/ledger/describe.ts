@@ -20,6 +20,7 @@ export function outcomeOf(ledger: Ledger): Outcome {
     known_failures: turn.verdict?.known_failures ?? [],
     unresolved_failures: evidence.failures,
     files_changed: [...evidence.files].sort(),
+    ...ledger.tested?.evidence,
     ...(ledger.cautions.length > 0 && { cautions: ledger.cautions }),
     ...(turn.remembered.length > 0 && { remembered: turn.remembered }),
     ...(submitted && status === 'success' && { result: submitted.value }),

@@ -37,6 +37,8 @@ export class Ledger extends SessionSnapshot {
   readonly completion = new Completion(this.header.batch !== undefined);
   evidence = new Evidence();
   repeats = new Repeats();
+  /** The last experiment on the work, whose files may have changed since. */
+  lastTested?: Payload<'work.tested'>;
 
   constructor(started: OrcaEvent<'session.started'>) {
     super(started);
@@ -45,6 +47,12 @@ export class Ledger extends SessionSnapshot {
     this.transcript.start(started.payload);
     // The modes that change nothing about how to work need no note at the start.
     if (mode === 'auto-edit' || mode === 'full-auto') this.toldMode = mode;
+  }
+
+  /** The experiment on the files that this turn's verifier last accepted. */
+  get tested(): Payload<'work.tested'> | undefined {
+    const { verdict } = this.turn;
+    return verdict?.passed && verdict.tree === this.lastTested?.tree ? this.lastTested : undefined;
   }
 
   /** The request that a step starting now would send. */
@@ -103,6 +111,12 @@ export class Ledger extends SessionSnapshot {
         break;
       case 'approval.resolved':
         this.resolveApproval(payload);
+        break;
+      case 'work.tested':
+        this.lastTested = payload;
+        break;
+      case 'worktree.merged':
+        this.lastTested = undefined;
         break;
       case 'compaction.completed':
         this.transcript.compact(payload);

@@ -52,6 +52,7 @@ const OUTLAST_REWIND = new Set<EventType>([
   'workspace.changed',
   'workspace.undone',
   'backup.changed',
+  'work.tested',
   'work.reviewed',
   'settings.changed',
   'session.renamed',

@@ -2,12 +2,13 @@ import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { type Environment, messageOf } from '@orca/base';
 import { type Caution, describeVerifier } from '@orca/protocol';
+import { mayHoldTests } from '@orca/verify/proof';
 import { toText } from '@orca/workspace/git';
 import { userHome } from '../config/home.ts';
 import { loadSettings } from '../config/load.ts';
 import { projectRoot } from '../config/project.ts';
 import type { Settings } from '../config/settings.ts';
-import { findCautions, mayHoldTests, protectedCaution } from '../guardrails/cautions.ts';
+import { findCautions, protectedCaution } from '../guardrails/cautions.ts';
 import { mayConfigureTests, scriptOf } from '../guardrails/test-setup.ts';
 import { guardsPath } from '../permissions/path-patterns.ts';
 import { verifierOf } from '../site/verifier.ts';
@@ -51,7 +52,7 @@ async function measure({ home, id, env, ledger, settings }: Reviewed): Promise<C
   if (!worktree && touchedProtected.length === 0 && !touched.some(bearsOnTests)) return [];
   try {
     const { sessionPatch } = await import('./diff.ts');
-    const { bytes, ignoredSources } = await sessionPatch(home, id, ledger, env, { mayBeEmpty: true });
+    const { bytes, ignoredSources, tree } = await sessionPatch(home, id, ledger, env, { mayBeEmpty: true });
     const net =
       worktree || touchedProtected.length === 0
         ? []
@@ -60,7 +61,13 @@ async function measure({ home, id, env, ledger, settings }: Reviewed): Promise<C
     const changed = net.map(({ name }) => toText(name));
     const folder = relative(worktree?.repository ?? source, source);
     const script = ownScript && join(folder, ownScript);
-    return findCautions(bytes.toString(), isProtected, { changed, ignoredSources, script });
+    return findCautions(bytes.toString(), isProtected, {
+      changed,
+      ignoredSources,
+      script,
+      tested: ledger.lastTested,
+      tree,
+    });
   } catch (error) {
     return [
       ...touchedProtected.map((path) => protectedCaution(relative(workspace, join(source, path)))),

@@ -78,10 +78,11 @@ export class Judge {
   async verdictOn(
     commit: string,
     command: string,
-    { against, signal }: Pick<Question, 'against' | 'signal'>,
+    { against, again, signal }: Pick<Question, 'against' | 'signal'> & { again?: boolean },
   ): Promise<Verdict> {
     const { supply } = (await this.#footingOf({ commit: against, command })) ?? CLEAN;
-    return this.#run({ commit, command, grade: 'quick', supply, isBase: commit === against, signal });
+    const failuresSince = again ? Infinity : undefined;
+    return this.#run({ commit, command, grade: 'quick', supply, isBase: commit === against, failuresSince, signal });
   }
 
   /** The verdict on a starting commit, in the least room that serves it. */

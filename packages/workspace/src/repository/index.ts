@@ -1,5 +1,6 @@
 export { branchOff } from './branch-off.ts';
 export { checkpoint } from './checkpoint.ts';
+export { makeCommit } from './commit.ts';
 export { createWorktree, discardWorktree, namesFor } from './create.ts';
 export { borrowedFolder, draftsOf, exists, removeFolder } from './folders.ts';
 export { findHome, openWorktree } from './open.ts';

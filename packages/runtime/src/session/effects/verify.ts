@@ -58,6 +58,12 @@ async function verifyWith(verifier: Verifier, scope: Needs, signal: AbortSignal)
   const [{ judgeWork }, { recordRuling }] = await Promise.all([import('../judging.ts'), import('../rulings.ts')]);
   try {
     const judged = await judgeWork(scope, commandsOf(verifier), signal);
+    const { room, ruling } = judged;
+    // The ruling is recorded last, so that a crash cannot leave a pass without its experiment.
+    if (room && ruling.accepted && !scope.parent) {
+      const { testAcceptedWork } = await import('../../work/test-work.ts');
+      scope.record('work.tested', await testAcceptedWork({ ...room, verdicts: ruling.verdicts }, signal));
+    }
     await recordRuling(scope, command, judged);
   } catch (error) {
     if (!signal.aborted) throw error;
