@@ -9,9 +9,25 @@ import { batch } from './batch.ts';
 import { changes, edits, hundred } from './changes.ts';
 import { type Figures, launch, long, median, parallel, resume, steps, stored, thousand } from './measures.ts';
 import { cargo, go, thirty } from './projects.ts';
+import { cargoRoom, goBatch, mavenRoom, room } from './rooms.ts';
 
 const SHARED = { launch, steps, changes, parallel };
-const OWN = { long, edits, hundred, thousand, stored, resume, thirty, go, cargo, batch };
+const OWN = {
+  long,
+  edits,
+  hundred,
+  thousand,
+  stored,
+  resume,
+  thirty,
+  go,
+  cargo,
+  room,
+  cargoRoom,
+  mavenRoom,
+  goBatch,
+  batch,
+};
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

@@ -11,26 +11,35 @@ import { type Rig, withRig } from './rig.ts';
 const TASKS = 30;
 
 /** The first build downloads its dependencies, and rustup finds its toolchains by the real home. */
-const TOOLCHAIN_ENV = {
+export const TOOLCHAIN_ENV = {
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => /CERT|CA_BUNDLE|_proxy$/i.test(name))),
   RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), '.rustup'),
 };
 
-function put(rig: Rig, path: string, content: string): void {
+export function put(rig: Rig, path: string, content: string): void {
   mkdirSync(dirname(join(rig.cwd, path)), { recursive: true });
   writeFileSync(join(rig.cwd, path), content);
 }
 
-function bash(rig: Rig, command: string): Promise<string> {
+export function bash(rig: Rig, command: string): Promise<string> {
   return rig.run(['bash', '-ec', command]);
 }
 
-async function commit(rig: Rig, files: Record<string, string>): Promise<void> {
+export async function commit(rig: Rig, files: Record<string, string>): Promise<void> {
   for (const [path, content] of Object.entries(files)) put(rig, path, content);
   await bash(
     rig,
     'git init -q; git add .; git -c user.name=Bench -c user.email=bench@example.invalid commit -qm Start',
   );
+}
+
+/** 40,000 files of 10 KB. */
+export function putPackages(rig: Rig): void {
+  for (let at = 0; at < 2000; at++) {
+    put(rig, `node_modules/package-${at}/index.js`, `module.exports = 'loaded ${at}';\n`);
+    for (let file = 0; file < 20; file++)
+      put(rig, `node_modules/package-${at}/lib/${file}.js`, `// ${randomBytes(5000).toString('hex')}\n`);
+  }
 }
 
 /** A model that runs one command, and adds what it printed to `results`. */
@@ -68,12 +77,7 @@ export function thirty(): Promise<Figures> {
   const play = running(`node -p "require('package-1999')" | tee result.txt`, results, hold);
 
   return withRig(orca, { reads: 0, play }, async (rig) => {
-    // 40,000 files of 10 KB.
-    for (let at = 0; at < 2000; at++) {
-      put(rig, `node_modules/package-${at}/index.js`, `module.exports = 'loaded ${at}';\n`);
-      for (let file = 0; file < 20; file++)
-        put(rig, `node_modules/package-${at}/lib/${file}.js`, `// ${randomBytes(5000).toString('hex')}\n`);
-    }
+    putPackages(rig);
     const sources = Array.from({ length: 200 }, (_, at) => [`src/${at}.js`, `// ${at}\n`.repeat(200)]);
     await commit(rig, { '.gitignore': 'node_modules\n', 'package.json': '{}', ...Object.fromEntries(sources) });
     // An overlay's work folder is closed even to its owner, and empty.
@@ -94,16 +98,20 @@ export function thirty(): Promise<Figures> {
   });
 }
 
-function cpuSeconds(output = ''): number {
+export function cpuSeconds(output = ''): number {
   const [, user, system] = /passed in ([\d.]+) \+ ([\d.]+)/.exec(output) ?? [];
   if (!user) throw new Error(`The tests did not pass: ${output}`);
   return Number(user) + Number(system);
 }
 
-/** Times `test` with bash's own clock, in a session and in the user's warm checkout. */
+/** A command that times `test` with bash's own clock, for `cpuSeconds` to read. */
+export function timed(test: string): string {
+  return `exec 3>&1; TIMEFORMAT='%U + %S'; spent=$({ time ${test} >&3 2>&3; } 2>&1) && echo "passed in $spent"`;
+}
+
+/** Times `test` in a session and in the user's warm checkout. */
 function firstRun(test: string, install: string, files: Record<string, string>): Promise<Figures> {
-  const timed = `TIMEFORMAT='%U + %S'; spent=$({ time ${test} >&3 2>&3; } 2>&1) && echo "passed in $spent"`;
-  const command = `exec 3>&1; ${timed}`;
+  const command = timed(test);
   const results: string[] = [];
   return withRig(orca, { reads: 0, play: running(command, results), env: TOOLCHAIN_ENV }, async (rig) => {
     for (const [path, content] of Object.entries(files)) put(rig, path, content);

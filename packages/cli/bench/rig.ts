@@ -19,6 +19,7 @@ export interface Exchange {
 export interface Rig {
   home: string;
   cwd: string;
+  env: NodeJS.ProcessEnv;
   exchanges: Exchange[];
   /** Sessions that got to the closing reply. */
   finished: number;
@@ -85,6 +86,7 @@ export async function withRig<Value>(
   const rig: Rig = {
     home,
     cwd,
+    env,
     exchanges: [],
     finished: 0,
     prefixBytes: 0,

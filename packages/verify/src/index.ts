@@ -6,4 +6,5 @@ export type { Grade, Host } from './judge/trial.ts';
 export { failuresOf, type Verdict } from './judge/verdict.ts';
 export { type Project, storeOf } from './project.ts';
 export { RoomError } from './room/room-error.ts';
+export { idleFolders, tidyIfDue } from './tidy.ts';
 export type { Place } from './room/room.ts';

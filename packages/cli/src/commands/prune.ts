@@ -1,5 +1,5 @@
 import { plural } from '@orca/base';
-import { prune as pruneSessions } from '@orca/fleet/prune';
+import { prune as pruneSessions, pruneRooms } from '@orca/fleet/prune';
 import { formatBytes } from '@orca/runtime/upkeep';
 import { withClient } from '../client.ts';
 import { notify, say } from '../output/terminal.ts';
@@ -20,8 +20,16 @@ export function prune({ dryRun, olderThan }: { dryRun?: boolean; olderThan: numb
         total.errors++;
       }
     }
-    const freed = `${formatBytes(total.bytes)} of ${plural(total.sessions, 'session')}`;
-    say(total.sessions === 0 ? 'Nothing to free.' : `${dryRun ? 'Would free' : 'Freed'} ${freed}. Journals are kept.`);
+    const rooms = await pruneRooms(client, { dryRun });
+    const freed = [
+      total.sessions > 0 && `${formatBytes(total.bytes)} of ${plural(total.sessions, 'session')}`,
+      rooms > 0 && `${formatBytes(rooms)} of clean rooms`,
+    ].filter(Boolean);
+    say(
+      freed.length === 0
+        ? 'Nothing to free.'
+        : `${dryRun ? 'Would free' : 'Freed'} ${freed.join(' and ')}. Journals are kept.`,
+    );
     return total.errors > 0 ? 1 : 0;
   });
 }

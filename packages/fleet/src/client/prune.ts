@@ -6,6 +6,7 @@ import { ifMissing, messageOf } from '@orca/base';
 import { isBusy, type Summary } from '@orca/protocol';
 import { sessionFolder, statePath } from '@orca/runtime';
 import { diskUsed } from '@orca/runtime/upkeep';
+import { idleFolders } from '@orca/verify';
 import { removeFolder } from '@orca/workspace/repository';
 import { batchFolder } from '../batch/store.ts';
 import type { Client } from './client.ts';
@@ -53,6 +54,16 @@ export async function* prune(
     if (result) yield result;
   }
   if (!dryRun) await removeOrphans(home);
+}
+
+/** Frees the clean rooms and build output that no verifier is using, and returns their size. */
+export async function pruneRooms({ home, env }: Client, { dryRun }: { dryRun?: boolean }): Promise<number> {
+  let bytes = 0;
+  for await (const folder of idleFolders(home, 0)) {
+    bytes += (await diskUsed([folder], env)) ?? 0;
+    if (!dryRun) await removeFolder(folder);
+  }
+  return bytes;
 }
 
 async function removeOrphans(home: string): Promise<void> {

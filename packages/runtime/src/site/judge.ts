@@ -3,7 +3,7 @@ import { realpath } from 'node:fs/promises';
 import { relative } from 'node:path';
 import type { Environment } from '@orca/base';
 import { type NetworkPolicy, sandboxProblem } from '@orca/tools';
-import { type Host, Judge, type Project, storeOf } from '@orca/verify';
+import { type Host, Judge, type Project, storeOf, tidyIfDue } from '@orca/verify';
 import { repositoryAt } from '@orca/workspace/repository';
 import { listIgnored } from '@orca/workspace/view';
 import { orcaHome, userHome } from '../config/home.ts';
@@ -33,6 +33,8 @@ export async function openJudge({ cwd, settings, network, env: given, ...host }:
     realpath(cwd),
     realpath(orcaHome(env)),
   ]);
+  // A fault in tidying must not cost a verdict.
+  await tidyIfDue(home).catch(() => undefined);
   const { folder } = repository;
   const { mode, worktree } = settings;
   const copy = copyPatterns(folder, settings);

@@ -33,12 +33,12 @@ export async function exists(path: string | Buffer): Promise<boolean> {
 }
 
 /** Never follows a link, and copes with read-only folders such as Go's module cache. */
-export async function removeFolder(path: string): Promise<void> {
+export async function removeFolder(path: string | Buffer): Promise<void> {
   const remove = (): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
   try {
     await remove().catch(() => unlock(Buffer.from(path)).then(remove));
   } catch (error) {
-    throw new OrcaError(`Cannot remove ${path} (${codeOf(error)}). Remove it by hand, then try again.`);
+    throw new OrcaError(`Cannot remove ${path.toString()} (${codeOf(error)}). Remove it by hand, then try again.`);
   }
 }
 

@@ -3,7 +3,7 @@
 import { lutimesSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { joinNames, onDisk, toText } from '../git/names.ts';
+import { joinNames, onDisk, toName } from '../git/names.ts';
 import { readConfig, type Setting } from './config.ts';
 import { borrowedFolder, exists, removeFolder } from './folders.ts';
 import { copyIndex, gitOn } from './inside.ts';
@@ -80,7 +80,7 @@ export class ReusableCheckout {
   async clear(commit: string, untracked: string[]): Promise<void> {
     const { path, repository } = this;
     const submodules = (await exists(join(path, '.gitmodules'))) ? await submodulesOf(repository.git, commit) : [];
-    const names = ['.git', ...submodules.map(({ name }) => name), ...untracked.map(toText)];
-    await all(names.map((name) => removeFolder(join(path, name).replace(/\/$/, ''))));
+    const names = ['.git', ...submodules.map(({ name }) => toName(name)), ...untracked];
+    await all(names.map((name) => removeFolder(onDisk(path, name.replace(/\/$/, '')))));
   }
 }
