@@ -135,7 +135,7 @@ async function runTask(task: Task, settings: Settings): Promise<Run> {
 }
 
 async function check(settings: Settings, path: string, yes: boolean | undefined): Promise<number> {
-  const { model, base_url, api_key, keys = [] } = settings;
+  const { model, base_url, api_key, keys } = settings;
   const host = new URL(base_url).host;
   endpointOf(settings, process.env);
   const [checks] = await orca(['doctor', '--json'], place('doctor', settings), api_key);
@@ -163,7 +163,7 @@ async function check(settings: Settings, path: string, yes: boolean | undefined)
     .replaceAll(`${homedir()}/`, '~/');
   writeFileSync(
     path,
-    keys.reduce((rest, key) => (key.length < 8 ? rest : rest.replaceAll(key, '[key]')), written),
+    (keys?.apiKeys ?? []).reduce((rest, key) => (key.length < 8 ? rest : rest.replaceAll(key, '[key]')), written),
   );
   notify(`The report is in ${path}.`);
   return runs.some(problemWith) ? 1 : 0;

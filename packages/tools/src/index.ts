@@ -4,6 +4,7 @@ export * from './envelope.ts';
 export { hashFile } from './files/disk.ts';
 export { showImage } from './files/image.ts';
 export { type FileView, resolveRealPath } from './files/paths.ts';
+export type { Masks, MaskStream } from './masks.ts';
 export { coversHost, entryForUrl } from './network/hosts.ts';
 export type { NetworkPolicy } from './network/route.ts';
 export * from './planning/index.ts';

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Envelope } from './envelope.ts';
 import type { FileView } from './files/paths.ts';
+import type { Masks } from './masks.ts';
 import type { Confinement } from './sandbox/boundary.ts';
 import type { Shell } from './shell/shell.ts';
 
@@ -42,6 +43,7 @@ export interface ToolContext {
   hidden?: readonly string[];
   /** Whether a rule keeps this real path out of a search's results. */
   withheld?: (path: string) => boolean;
+  masks?: Masks;
   /** How far a command started by this call may reach. Default: none. */
   confinement?: Confinement;
 }

@@ -23,6 +23,8 @@ import { taskChart } from './task-machine.ts';
 interface RunOptions extends Ports {
   batch: BatchSnapshot;
   journal: JournalWriter<BatchEvent>;
+  /** Masks the secrets in a record. */
+  redact?: <Payload>(payload: Payload) => Payload;
   /** The journal was written by an earlier run, which may have died. */
   reopened: boolean;
   /** It has come to rest with nothing under way, and may be closed. */
@@ -48,7 +50,7 @@ export class BatchRun {
     const { batch, journal, reopened } = options;
     const [sessions, branch] = [this.#calls.track(options.sessions), this.#calls.track(options.branch)];
     const record: BatchScope['record'] = (type, payload) => {
-      batch.apply(journal.append(type, payload));
+      batch.apply(journal.append(type, options.redact?.(payload) ?? payload));
       this.#changed();
     };
     const scope = { batch, sessions, branch, record, halted: this.#halt.signal, flush: () => journal.flush() };

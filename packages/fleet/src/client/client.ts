@@ -269,7 +269,7 @@ export class Client {
     if (!(await this.reach(false))) {
       const { settings } = await loadSettings({ cwd: '/', env: this.env, flags: {} });
       // A batch on a pool needs no key here.
-      if (!settings.remote.git && !settings.keys?.length && Object.keys(settings.profiles).length === 0)
+      if (!settings.remote.git && !settings.keys?.apiKeys.length && Object.keys(settings.profiles).length === 0)
         requireKey(settings, this.env);
     }
     const link = await this.reach(true);

@@ -158,6 +158,7 @@ export class Batches {
         batch,
         journal,
         ...this.ports(this.supervisor, this.home, batch, env, settings),
+        redact: (payload) => redact(payload, settings.keys),
         reopened: events.length > 1,
         onIdle: () => {
           if (batch.outcome !== told) notifyUser(batch, settings, env);

@@ -4,8 +4,9 @@ import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Environment, OrcaError } from '@orca/base';
 import type { Endpoint } from '@orca/provider';
+import { Secrets } from '../secrets/secrets.ts';
 import { readUserFile } from './file.ts';
-import { orcaHome, statePath } from './home.ts';
+import { orcaHome, statePath, userHome } from './home.ts';
 import { keyProfile } from './profile.ts';
 import type { Settings } from './settings.ts';
 
@@ -36,8 +37,8 @@ export function storedKeyFiles(env: Environment): string[] {
   }
 }
 
-/** Sets `api_key` to the one that goes with the chosen endpoint, and `keys` to every one that is known. */
-export function withKeys(settings: Settings, env: Environment, fromFile: string | undefined): Settings {
+/** Sets `api_key` to the one that goes with the chosen endpoint, and `keys` to the secrets of the project at `root`. */
+export function withKeys(settings: Settings, env: Environment, root: string, fromFile: string | undefined): Settings {
   const stored = new Map(storedKeyFiles(env).map((path) => [path, readUserFile(path, 2 * MAX_KEY_CHARS)?.trim()]));
   const variable = (name?: string): string | undefined => (name && env[name]?.trim()) || undefined;
   const profile = keyProfile(settings);
@@ -52,7 +53,15 @@ export function withKeys(settings: Settings, env: Environment, fromFile: string 
   return {
     ...settings,
     api_key: configured ?? (stored.get(storedKeyPath(env, settings.base_url)) || undefined),
-    keys: [...new Set(keys.filter((key) => key !== undefined))],
+    keys: new Secrets({
+      apiKeys: [...new Set(keys.filter((key) => key !== undefined))],
+      env,
+      home: userHome(env),
+      root,
+      variables: settings.mcp_servers.flatMap(({ env: own, headers, url = '', oauth }) =>
+        Object.entries({ ...own, ...headers, url, client_secret: oauth?.client_secret ?? '' }),
+      ),
+    }),
   };
 }
 

@@ -93,7 +93,7 @@ export async function loadSettings({ cwd, env, flags, remembered, endpoint }: Se
     claude?.noFullAuto && `${claude.noFullAuto} sets disableBypassPermissionsMode, which forbids full-auto.`;
   if (noFullAuto && merged.mode === 'full-auto') throw new OrcaError(`${noFullAuto} Choose another with --mode.`);
   const moved = flags.base_url ?? flags.profile;
-  const settings = withKeys(keepEndpoint(merged, moved ? undefined : endpoint, warnings), env, api_key);
+  const settings = withKeys(keepEndpoint(merged, moved ? undefined : endpoint, warnings), env, root, api_key);
   return { settings, warnings, files, outdated, noFullAuto, awaitsTrust: Boolean(project?.widenings.length) };
 }
 

@@ -1,6 +1,7 @@
 import { EFFORTS, MODES } from '@orca/protocol';
 import { DEFAULT_BASE_URL, DEFAULT_CONTEXT_WINDOW, DEFAULT_MODEL } from '@orca/provider';
 import * as z from 'zod';
+import type { Secrets } from '../secrets/secrets.ts';
 
 /** Node's timers overflow past about 24 days. */
 const seconds = z.number().positive().max(2_000_000);
@@ -242,8 +243,8 @@ export const settingsSchema = z.strictObject({
 });
 
 export type Settings = z.output<typeof settingsSchema> & {
-  /** Every key that is known, in use or not. */
-  keys?: string[];
+  /** Every API key, in use or not, and the other secrets of the user and the project. */
+  keys?: Secrets;
 };
 export type McpServerInput = z.input<typeof mcpServerSchema>;
 export type Limits = Settings['budget'];

@@ -1,4 +1,4 @@
-import { requestReply } from '@orca/provider';
+import { type Message, requestReply } from '@orca/provider';
 import { sandboxProblem } from '@orca/tools';
 import { orcaHome } from '../config/home.ts';
 import { endpointOf } from '../config/keys.ts';
@@ -69,11 +69,13 @@ export function createScope(parts: Parts, runChild: RunChild): Scope {
   const site = new Site({ home, folder: sessionFolder(home, id), cwd, worktree, env, settings }, lineage?.site);
   const shell = site.createShell({
     network: networkPolicy(() => scope),
+    masks: settings.keys,
     irreplaceable: () => root.tracker.irreplaceable,
   });
   const basics = { id, home, cwd, env, ledger, journal, record, site, shell };
   const root: Root = lineage?.root ?? createRoot(basics, loaded, launch);
   root.tracker.follow(shell);
+  if (settings.keys && !parent) settings.keys.alreadySent = (value) => wasSaid(ledger.transcript.messages, value);
   const endpoint = endpointOf(settings, env);
   launch.gate?.useKey(`${endpoint.baseUrl} ${endpoint.apiKey}`);
   const offered = new Set(tools.map(({ name }) => name));
@@ -120,6 +122,11 @@ function createRoot(session: TrackerNeeds, loaded: LoadedSettings, launch: Launc
       return ++children.count;
     },
   };
+}
+
+/** Whether the model or the user has written the value out, as when either made up a password for `.env`. */
+function wasSaid(messages: readonly Message[], value: string): boolean {
+  return messages.some((message) => message.role !== 'tool' && JSON.stringify(message).includes(value));
 }
 
 /** What one of a child's records costs its ancestors' budget. */

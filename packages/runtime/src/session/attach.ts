@@ -6,14 +6,17 @@ import type { Attachment } from '@orca/protocol/rpc';
 import { hasVision } from '@orca/provider';
 import { clip, showImage } from '@orca/tools';
 import { resultRoom } from '../guardrails/context.ts';
-import type { Recorder } from '../ledger/recorder.ts';
+import type { Scope } from './scope.ts';
 
 const MAX_IMAGE_BYTES = 8 << 20;
 const MAX_IMAGE_CHARS = 32 << 20;
 const MAX_OUTPUT_BYTES = 50_000;
 
 /** Journals all of them, or none if an image cannot be sent. */
-export async function attach({ ledger, record }: Recorder, attachments: Attachment[]): Promise<void> {
+export async function attach(
+  { cwd, settings, ledger, record }: Pick<Scope, 'cwd' | 'settings' | 'ledger' | 'record'>,
+  attachments: Attachment[],
+): Promise<void> {
   const { request, context_window } = ledger.setup;
   const paths = attachments.flatMap((each) => ('image' in each ? each.image : []));
   if (paths.length > 0 && !hasVision(request.model)) throw new OrcaError(`${request.model} cannot see images.`);
@@ -25,8 +28,13 @@ export async function attach({ ledger, record }: Recorder, attachments: Attachme
     throw new OrcaError('The history has no room for another image. Compact it first.');
 
   const maxBytes = Math.min(MAX_OUTPUT_BYTES, resultRoom(context_window) * 3);
-  for (const each of attachments)
-    if ('command' in each) record('user.command', { ...each, output: clip(each.output, maxBytes) });
+  for (const each of attachments) {
+    if (!('command' in each)) continue;
+    await settings.keys?.survey(ledger.turn);
+    settings.keys?.refresh(cwd, each.command);
+    settings.keys?.notice(each.output);
+    record('user.command', { ...each, output: clip(each.output, maxBytes) });
+  }
   for (const image of images) record('user.image', image);
 }
 

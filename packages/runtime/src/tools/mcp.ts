@@ -7,7 +7,7 @@ import * as z from 'zod';
 import { orcaHome } from '../config/home.ts';
 import { projectRoot } from '../config/project.ts';
 import { type McpServerInput, mcpServerSchema, type Settings } from '../config/settings.ts';
-import { redact, withoutKeys } from '../config/secrets.ts';
+import { redactKeys, withoutKeys } from '../config/secrets.ts';
 
 interface McpCheck {
   name: string;
@@ -20,7 +20,7 @@ interface McpCheck {
 const loginsFolder = (env: Environment): string => join(orcaHome(env), 'mcp-logins');
 
 function lastOfEachName(servers: ServerConfig[], { keys }: Settings): ServerConfig[] {
-  return redact([...new Map(servers.map((server) => [server.name, server])).values()], keys);
+  return redactKeys([...new Map(servers.map((server) => [server.name, server])).values()], keys);
 }
 
 export async function openMcp(

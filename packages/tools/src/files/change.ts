@@ -8,13 +8,17 @@ import { refuseArtefacts } from './artefacts.ts';
 import { type Existing, hashBytes, MAX_FILE_BYTES, readBytes, saveFile, withFile } from './disk.ts';
 import { onHost, resolveRealPath } from './paths.ts';
 import { refuseTwin } from './twin.ts';
+import { unmasked } from './unmask.ts';
 import { afterEdit, unseenLines } from './unseen.ts';
 
 /** `stale`: the file differs from what the model last saw of it. */
 type Current = { text: string; stale: boolean; unseen: LineRange[] } | undefined;
 
 /** From a file's text without its BOM (undefined if there is no file) to its new text. May throw a Refusal. */
-export type Change = (current: Current) => {
+export type Change = (
+  current: Current,
+  unmask: (text: string) => string,
+) => {
   text: string;
   message: string;
   /** The model wrote only a part of the text, and may not have seen the rest. */
@@ -63,8 +67,9 @@ async function plan(realPath: string, path: string, change: Change, context: Too
   const hash = file && hashBytes(file.bytes);
   const stale = hash !== undefined && (context.seen.get(realPath) ?? hash) !== hash;
   const unread = hash === undefined ? [] : unseenLines(context, realPath, hash);
-  const { text, message, partial } = change(file && { text: file.text, stale, unseen: unread });
   const before = file?.text ?? '';
+  const unmask = (typed: string): string => unmasked(path, before, typed, context.masks);
+  const { text, message, partial } = change(file && { text: before, stale, unseen: unread }, unmask);
 
   const { codec = UTF8, bom = '' } = file ?? {};
   const whole = text.startsWith(BOM) ? text : bom + text;

@@ -20,9 +20,10 @@ const schema = z.strictObject({
   replace_all: z.boolean().default(false).describe('true replaces every match. Default false.'),
 });
 
-function edit({ path, old_string, new_string, replace_all }: z.output<typeof schema>): Change {
-  return (current) => {
+function edit({ path, replace_all, ...strings }: z.output<typeof schema>): Change {
+  return (current, unmask) => {
     if (!current) throw new Refusal(`${path} does not exist. Find it with glob, or create it with write_file.`);
+    const [old_string, new_string] = [unmask(strings.old_string), unmask(strings.new_string)];
     if (old_string === new_string) throw new Refusal('old_string and new_string are the same. Send the changed text.');
     const { text } = current;
     if (!text) throw new Refusal(`${path} is empty. Fill it with write_file.`);

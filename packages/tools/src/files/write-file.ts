@@ -12,12 +12,13 @@ const schema = z.strictObject({
   content: z.string().describe('The whole text, up to 16 MiB.'),
 });
 
-function write({ path, content }: z.output<typeof schema>): Change {
-  return (current) => {
+function write({ path, content: typed }: z.output<typeof schema>): Change {
+  return (current, unmask) => {
     if (current?.stale) {
       throw new Refusal(`${path} has changed since you read it, so nothing was written. Read it again, then retry.`);
     }
     if (!current && path.includes('\\')) throw new Refusal(`${path} was not created: separate folders with /.`);
+    const content = unmask(typed);
     const lost = current && droppedLines(current.unseen, current.text, content);
     if (lost) {
       const [first, last] = lost;

@@ -26,8 +26,24 @@ const CREDENTIALS_IN_HOME = [
   '.local/share/keyrings',
   'Library/Keychains',
 ];
+/** No build needs these. People type passwords at a prompt, and other agents keep their logins in plain files. */
+const PERSONAL_IN_HOME = [
+  ...['bash', 'zsh', 'sh', 'ash', 'python', 'node_repl', 'irb', 'psql', 'mysql', 'mariadb', 'sqlite', 'rediscli'].map(
+    (program) => `.${program}_history`,
+  ),
+  ...['.history', '.histfile', '.zhistory', '.bash_sessions', '.zsh_sessions', '.viminfo', '.mongodb'],
+  ...['.local/share/fish/fish_history', '.local/share/atuin', '.local/share/powershell/PSReadLine'],
+  ...['.claude/.credentials.json', '.claude/history.jsonl', '.claude.json', '.codex/auth.json', '.codex/history.jsonl'],
+];
 const CREDENTIALS_IN_CONFIG = ['gh', 'glab-cli', 'gcloud', 'op', 'git/credentials'];
-const PRIVATE_VARIABLES = ['XDG_RUNTIME_DIR', 'SSH_AUTH_SOCK', 'GNUPGHOME', 'GH_CONFIG_DIR', 'CLOUDSDK_CONFIG'];
+const PRIVATE_VARIABLES = [
+  'XDG_RUNTIME_DIR',
+  'SSH_AUTH_SOCK',
+  'GNUPGHOME',
+  'GH_CONFIG_DIR',
+  'CLOUDSDK_CONFIG',
+  'HISTFILE',
+];
 /** Other processes' environments, and the sockets of the host's services. */
 const PRIVATE_ON_LINUX = ['/proc', '/run', '/var/run'];
 
@@ -90,9 +106,9 @@ export async function findBoundary(options: BoundaryOptions): Promise<Boundary> 
       options.orcaHome,
       ...extraHidden,
       ...configuredHidden,
-      ...CREDENTIALS_IN_HOME.map((name) => join(home, name)),
+      ...[...CREDENTIALS_IN_HOME, ...PERSONAL_IN_HOME].map((name) => join(home, name)),
       ...configs.flatMap((config) => CREDENTIALS_IN_CONFIG.map((name) => join(config, name))),
-      ...PRIVATE_VARIABLES.map((name) => env[name] ?? '').filter((path) => isAbsolute(path)),
+      ...PRIVATE_VARIABLES.map((name) => env[name] ?? '').filter((path) => isAbsolute(path) && path !== '/dev/null'),
       ...(process.platform === 'linux' ? PRIVATE_ON_LINUX : []),
     ]),
   ]);

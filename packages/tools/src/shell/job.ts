@@ -1,4 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
+import type { MaskStream } from '../masks.ts';
 import type { Confinement } from '../sandbox/boundary.ts';
 import { type Output, plainText } from './output.ts';
 import type { Started } from './spawn.ts';
@@ -20,6 +21,8 @@ interface JobOptions {
   command: string;
   confinement: Confinement;
   output: Output;
+  /** Secrets go before the output is cut, shown or logged. */
+  masks?: MaskStream;
   reap: () => Promise<void>;
   /** Runs once the shell has exited, before anyone is told. */
   settle: () => Promise<void>;
@@ -33,6 +36,13 @@ function free(chunk: Buffer): void {
   if (chunk.length <= Buffer.poolSize || chunk.length !== chunk.buffer.byteLength) return;
   if (!closedPort) (closedPort = new MessageChannel().port1).close();
   closedPort.postMessage(null, [chunk.buffer as ArrayBuffer]);
+}
+
+/** With a character for each byte, so that output in any encoding keeps its bytes. */
+function masked(chunk: Buffer, masks: MaskStream): Buffer {
+  const text = chunk.toString('latin1');
+  const shown = masks.push(text);
+  return shown === text ? chunk : Buffer.from(shown, 'latin1');
 }
 
 /** One command, from its start until its shell has exited. */
@@ -50,15 +60,18 @@ export class Job {
   readonly #waiters = new Set<{ wake(reason: Wake): void; show(chunk: Buffer): void }>();
   #stopping?: Promise<void>;
 
-  constructor({ child, stream, stages }: Started, { command, confinement, output, reap, settle }: JobOptions) {
+  constructor({ child, stream, stages }: Started, { command, confinement, output, masks, reap, settle }: JobOptions) {
     this.confinement = confinement;
     this.command = command;
     this.output = output;
     this.#reap = reap;
+    const pass = (bytes: Buffer): void => {
+      output.add(bytes);
+      for (const waiter of this.#waiters) waiter.show(bytes);
+    };
     // Reading goes on after the end, so that a child left in the background never blocks on a full pipe.
     stream.on('data', (chunk: Buffer) => {
-      if (this.code === undefined) output.add(chunk);
-      for (const waiter of this.#waiters) waiter.show(chunk);
+      if (this.code === undefined) pass(masks ? masked(chunk, masks) : chunk);
       free(chunk);
     });
     stages?.once('data', (line: Buffer) => {
@@ -73,6 +86,8 @@ export class Job {
         stream.once('close', () => resolve(clearTimeout(drain)));
       });
     }).then(async () => {
+      const rest = masks?.end();
+      if (rest) pass(Buffer.from(rest, 'latin1'));
       await settle();
       stages?.destroy();
       if (!stream.destroyed) stream.unref();

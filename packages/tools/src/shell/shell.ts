@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '@orca/base';
+import type { Masks } from '../masks.ts';
 import { bypassLoopback } from '../network/environment.ts';
 import type { NetworkPolicy } from '../network/route.ts';
 import { Refusal, toRefusal } from '../refusal.ts';
@@ -47,6 +48,8 @@ export interface ShellOptions {
   locate?: (confinement: Confinement) => Promise<Location>;
   /** Real paths in the workspace that undo has no copy of. Confined commands cannot change them. */
   irreplaceable?: () => readonly string[];
+  /** Hides secrets in output, and turns masks in a command back. The caller refuses a model's command that has one. */
+  masks?: Masks;
   /** Called when a command has failed. What it returns is added to the output. */
   explainFailure?: () => Promise<string | undefined>;
 }
@@ -266,7 +269,8 @@ export class Shell {
 
   async #launch(generation: Generation, command: string, maxBytes: number, confinement: Confinement): Promise<Job> {
     const { groups, running, standby: ahead } = generation;
-    const { cwd, scratch, explainFailure } = this.#options;
+    const { cwd, scratch, masks, explainFailure } = this.#options;
+    const script = masks?.unmask(command) ?? command;
     const startedAt = Date.now();
     const count = ++this.#commandCount;
     const tag = `${generation.tag}${count}`;
@@ -280,8 +284,8 @@ export class Shell {
     if (sandbox) sandbox.hold();
     else generation.sandbox?.check();
     const started =
-      standby?.run(command, launch) ??
-      (await spawnCommand(command, cwd, launch).catch((error: unknown) => {
+      standby?.run(script, launch) ??
+      (await spawnCommand(script, cwd, launch).catch((error: unknown) => {
         sandbox?.release();
         throw error;
       }));
@@ -322,7 +326,7 @@ export class Shell {
       const explanation = child.exitCode ? await explainFailure?.().catch(messageOf) : undefined;
       if (explanation) output.add(Buffer.from(`\n[sandbox] ${explanation}\n`));
     };
-    const job = new Job(started, { command, confinement, output, reap, settle });
+    const job = new Job(started, { command, confinement, output, masks: masks?.stream(), reap, settle });
     running.add(job);
 
     // The system reuses the number of an empty group, so it must leave the list.

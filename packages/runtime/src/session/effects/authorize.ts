@@ -10,7 +10,7 @@ import { askUser, questionOf } from '../../tools/ask-user.ts';
 import { delegateTask } from '../../tools/delegate-task.ts';
 import type { BeforeCall, HookNeeds } from '../hooks.ts';
 import { type Cleared, remainingMs, type Scope } from '../scope.ts';
-import { wouldLoseKey } from '../../config/secrets.ts';
+import { firstMask } from '../../secrets/secrets.ts';
 import type { Effect } from './effect.ts';
 import { toolContext } from './tool-context.ts';
 
@@ -41,6 +41,7 @@ type Question = Omit<Approval, 'id' | 'call_id'>;
 export const authorize: Effect<Needs> = async (scope, signal) => {
   const { ledger, record } = scope;
   await scope.root.rules.refresh();
+  await scope.settings.keys?.survey(scope.root.ledger.turn);
   // Withdraw a request that an earlier turn left open. It is asked again below if the mode still requires it.
   if (ledger.approval) record('approval.resolved', { id: ledger.approval.id, decision: 'withdrawn' });
 
@@ -90,9 +91,10 @@ async function clear(scope: Needs, requested: OpenCall, signal: AbortSignal): Pr
     : waived
       ? undefined
       : ruled;
-  if (access.kind === 'write' && (await wouldLoseKey(scope, access.path, args))) {
-    const message = `Not run: ${access.path} holds the API key, which is hidden from you, and this would erase it.`;
-    return settled(failure(`${message} Use edit_file on the other lines.`));
+  const mask = mayWrite(access) && firstMask(JSON.stringify(args));
+  if (mask) {
+    const advice = 'Use the variable or the file that holds it, and change such a file with edit_file.';
+    return settled(failure(`Not run: ${mask} only stands for a secret, and could be written over it. ${advice}`));
   }
   const asks = name === askUser.name && modeOf(scope) !== 'full-auto';
   if (answer || !(ask || asks)) return { call, access, tool, reach };
@@ -119,6 +121,11 @@ async function clear(scope: Needs, requested: OpenCall, signal: AbortSignal): Pr
   const diff = await tool.preview?.(args, { ...toolContext(scope, call.id, signal), ...reach });
   const detail = diff ?? (access.kind === 'command' ? access.command : JSON.stringify(args, null, 2));
   return { kind: 'approval', ...ask, ...aboutHosts(ask.reason, hosts), detail };
+}
+
+/** Besides the file tools, which turn a mask back themselves. */
+function mayWrite(access: Access): boolean {
+  return access.kind === 'command' || (access.kind === 'foreign' && !access.readOnly);
 }
 
 async function withHooks(scope: Needs, call: OpenCall, signal: AbortSignal): Promise<BeforeCall> {

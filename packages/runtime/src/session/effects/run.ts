@@ -137,8 +137,15 @@ async function start(scope: Needs, cleared: Extract<Cleared, { tool: Tool }>, si
   // After a crash, a call whose start is on disk is "outcome unknown", and any other surely changed nothing.
   if (!onlyLooks(cleared)) await scope.journal.flush(true);
   if (scope.remote && reachesOutside(scope, cleared)) await scope.remote.save();
+  const { access } = cleared;
+  const fromCommand = access.kind === 'command' || access.kind === 'job';
+  const { keys } = scope.settings;
+  const words = 'command' in access ? access.command : 'path' in access ? access.path : '';
+  // A command's output is masked as it arrives, and again in the journal, with any secret that the call has made.
+  if (fromCommand) keys?.refresh(scope.cwd, words);
   const envelope = await runTool(tool, call.arguments, { ...toolContext(scope, call.id, signal), ...reach });
-  const fromCommand = cleared.access.kind === 'command' || cleared.access.kind === 'job';
+  keys?.refresh(scope.cwd, words);
+  keys?.notice(envelope.data ?? '');
   if (!fromCommand || scope.root.rules.permissions.length === 0) return envelope;
   return (await import('../../permissions/unreadable.ts')).sendableOutput(scope, envelope, Boolean(call.answer));
 }

@@ -41,8 +41,8 @@ export const think: Effect<Needs> = async (scope, signal) => {
 };
 
 /** What fails here fails again for the command, which reports it. */
-function prepareCommand({ root, shell }: Needs): void {
-  void Promise.allSettled([root.tracker.prepare(), shell.standBy()]);
+function prepareCommand({ root, shell, settings }: Needs): void {
+  void Promise.allSettled([root.tracker.prepare(), shell.standBy(), settings.keys?.survey(root.ledger.turn)]);
 }
 
 function accept({ ledger, tools, record }: Needs, reply: Reply): undefined {
