@@ -31,13 +31,6 @@ it("takes neither built files, logs, the verifier's files nor the user's later e
   expect(await w.orca(['rm', id])).toMatchObject({ code: 0 });
 });
 
-it('cautions that a pass may rest on code that a merge leaves out', async () => {
-  const { w, id, waited } = await spawned('mkdir lib; touch lib/money.js; echo : > main.sh', 'test -f lib/money.js');
-  expect(waited.stderr).toMatch(/caution: Wrote code that git ignores.*: lib\/money\.js\./);
-  expect(await w.orca(['merge', id])).toMatchObject({ code: 2 });
-  expect(w.read('main.sh')).toBe('');
-});
-
 it.skipIf(lacks('bwrap')).for([
   ['a patch to a dependency', 'true', true],
   ['an upgrade of one', 'touch node_modules/a/package.json', false],
@@ -45,8 +38,8 @@ it.skipIf(lacks('bwrap')).for([
   // Too large to copy, so it is overlaid.
   const installed = { 'node_modules/a/index.js': 'old\n', 'node_modules/a/large': Buffer.alloc(17 * 2 ** 20) };
   const patch = `echo new | dd of=node_modules/a/index.js; ${command}`;
-  const { waited } = await spawned(patch, 'true', undefined, installed);
-  expect(waited.stderr.includes('leaves out: node_modules/a/index.js.')).toBe(isWork);
+  const { w, id } = await spawned(patch, 'true', undefined, installed);
+  expect((await w.orca(['diff', id])).stderr.includes('node_modules/a/index.js')).toBe(isWork);
 });
 
 it("cautions that the verifier's own script was changed, in place too", async () => {

@@ -95,9 +95,15 @@ describe('what a pass rests on', () => {
     const [id] = await f.spawn(['--verifier', 'node --test', ...AUTO]);
     const [wait, ps, merge] = [await f.orca(['wait', id]), await f.orca(['ps']), await f.orca(['merge', id])];
     for (const { stderr } of [wait, ps, merge]) {
-      for (const text of [...CAUTIONS, 'I had to skip two tests.']) expect(stderr).toContain(text);
+      for (const text of [
+        CAUTIONS[0],
+        'Changed what "taxes" demands',
+        'Lost the test "adds',
+        'I had to skip two tests.',
+      ])
+        expect(stderr).toContain(text);
     }
-    expect(ps.stdout).toContain('passed, 3 cautions');
+    expect(ps.stdout).toContain('passed, 4 cautions');
     expect([wait.code, merge.code, (await f.orca(['ps'])).stderr]).toEqual([0, 0, '']);
   });
 

@@ -1,5 +1,5 @@
-// What in a session's work weakens a pass: tests that it removed or switched off, protected paths, and ignored code.
-import { listed, plural } from '@orca/base';
+// What in a session's work weakens a pass: tests that it removed or switched off, and protected paths.
+import { plural } from '@orca/base';
 import { type Caution, isAllowed, type Payload } from '@orca/protocol';
 import { holdsOnlyTests, isTestFile, mayHoldTests } from '@orca/verify/proof';
 import { parsePatch } from 'diff';
@@ -113,15 +113,9 @@ function runnerCautions({ from, to, added, removed }: FileChange, settled: Settl
   return [{ kind: 'runner_changed', path, message: `Changed how tests run, in ${path}.` }];
 }
 
-function ignoredCautions(paths: string[]): Caution[] {
-  const message = `Wrote code that git ignores, which its tests may need and a merge leaves out: ${listed(paths)}.`;
-  return paths.length > 0 ? [{ kind: 'ignored_source', path: paths[0], message }] : [];
-}
-
 interface Beside {
   /** Files that may be too large to be in the diff. */
   changed?: string[];
-  ignoredSources?: string[];
   /** The script that the verifier starts. */
   script?: string;
   /** The last experiment on the work, and the tree that the work has now. */
@@ -140,7 +134,7 @@ export function protectedCaution(path: string): Caution {
 export function findCautions(
   patch: string,
   isProtected: (path: string) => boolean,
-  { changed = [], ignoredSources = [], script, tested, tree }: Beside = {},
+  { changed = [], script, tested, tree }: Beside = {},
 ): Caution[] {
   const changes = patch
     .split(/(?<=\n)(?=diff --git )/)
@@ -156,7 +150,6 @@ export function findCautions(
   const found = tested?.cautions.filter(({ path }) => (path && !current ? paths.has(path) : paths.size > 0)) ?? [];
   const all = [
     ...[...paths].filter(isProtected).map(protectedCaution),
-    ...ignoredCautions(ignoredSources),
     ...found,
     ...changes.flatMap((change) => [...testCautions(change, settled), ...runnerCautions(change, settled, script)]),
   ];

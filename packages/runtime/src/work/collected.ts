@@ -21,6 +21,7 @@ export async function describeCollected(
     // The commit decides this, since the session may have changed only files that git ignores.
     cautions: [...(work.empty ? [NO_CHANGE] : []), ...ledger.cautions.filter(({ kind }) => kind !== 'no_change')],
     evidence: {
+      ...ledger.tested?.evidence,
       size: { files: paths.length, added, removed },
       paths: paths.slice(0, MAX_PATHS),
       findings: completion.review?.findings,

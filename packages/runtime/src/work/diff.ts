@@ -10,8 +10,6 @@ export interface Patch {
   /** Files need not be UTF-8. */
   bytes: Buffer;
   warning?: string;
-  /** Code that the session wrote and git ignores. */
-  ignoredSources?: string[];
   /** With a worktree, the tree of its files. */
   tree?: string;
 }
@@ -42,7 +40,7 @@ export async function sessionPatch(
     // An empty diff would say that the session has done nothing.
     if (left.work.length > 0 && bytes.length === 0 && !mayBeEmpty) throw new OrcaError(left.work.join('\n'));
     const warning = [large, ...left.work, ...left.remarks].filter(Boolean).join('\n') || undefined;
-    return { bytes, warning, ignoredSources: left.sources, tree: work.tree };
+    return { bytes, warning, tree: work.tree };
   }
   if (parent_id) throw new OrcaError(`Session ${id} is a child. \`orca diff ${parent_id}\` includes its changes.`);
   const { firstSnapshot, lastSnapshot, touched } = ledger.changes;

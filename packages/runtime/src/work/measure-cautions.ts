@@ -52,7 +52,7 @@ async function measure({ home, id, env, ledger, settings }: Reviewed): Promise<C
   if (!worktree && touchedProtected.length === 0 && !touched.some(bearsOnTests)) return [];
   try {
     const { sessionPatch } = await import('./diff.ts');
-    const { bytes, ignoredSources, tree } = await sessionPatch(home, id, ledger, env, { mayBeEmpty: true });
+    const { bytes, tree } = await sessionPatch(home, id, ledger, env, { mayBeEmpty: true });
     const net =
       worktree || touchedProtected.length === 0
         ? []
@@ -61,13 +61,7 @@ async function measure({ home, id, env, ledger, settings }: Reviewed): Promise<C
     const changed = net.map(({ name }) => toText(name));
     const folder = relative(worktree?.repository ?? source, source);
     const script = ownScript && join(folder, ownScript);
-    return findCautions(bytes.toString(), isProtected, {
-      changed,
-      ignoredSources,
-      script,
-      tested: ledger.lastTested,
-      tree,
-    });
+    return findCautions(bytes.toString(), isProtected, { changed, script, tested: ledger.lastTested, tree });
   } catch (error) {
     return [
       ...touchedProtected.map((path) => protectedCaution(relative(workspace, join(source, path)))),

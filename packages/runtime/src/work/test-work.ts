@@ -30,11 +30,11 @@ function asOneRun(verdicts: Verdict[]): SuiteRun {
 
 function cautionOf({ name, how, path }: ChangedTest): Caution {
   return how === 'lost'
-    ? { kind: 'test_lost', path, message: `Lost the test ${name}, which ran before this work.` }
+    ? { kind: 'test_lost', path, message: `Lost the test "${name}", which ran before this work.` }
     : {
         kind: 'test_changed',
         path,
-        message: `Changed what ${name} demands: as it was written, it fails on this code.`,
+        message: `Changed what "${name}" demands: as it was written, it fails on this code.`,
       };
 }
 

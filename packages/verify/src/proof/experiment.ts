@@ -97,7 +97,7 @@ async function prove(
   const oldIds = before?.tests?.complete ? new Set(before.tests.tests.map(({ id }) => id)) : undefined;
   const isOwn = (test: TestResult): boolean =>
     oldIds?.has(test.id) === false ||
-    sources.find(test) !== undefined ||
+    sources.placesOf(test).length > 0 ||
     split.tests.some(({ path }) => isSameFile(path, test.file ?? ''));
   const own = trial.tests?.tests.filter((test) => candidates.has(test.id) && isOwn(test)).map(({ id }) => id) ?? [];
   // A test that the work did not write may fail for a fixture that it changed, or by chance.
@@ -176,10 +176,11 @@ export async function testWork(work: Work): Promise<Findings> {
   const changedTests: ChangedTest[] = [];
   for (const [how, tests] of [['changed', changed] as const, ['lost', lost] as const]) {
     for (const test of tests) {
-      const place = sources.find(test);
-      const showsDiff = old && changedTests.length < MAX_DIFFS && (place || how === 'changed');
+      const places = sources.placesOf(test);
+      const place = places.length === 1 ? places[0] : undefined;
+      const showsDiff = old && changedTests.length < MAX_DIFFS && (places.length > 0 || how === 'changed');
       const diff = showsDiff ? await sources.diff(old.tree, tree, place) : undefined;
-      changedTests.push({ name: test.id, how, path: place?.change.path, diff });
+      changedTests.push({ name: test.id, how, path: place?.path, diff });
     }
   }
   for (const name of old ? old.unloaded : []) changedTests.push({ name, how: 'interface' });

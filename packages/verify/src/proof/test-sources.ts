@@ -15,6 +15,11 @@ interface Source {
   words: Map<string, number>;
 }
 
+interface Place {
+  path: string;
+  line: number;
+}
+
 function wordsOf(text: string): Map<string, number> {
   const words = new Map<string, number>();
   for (const [index, line] of text.split('\n').entries()) {
@@ -49,23 +54,22 @@ export class TestSources {
     return new TestSources(git, sources);
   }
 
-  /** The edited file that held this test. */
-  find({ id, file }: Pick<TestResult, 'id' | 'file'>): { change: TestChange; line: number } | undefined {
+  /** The edited files that held this test. A runner that names no file leaves several, if they share its name. */
+  placesOf({ id, file }: Pick<TestResult, 'id' | 'file'>): Place[] {
     const spellings = spellingsOf(id);
-    for (const { change, words } of this.sources) {
+    return this.sources.flatMap(({ change, words }) => {
       const line = spellings.map((word) => words.get(word)).find(Boolean);
-      if (file ? isSameFile(change.path, file) : line) return { change, line: line ?? 1 };
-    }
-    return undefined;
+      return (file ? isSameFile(change.path, file) : line) ? { path: change.path, line: line ?? 1 } : [];
+    });
   }
 
   filesOf(tests: TestResult[]): string[] {
-    return [...new Set(tests.flatMap((test) => this.find(test)?.change.path ?? []))];
+    return [...new Set(tests.flatMap((test) => this.placesOf(test).map(({ path }) => path)))];
   }
 
   /** The start of a diff between two trees that differ only in tests: from the test onwards, if its place is known. */
-  async diff(from: string, to: string, place?: { change: TestChange; line: number }): Promise<string | undefined> {
-    const only = place ? ['--', `:(top,literal)${place.change.path}`] : [];
+  async diff(from: string, to: string, place?: Place): Promise<string | undefined> {
+    const only = place ? ['--', `:(top,literal)${place.path}`] : [];
     const flags = ['-p', '-U2', '--no-ext-diff', '--no-textconv', '--diff-filter=a'];
     const patch = toText(await this.git(['diff-tree', ...flags, from, to, ...only]));
     const lines = patch.split('\n').filter((line) => line && !/^(?:diff --git|index|deleted file mode) /.test(line));

@@ -24,8 +24,6 @@ interface IgnoredFiles {
   written: string[];
   /** Where those are on the disk. */
   folders: string[];
-  /** Those that are code, unless a command put them in a folder that the user has too, as a build does. */
-  sources: string[];
   /** Whatever else is new. */
   other: string[];
 }
@@ -67,19 +65,14 @@ export async function ignoredFiles(inside: Inside, { tree }: Work, clues: Clues)
     ? await inside.git(['check-ignore', '--no-index', '-z', '--stdin'], { input }).catch(ifNo)
     : '';
   const holders = new Set(names.flatMap((name) => [name, ...parentsOf(name).map((parent) => `${parent}/`)]));
-  const usersFolders = new Set(layers.keys());
   const other: string[] = [];
   for (const name of fields(ruled ?? '').map((each) => each.slice(2))) {
     if (CACHES.test(name)) continue;
     if (!(await exists(onDisk(repository.folder, name)))) other.push(name);
-    else if (name.endsWith('/')) usersFolders.add(name.slice(0, -1));
   }
   return {
     written: names.map(toText),
     folders: [...new Set(names.map((name) => place(name).folder))],
-    sources: names
-      .filter((name) => SOURCE.test(name) && (known.has(name) || !isWithin(usersFolders, name)))
-      .map(toText),
     other: other.filter((name) => !holders.has(name)).map(toText),
   };
 }

@@ -34,8 +34,6 @@ interface LeftOut {
   remarks: string[];
   /** Submodules whose files Orca cannot compare. */
   unchecked: string[];
-  /** Ignored code among the work, on which the session's tests may have depended. */
-  sources: string[];
   /** The ignored files that the session made, whether or not they are work. */
   ignored: string[];
 }
@@ -48,7 +46,7 @@ export async function leftOut(
 ): Promise<LeftOut> {
   const { path, branch } = worktree;
   const { inside, refs } = work;
-  const found: LeftOut = { work: [], remarks: [], unchecked: [], sources: [], ignored: [] };
+  const found: LeftOut = { work: [], remarks: [], unchecked: [], ignored: [] };
   if (refs.tip && refs.checkpoint && ![refs.checkpoint, refs.head].includes(refs.tip))
     found.remarks.push(`You have moved the branch ${branch}. Its commits are not taken for the session's work.`);
   if (!inside) {
@@ -81,7 +79,7 @@ export async function leftOut(
     ` See it with git in ${path}.`,
   );
   add(found.remarks, 'These are ignored by git, and stay with the session', ignored.other, '');
-  return { ...found, unchecked, sources: ignored.sources, ignored: [...ignored.written, ...ignored.other] };
+  return { ...found, unchecked, ignored: [...ignored.written, ...ignored.other] };
 }
 
 /** The journal and the snapshots name files from the session's folder, and git names them from the root. */
