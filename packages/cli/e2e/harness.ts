@@ -83,6 +83,10 @@ export async function world(script: Script, { files = {}, config, git, rejection
     DEEPSEEK_API_KEY: KEY,
     DEEPSEEK_BASE_URL: simulator.url,
     npm_config_update_notifier: 'false',
+    // A clean room installs what a project declares, and no test may reach a real registry that way.
+    npm_config_offline: 'true',
+    PIP_NO_INDEX: '1',
+    UV_OFFLINE: '1',
   };
   const children = new Set<ChildProcess>();
 

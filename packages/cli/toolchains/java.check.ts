@@ -1,7 +1,8 @@
 import { checkToolchain } from './suite.ts';
 
-function source(tax: string | number): string {
-  return `public class Shop {\n  public static int total(int price) { return price + ${tax}; }\n}\n`;
+function source(tax: string | number, old = true): string {
+  const uses = old ? 'import org.apiguardian.api.API;\n\n' : '';
+  return `${uses}public class Shop {\n  public static int total(int price) { return price + ${tax}; }\n}\n`;
 }
 
 function coordinates(group: string, name: string, version: string): string {
@@ -21,16 +22,18 @@ const TEST = {
 const SHARED = {
   source: 'src/main/java/Shop.java',
   adding: source,
-  usingRates: source('tax.Rates.tax()'),
+  usingRates: (name: string, old: boolean) => source(`tax.Rates.${name}()`, old),
   rates: {
-    files: {
-      'Rates.java': 'package tax;\npublic class Rates { public static int tax() { return 20; } }\n',
-      'rates-1.0.pom': `<project><modelVersion>4.0.0</modelVersion>${RATES}</project>`,
-    },
-    publish: `at=$REGISTRY/tax/rates/1.0 && mkdir -p "$at"
-      javac --release 11 -d . Rates.java && jar cf "$at/rates-1.0.jar" tax && cp rates-1.0.pom "$at"
-      keytool -importcert -noprompt -file "$CERTIFICATE" -keystore "$CERTIFICATE.p12" -storepass public`,
+    files: (major: number, name: string) => ({
+      'Rates.java': `package tax;\npublic class Rates { public static int ${name}() { return 20; } }\n`,
+      [`rates-${major}.0.pom`]: `<project><modelVersion>4.0.0</modelVersion>${coordinates('tax', 'rates', `${major}.0`)}</project>`,
+    }),
+    publish: `at=$REGISTRY/tax/rates/$MAJOR.0 && mkdir -p "$at"
+      javac --release 11 -d . Rates.java && jar cf "$at/rates-$MAJOR.0.jar" tax && cp *.pom "$at"
+      [ $MAJOR = 2 ] || keytool -importcert -noprompt -file "$CERTIFICATE" -keystore "$CERTIFICATE.p12" -storepass public`,
   },
+  editsOffline: true,
+  installClone: '',
   install: () => '',
   overTls(_: string, certificate: string) {
     const trust = `-Djavax.net.ssl.trustStore=${certificate}.p12 -Djavax.net.ssl.trustStorePassword=public`;
@@ -52,11 +55,14 @@ checkToolchain({
   <repositories><repository><id>tax</id><url>${registry}</url></repository></repositories>
   <dependencies>
     <dependency>${coordinates('junit', 'junit', '4.13.2')}<scope>test</scope></dependency>
+    <dependency>${coordinates('org.apiguardian', 'apiguardian-api', '1.1.2')}</dependency>
   </dependencies>
 </project>
 `,
   }),
   addRates: `perl -pi -e 's|<dependencies>|$&<dependency>${RATES}</dependency>|' pom.xml`,
+  upgradeRates: `perl -pi -e 's|(rates</artifactId><version>)1|\${1}2|' pom.xml`,
+  dropOld: `perl -ni -e 'print unless /apiguardian/' pom.xml`,
   manifest: 'pom.xml',
   verifier: 'mvn -B -q test',
 });
@@ -75,6 +81,7 @@ repositories {
   mavenCentral { content { excludeGroup 'tax' } }
 }
 dependencies { testImplementation 'junit:junit:4.13.2' }
+dependencies { implementation 'org.apiguardian:apiguardian-api:1.1.2' }
 test { testLogging.exceptionFormat = 'full' }
 `,
   }),
@@ -85,6 +92,8 @@ test { testLogging.exceptionFormat = 'full' }
       while [ -n "$pid" ] && grep -qs . "/proc/$pid/cmdline"; do sleep 0.1; done
     done`,
   addRates: `echo "dependencies { implementation 'tax:rates:1.0' }" >>build.gradle`,
+  upgradeRates: `perl -pi -e 's/rates:1/rates:2/' build.gradle`,
+  dropOld: `perl -ni -e 'print unless /apiguardian/' build.gradle`,
   manifest: 'build.gradle',
   verifier: 'gradle test',
 });

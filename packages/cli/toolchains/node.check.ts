@@ -27,20 +27,31 @@ test.run();
   };
 }
 
+const VERSIONS = ['1.0.0', '2.0.0'];
+const PACKUMENT = {
+  name: '@tax/rates',
+  'dist-tags': { latest: '2.0.0' },
+  time: Object.fromEntries(VERSIONS.map((version) => [version, '2024-01-01T00:00:00Z'])),
+  versions: Object.fromEntries(
+    VERSIONS.map((version) => [
+      version,
+      { name: '@tax/rates', version, dist: { tarball: `ORIGIN/rates-${version}.tgz` } },
+    ]),
+  ),
+};
+
 const SHARED = {
   source: 'packages/cart/src/index.js',
   adding: (tax: number) => `import 'is-number';\nexport const total = (price) => price + ${tax};\n`,
-  usingRates: "import tax from '@tax/rates';\nexport const total = (price) => price + tax;\n",
+  usingRates: (name: string, old: boolean) =>
+    `${old ? "import 'is-number';\n" : ''}import { ${name} } from '@tax/rates';\nexport const total = (price) => price + ${name};\n`,
   rates: {
-    files: {
-      'package/package.json': '{"name": "@tax/rates", "version": "1.0.0"}',
-      'package/index.js': 'module.exports = 20;\n',
-    },
-    publish: `mkdir "$REGISTRY/@tax" && tar czf "$REGISTRY/rates-1.0.0.tgz" package
-      echo '{"name": "@tax/rates", "dist-tags": {"latest": "1.0.0"},
-        "time": {"1.0.0": "2024-01-01T00:00:00Z"}, "versions": {"1.0.0": {
-        "name": "@tax/rates", "version": "1.0.0", "dist": {"tarball": "ORIGIN/rates-1.0.0.tgz"}}}}' \\
-        >"$REGISTRY/@tax/rates"`,
+    files: (major: number, name: string) => ({
+      'package/package.json': `{"name": "@tax/rates", "version": "${major}.0.0"}`,
+      'package/index.js': `exports.${name} = 20;\n`,
+    }),
+    publish: `mkdir -p "$REGISTRY/@tax" && tar czf "$REGISTRY/rates-$MAJOR.0.0.tgz" package
+      echo '${JSON.stringify(PACKUMENT)}' >"$REGISTRY/@tax/rates"`,
   },
   overTls: (_: string, certificate: string) => ({ npm_config_cafile: certificate }),
   manifest: 'packages/cart/package.json',
@@ -52,7 +63,11 @@ checkToolchain({
   programs: ['npm'],
   files: (registry) => files(registry, { workspaces: ['packages/*'] }, '*'),
   install: () => 'npm install',
-  addRates: 'npm install --workspace @shop/cart @tax/rates',
+  addRates: 'npm install --workspace @shop/cart @tax/rates@1',
+  upgradeRates: 'npm install --workspace @shop/cart @tax/rates@2',
+  dropOld: 'npm uninstall --workspace @shop/cart is-number',
+  installClone: 'npm ci',
+  catchUp: 'npm install',
   verifier: 'npm test',
 });
 
@@ -62,7 +77,11 @@ checkToolchain({
   programs: ['pnpm'],
   files: (registry) => ({ ...files(registry, {}, 'workspace:*'), 'pnpm-workspace.yaml': 'packages: [packages/*]\n' }),
   install: () => 'pnpm install',
-  addRates: 'pnpm add --filter @shop/cart @tax/rates',
+  addRates: 'pnpm add --filter @shop/cart @tax/rates@1',
+  upgradeRates: 'pnpm add --filter @shop/cart @tax/rates@2',
+  dropOld: 'pnpm remove --filter @shop/cart is-number',
+  installClone: 'pnpm install --frozen-lockfile',
+  catchUp: 'pnpm install',
   verifier: 'pnpm test',
 });
 
@@ -82,7 +101,11 @@ packageExtensions: { "uvu@*": { peerDependencies: { is-number: "*" }, peerDepend
 `,
   }),
   install: () => 'YARN_NPM_REGISTRY_SERVER=$(npm config get registry) yarn install',
-  addRates: 'yarn workspace @shop/cart add @tax/rates',
+  addRates: 'yarn workspace @shop/cart add @tax/rates@1',
+  upgradeRates: 'yarn workspace @shop/cart add @tax/rates@2',
+  dropOld: 'yarn workspace @shop/cart remove is-number',
+  installClone: 'YARN_NPM_REGISTRY_SERVER=$(npm config get registry) yarn install --immutable',
   overTls: (_, certificate) => ({ YARN_HTTPS_CA_FILE_PATH: certificate }),
+  catchUp: 'yarn install',
   verifier: 'yarn test',
 });

@@ -21,26 +21,27 @@ const FILES = {
 
 // The registry mirrors the real packages too, since a resolver asks one index about all of them.
 const PUBLISH = `
-python3 -m zipfile -c rates-1.0-py3-none-any.whl rates.py rates-1.0.dist-info
-python3 -m pip download -q --disable-pip-version-check --only-binary :all: \\
+python3 -m zipfile -c rates-$MAJOR.0-py3-none-any.whl rates.py rates-$MAJOR.0.dist-info
+[ $MAJOR = 2 ] || python3 -m pip download -q --disable-pip-version-check --only-binary :all: \\
   six==1.17.0 pytest==8.4.2 setuptools==80.9.0 hatchling==1.27.0 editables==0.5 colorama==0.4.6
 for wheel in *.whl; do
   folder=$REGISTRY/$(echo "\${wheel%%-*}" | tr A-Z_ a-z-)
   mkdir -p "$folder" && mv "$wheel" "$folder"
-  echo "<a href='$wheel'>$wheel</a>" >"$folder/index.html"
+  echo "<a href='$wheel'>$wheel</a>" >>"$folder/index.html"
 done`;
 
 const SHARED = {
   source: 'src/shop/__init__.py',
   adding: (tax: number) => `import six\n\ndef total(price):\n    return price + ${tax}\n`,
-  usingRates: 'import rates\n\ndef total(price):\n    return price + rates.TAX\n',
+  usingRates: (name: string, old: boolean) =>
+    `import rates${old ? ', six' : ''}\n\ndef total(price):\n    return price + rates.${name}\n`,
   rates: {
-    files: {
-      'rates.py': 'TAX = 20\n',
-      'rates-1.0.dist-info/METADATA': 'Metadata-Version: 2.1\nName: rates\nVersion: 1.0\n',
-      'rates-1.0.dist-info/WHEEL': 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n',
-      'rates-1.0.dist-info/RECORD': '',
-    },
+    files: (major: number, name: string) => ({
+      'rates.py': `${name} = 20\n`,
+      [`rates-${major}.0.dist-info/METADATA`]: `Metadata-Version: 2.1\nName: rates\nVersion: ${major}.0\n`,
+      [`rates-${major}.0.dist-info/WHEEL`]: 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n',
+      [`rates-${major}.0.dist-info/RECORD`]: `rates.py,,\n${['METADATA', 'WHEEL', 'RECORD'].map((file) => `rates-${major}.0.dist-info/${file},,\n`).join('')}`,
+    }),
     publish: PUBLISH,
   },
   manifest: 'pyproject.toml',
@@ -54,8 +55,12 @@ checkToolchain({
   install: (registry) => `python3 -m venv .venv
     .venv/bin/pip config set --user global.index-url ${registry}
     .venv/bin/pip install -e . pytest`,
-  addRates: `perl -pi -e 's/"six"/"six", "rates"/' pyproject.toml && .venv/bin/pip install -e .`,
+  addRates: `perl -pi -e 's/"six"/"six", "rates==1.0"/' pyproject.toml && .venv/bin/pip install -e .`,
+  upgradeRates: `perl -pi -e 's/rates==1/rates==2/' pyproject.toml && .venv/bin/pip install -e .`,
+  dropOld: `perl -pi -e 's/"six", //' pyproject.toml`,
+  installClone: 'python3 -m venv .venv && .venv/bin/pip install -e . pytest',
   overTls: (url, certificate) => ({ PIP_INDEX_URL: url, PIP_CERT: certificate }),
+  catchUp: '.venv/bin/pip install -e .',
   verifier: '.venv/bin/pytest -q',
 });
 
@@ -72,8 +77,12 @@ checkToolchain({
     ),
   }),
   install: () => 'uv sync',
-  addRates: 'uv add rates',
+  addRates: 'uv add rates==1.0',
+  upgradeRates: 'uv add rates==2.0',
+  dropOld: 'uv remove six',
+  installClone: 'uv sync --locked',
   overTls: (_, certificate) => ({ SSL_CERT_FILE: certificate }),
+  catchUp: 'uv sync',
   verifier: 'uv run pytest -q',
 });
 
@@ -90,7 +99,11 @@ checkToolchain({
     ),
   }),
   install: () => 'poetry install',
-  addRates: 'poetry add rates',
+  addRates: 'poetry add rates==1.0',
+  upgradeRates: 'poetry add rates==2.0',
+  dropOld: 'poetry remove six',
+  installClone: 'poetry install',
   overTls: (_, certificate) => ({ REQUESTS_CA_BUNDLE: certificate }),
+  catchUp: 'poetry install',
   verifier: 'poetry run pytest -q',
 });

@@ -1,11 +1,11 @@
 import { checkToolchain } from './suite.ts';
 
-function source(tax: string | number): string {
-  return `pub use itoa;\n\npub fn total(price: u32) -> u32 {\n    price + ${tax}\n}\n`;
+function source(tax: string | number, old = true): string {
+  return `${old ? 'pub use itoa;\n\n' : ''}pub fn total(price: u32) -> u32 {\n    price + ${tax}\n}\n`;
 }
 
-function manifest(name: string): string {
-  return `[package]\nname = "${name}"\nversion = "1.0.0"\nedition = "2021"\n`;
+function manifest(name: string, major = 1): string {
+  return `[package]\nname = "${name}"\nversion = "${major}.0.0"\nedition = "2021"\n`;
 }
 
 checkToolchain({
@@ -21,16 +21,22 @@ checkToolchain({
   }),
   source: 'src/lib.rs',
   adding: source,
-  usingRates: source('rates::TAX'),
+  usingRates: (name, old) => source(`rates::${name.toUpperCase()}`, old),
   rates: {
-    files: { 'rates-1.0.0/Cargo.toml': manifest('rates'), 'rates-1.0.0/src/lib.rs': 'pub const TAX: u32 = 20;\n' },
-    publish: `mkdir -p "$REGISTRY/ra/te" && tar czf "$REGISTRY/rates.crate" rates-1.0.0
-      sum=$(shasum -a 256 "$REGISTRY/rates.crate" | cut -c-64)
-      echo '{"name": "rates", "vers": "1.0.0", "deps": [], "features": {}, "cksum": "'$sum'"}' >"$REGISTRY/ra/te/rates"
-      echo '{"dl": "ORIGIN/{crate}.crate"}' >"$REGISTRY/config.json"`,
+    files: (major, name) => ({
+      [`rates-${major}.0.0/Cargo.toml`]: manifest('rates', major),
+      [`rates-${major}.0.0/src/lib.rs`]: `pub const ${name.toUpperCase()}: u32 = 20;\n`,
+    }),
+    publish: `version=$MAJOR.0.0 && mkdir -p "$REGISTRY/ra/te" && tar czf "$REGISTRY/rates-$version.crate" rates-$version
+      sum=$(shasum -a 256 "$REGISTRY/rates-$version.crate" | cut -c-64)
+      echo '{"name": "rates", "vers": "'$version'", "deps": [], "features": {}, "cksum": "'$sum'"}' >>"$REGISTRY/ra/te/rates"
+      echo '{"dl": "ORIGIN/{crate}-{version}.crate"}' >"$REGISTRY/config.json"`,
   },
   install: () => 'cargo fetch',
-  addRates: 'cargo add --registry tax rates && cargo fetch',
+  addRates: 'cargo add --registry tax rates@1 && cargo fetch',
+  upgradeRates: 'cargo add --registry tax rates@2 && cargo fetch',
+  dropOld: 'cargo remove itoa',
+  installClone: '',
   overTls: (_, certificate) => ({ CARGO_HTTP_CAINFO: certificate }),
   manifest: 'Cargo.toml',
   verifier: 'cargo test',

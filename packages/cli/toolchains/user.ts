@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import type { Files, Project } from './project.ts';
+import { type Files, type Project, RATE_NAMES } from './project.ts';
 import { serveRegistry } from './registry.ts';
 
 /** How this machine reaches its registries. Only the user's own install gets these. */
@@ -63,15 +63,21 @@ export async function createUser(project: Project) {
     env,
     registry,
     run: (command: string) => bash(command, cwd, env),
+    /** Runs the verifier as a colleague would, in a new clone. */
+    async verifyClone() {
+      const clone = join(fs.mkdtempSync(join(root, 'clone-')), 'shop');
+      await bash(`git clone -q . ${clone}`, cwd, env);
+      const settle = `trap '${project.settle ?? ''}' EXIT`;
+      return bash(`${settle}\n${project.installClone}\n${project.verifier}\ngit diff --exit-code`, clone, online);
+    },
     /** Leaves the tags `passing` and `failing`, with the caches and build output of the first. */
     async install() {
-      writeAll(rates, project.rates.files);
-      await bash(project.rates.publish, rates, {
-        ...online,
-        HOME: rates,
-        REGISTRY: packages,
-        CERTIFICATE: registry.certificate,
-      });
+      for (const [index, name] of RATE_NAMES.entries()) {
+        const [major, folder] = [index + 1, join(rates, name)];
+        writeAll(folder, project.rates.files(major, name));
+        const variables = { HOME: rates, REGISTRY: packages, CERTIFICATE: registry.certificate, MAJOR: `${major}` };
+        await bash(project.rates.publish, folder, { ...online, ...variables });
+      }
       writeAll(home, { '.gitconfig': '[user]\nname = Test\nemail = test@example.invalid\n' });
       writeAll(cwd, { ...project.files(registry.url), [project.source]: project.adding(20) });
       const settle = `trap '${project.settle ?? ''}' EXIT`;

@@ -2,13 +2,15 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Environment } from '@orca/base';
-import type { Confinement, NetworkPolicy } from '@orca/tools';
+import type { Confinement, Masks, NetworkPolicy } from '@orca/tools';
 import type { Repository } from '@orca/workspace/repository';
 import type { Ignored } from '@orca/workspace/view';
 
 /** The user's settings, as far as they bear on a verdict. */
 export interface Terms {
   install?: string;
+  /** Every command may run unconfined, and so may an install where there is no sandbox. */
+  fullAuto?: boolean;
   setup?: { command: string; confinement: Confinement };
   /** Gitignore patterns for the user's ignored files that every room gets. */
   copy: string[];
@@ -32,6 +34,8 @@ export interface Project {
   env: Environment;
   terms: Terms;
   network: NetworkPolicy;
+  /** Hides secrets in output, and turns a journalled command's masks back. */
+  masks?: Masks;
   /** The ignored files of the user's checkout. */
   usersFiles(): Promise<Ignored[]>;
 }

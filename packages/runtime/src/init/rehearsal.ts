@@ -1,6 +1,6 @@
 // Tries a project's commands where a session would run them.
 import { type Environment, messageOf, OrcaError } from '@orca/base';
-import { entryForUrl, type NetworkPolicy } from '@orca/tools';
+import type { NetworkPolicy } from '@orca/tools';
 import {
   describeCaveats,
   describeEnding,
@@ -10,17 +10,12 @@ import {
   runCommand,
   type Verdict,
 } from '@orca/verify';
+import { askForRegistries, type Inquiry } from '@orca/verify/installs';
 import type { Settings } from '../config/settings.ts';
 import { newSessionId } from '../journal/paths.ts';
 import { openJudge } from '../site/judge.ts';
 import { openScratchSite, type ScratchSite } from '../site/scratch-site.ts';
 import { explainFailure } from './explain.ts';
-import type { Inquiry } from './registries.ts';
-
-const INQUIRY_SECONDS = 120;
-const MAX_OUTPUT_BYTES = 50_000;
-/** A scheme and an authority, password included. */
-const ORIGIN = /https?:\/\/[^\s"'/,)]+/g;
 
 export interface Trial {
   passed: boolean;
@@ -40,11 +35,10 @@ interface Options {
 }
 
 export class Rehearsal {
-  readonly #refused = new Set<string>();
   #allowed: string[] = [];
   readonly #network: NetworkPolicy = {
     allowed: () => this.#allowed,
-    onRefused: ({ host }) => this.#refused.add(host),
+    onRefused() {},
   };
   #scratch!: ScratchSite;
 
@@ -60,9 +54,8 @@ export class Rehearsal {
   }
 
   /** The entries that a package manager's downloads need. */
-  async ask({ command, next }: Inquiry): Promise<string[]> {
-    const hosts = await this.#hostsNamedBy(command);
-    return [...new Set([...hosts, ...(next && hosts.length > 0 ? await this.#hostsNamedBy(next(hosts)) : [])])];
+  ask(inquiry: Inquiry): Promise<string[]> {
+    return askForRegistries(this.#scratch.site, inquiry, this.options);
   }
 
   /** In a repository this is a batch's check of its base, so what passes here passes there. */
@@ -107,17 +100,5 @@ export class Rehearsal {
 
   close(): Promise<void> {
     return this.#scratch.close();
-  }
-
-  async #hostsNamedBy(command: string): Promise<string[]> {
-    this.#allowed = [];
-    this.#refused.clear();
-    const limits = { timeoutSeconds: INQUIRY_SECONDS, maxBytes: MAX_OUTPUT_BYTES, signal: this.options.signal };
-    // Warnings link to manuals, which are no registries.
-    const { output } = await this.#scratch.shell.run(`exec 2>/dev/null; ${command}`, {
-      ...limits,
-      confinement: 'workspace',
-    });
-    return [...(output.match(ORIGIN) ?? []).flatMap((url) => entryForUrl(url) ?? []), ...this.#refused];
   }
 }

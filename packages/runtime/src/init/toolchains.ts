@@ -2,9 +2,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, OrcaError } from '@orca/base';
+import { type Inquiry, inquiries } from '@orca/verify/installs';
 import * as z from 'zod';
 import { readUserFile } from '../config/file.ts';
-import { type Inquiry, inquiries } from './registries.ts';
 
 const MAX_MANIFEST_BYTES = 4 << 20;
 /** How many folders are opened in a search for tests. */

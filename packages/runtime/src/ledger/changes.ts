@@ -26,6 +26,8 @@ export class Changes extends Work {
   /** Grows with each change and each prompt, and so tells whether the journal has overtaken an intent. */
   epoch = 0;
   worktreeReady = false;
+  /** A merge has been handed to it since then, which may have brought other dependencies. */
+  mergedIn = false;
   private historyDamaged = false;
   /** How many `steps` there were at the last change that had no snapshot. */
   private blindAt = -1;
@@ -39,7 +41,8 @@ export class Changes extends Work {
   override apply(event: OrcaEvent): void {
     super.apply(event);
     const { type, payload } = event;
-    if (type === 'worktree.ready') this.worktreeReady = true;
+    if (type === 'worktree.ready') [this.worktreeReady, this.mergedIn] = [true, false];
+    if (type === 'merge.started') this.mergedIn = true;
     if (type === 'worktree.pruned') {
       this.steps.length = 0;
       this.firstSnapshot = this.lastSnapshot = undefined;

@@ -49,6 +49,7 @@ export async function openJudge({ cwd, settings, network, env: given, ...host }:
     env,
     terms: {
       install: settings.install,
+      fullAuto: mode === 'full-auto',
       // Its scripts may be a model's code.
       setup: worktree.setup
         ? { command: worktree.setup, confinement: mode === 'full-auto' ? 'none' : 'network' }
@@ -64,6 +65,7 @@ export async function openJudge({ cwd, settings, network, env: given, ...host }:
       allowed: () => [...settings.sandbox.network, ...rememberedHosts(remembered)],
       onRefused() {},
     },
+    masks: settings.keys,
     usersFiles: () => (usersFiles ??= listIgnored({ repository: folder, path: folder }, copy, home, env)),
   };
   return new Judge(project, {

@@ -16,7 +16,7 @@ import {
 import type { Place } from '@orca/verify';
 import { sharedCachesOf, storeOf } from '@orca/verify/project';
 import type { Worktree } from '@orca/workspace/repository';
-import type { View, ViewPlan } from '@orca/workspace/view';
+import type { Layer, View, ViewPlan } from '@orca/workspace/view';
 import { userHome } from '../config/home.ts';
 import type { Settings } from '../config/settings.ts';
 import { configuredPaths, copyPatterns } from './configured.ts';
@@ -58,6 +58,12 @@ export class Site {
   /** Brings the project's ignored files to the worktree, unless they are there. Undefined in place. */
   async provision(signal?: AbortSignal): Promise<ViewPlan | undefined> {
     return this.worktree && (await this.#loadView()).plan(signal);
+  }
+
+  /** Gives the worktree these dependencies, in place of the user's or any that it has. No command may be running. */
+  async lend(dependencies: Layer, signal?: AbortSignal): Promise<void> {
+    await (await this.#loadView()).lend(dependencies, signal);
+    this.#boundary = undefined;
   }
 
   /** The working folder as commands see it. */

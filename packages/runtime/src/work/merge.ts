@@ -14,6 +14,7 @@ import type { Ledger } from '../ledger/ledger.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 import { evidenceOf } from './left-out.ts';
 import { CONFLICT_OPENING, commitMessage, describeWork } from './commit-message.ts';
+import { installAdvice } from './merge-advice.ts';
 import { mergeVerifier, type VerifyChoices } from './merge-verifier.ts';
 
 export type { MergeResult, Published, Verification };
@@ -42,6 +43,7 @@ export async function mergeSession(
     evidence: evidenceOf(home, ledger, worktree, env),
     prompts: ledger.userWords.length,
     verify: mergeVerifier({ ...flags, mode }, env, choices),
+    advise: installAdvice(env),
   });
   if (result.status === 'merged') record('worktree.merged', { commit: result.commit, into: result.into });
   return result;

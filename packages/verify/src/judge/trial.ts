@@ -2,12 +2,11 @@
 import { lstatSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { isInside } from '@orca/base';
 import type { Confinement } from '@orca/tools';
 import { isAncestor, treeOf } from '@orca/workspace/repository';
-import { type Ignored, isInstalled } from '@orca/workspace/view';
+import { type Ignored, isInstalled, isReplaced } from '@orca/workspace/view';
 import * as z from 'zod';
-import { type Dependencies, supplyDependencies } from '../installs/index.ts';
+import { type Dependencies, runStep, supplyDependencies } from '../installs/index.ts';
 import type { Project } from '../project.ts';
 import { withFileLock } from '../room/locks.ts';
 import { RoomError } from '../room/room-error.ts';
@@ -55,9 +54,9 @@ const recordSchema = verdictSchema.extend({ spent: z.boolean() });
 type Supplied = Exclude<Dependencies, { kind: 'failed' }>;
 
 async function usersFilesFor(project: Project, supply: Supply, dependencies: Supplied): Promise<Ignored[]> {
-  const taken = dependencies.kind === 'none' ? [] : dependencies.layer.paths;
+  const layer = dependencies.kind === 'none' ? undefined : dependencies.layer;
   return (await project.usersFiles()).filter(({ path, listed, isFolder }) => {
-    if (taken.some((each) => isInside(each, path))) return false;
+    if (isReplaced(layer, path)) return false;
     if (supply === 'ignored-files') return true;
     return listed ? !isInstalled(join(project.repository.folder, path)) : !isFolder && LOCKFILE.test(basename(path));
   });
@@ -115,7 +114,8 @@ export async function runTrial(project: Project, host: Host, trial: Trial): Prom
     const lent = [...usersFiles.map(({ path }) => path), ...('layer' in dependencies ? dependencies.layer.paths : [])];
     const made = await BuildOutput.madeIn(room, lent);
     if (keeps && !verdict.timedOut && supply !== 'ignored-files') await output.keep(room, made, commit);
-    await remember(fileFor(room.isWarm), { ...verdict, spent: keeps || made.length === 0 });
+    if (!verdict.before?.outside)
+      await remember(fileFor(room.isWarm), { ...verdict, spent: keeps || made.length === 0 });
     return verdict;
   }
 
@@ -126,7 +126,7 @@ export async function runTrial(project: Project, host: Host, trial: Trial): Prom
     hasUsersOutput: usersFiles.some(({ path }) => supply === 'ignored-files' || BUILD_FOLDER.test(path)),
     atRealPath: isExposed(confinement),
     signal,
-    ...(dependencies.kind !== 'none' && { dependencies: dependencies.layer, variables: dependencies.variables }),
+    ...(dependencies.kind !== 'none' && { dependencies: dependencies.layer }),
   };
   const run = (): Promise<Verdict> => {
     host.onRun?.(command);
@@ -147,20 +147,24 @@ export async function runTrial(project: Project, host: Host, trial: Trial): Prom
 /** Runs what must come before the verifier in each room. Undefined if all of that passed. */
 async function prepare(
   room: Room,
-  { terms: { setup } }: Project,
+  project: Project,
   dependencies: Supplied,
   { command, signal }: Trial,
 ): Promise<Verdict | undefined> {
+  const failed = { tree: '', command, passed: false, clean: false };
   const own = dependencies.kind !== 'none' && dependencies.prepare;
-  for (const step of [own && { command: own, confinement: 'workspace' as const }, setup]) {
-    if (!step) continue;
-    const limits = { timeoutSeconds: SETUP_SECONDS, maxBytes: MAX_OUTPUT_BYTES, signal };
-    const { code, output, timedOut } = await room.shell.run(step.command, { ...limits, confinement: step.confinement });
-    signal?.throwIfAborted();
-    const before = { command: step.command, outside: false };
-    if (code !== 0) return { tree: '', command, passed: false, clean: false, output, exitCode: code, timedOut, before };
+  const failure = own && (await runStep(project, room, own, signal));
+  if (failure) {
+    const { output, outside } = failure;
+    return { ...failed, output, exitCode: 1, before: { command: failure.command, outside } };
   }
-  return undefined;
+  const { setup } = project.terms;
+  if (!setup) return undefined;
+  const limits = { timeoutSeconds: SETUP_SECONDS, maxBytes: MAX_OUTPUT_BYTES, signal };
+  const { code, output, timedOut } = await room.shell.run(setup.command, { ...limits, confinement: setup.confinement });
+  signal?.throwIfAborted();
+  const before = { command: setup.command, outside: false };
+  return code === 0 ? undefined : { ...failed, output, exitCode: code, timedOut, before };
 }
 
 async function checkDisk({ store }: Project, { output }: Verdict): Promise<void> {

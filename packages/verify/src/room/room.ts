@@ -1,25 +1,14 @@
 // A clean room: one commit's files, what it is lent, and a sandbox with its own /tmp, processes and ports.
-import { existsSync, lstatSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { mkdir, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Environment } from '@orca/base';
 import { type Boundary, type Confinement, findBoundary, type NetworkPolicy, Shell } from '@orca/tools';
 import { toText } from '@orca/workspace/git';
 import { removeFolder, type Worktree } from '@orca/workspace/repository';
-import { type Ignored, View } from '@orca/workspace/view';
+import { type Ignored, type Layer, loansOf, View } from '@orca/workspace/view';
 import { type Project, sharedCachesOf } from '../project.ts';
 import { PooledCheckout } from './pooled-checkout.ts';
-
-/** Files that a room is lent. It cannot change the originals. */
-export interface Layer {
-  folder: string;
-  /** Inside `folder`, and so inside the project. */
-  paths: string[];
-  /** The project's path when they were made, which some of them name. */
-  builtAt: string;
-  /** What the command that made them added to its tools' caches. */
-  caches?: string;
-}
 
 export interface RoomOptions {
   commit: string;
@@ -69,16 +58,6 @@ export async function withRoom<Result>(
   }
 }
 
-function loansOf(layer: Layer | undefined): Ignored[] {
-  return (layer?.paths ?? []).map((path) => ({
-    path,
-    isFolder: lstatSync(join(layer?.folder ?? '', path), { throwIfNoEntry: false })?.isDirectory() ?? false,
-    listed: false,
-    uncommitted: false,
-    lender: layer,
-  }));
-}
-
 export class Room implements Place {
   readonly shell: Shell;
   readonly scratch: string;
@@ -96,14 +75,7 @@ export class Room implements Place {
     network: NetworkPolicy,
   ) {
     this.scratch = join(checkout.scratch, 'scratch');
-    this.shell = new Shell({
-      cwd: this.#cwd,
-      env,
-      scratch: this.scratch,
-      network,
-      boundary: () => (this.#boundary ??= this.#findBoundary()),
-      locate: async () => ({ ...(await view.open()), cwd: join(seenAt, project.subfolder) }),
-    });
+    this.shell = this.createShell({ network });
   }
 
   static async open(project: Project, checkout: PooledCheckout, options: RoomOptions): Promise<Room> {
@@ -129,12 +101,31 @@ export class Room implements Place {
     const view = new View({
       ...viewOptions,
       copy: [],
-      loans: [...loansOf(dependencies), ...usersFiles, ...loansOf(isWarm ? output : undefined)],
-      sharedCaches: [...(dependencies?.caches ? [dependencies.caches] : []), sharedCachesOf(store)],
+      dependencies,
+      loans: [...usersFiles, ...loansOf(isWarm ? output : undefined)],
+      sharedCaches: [sharedCachesOf(store)],
     });
     await view.plan(signal);
     await mkdir(join(checkout.scratch, 'scratch'), { recursive: true, mode: 0o700 });
     return new Room(project, checkout, view, env, seenAt, isWarm, network ?? project.network);
+  }
+
+  /** The top of the project, as the host names it. */
+  get folder(): string {
+    return this.checkout.path;
+  }
+
+  /** One more, for commands that may reach other hosts. The caller closes it. */
+  createShell({ network }: { network: NetworkPolicy }): Shell {
+    return new Shell({
+      cwd: this.#cwd,
+      env: this.env,
+      scratch: this.scratch,
+      network,
+      masks: this.project.masks,
+      boundary: () => (this.#boundary ??= this.#findBoundary()),
+      locate: async () => ({ ...(await this.view.open()), cwd: join(this.seenAt, this.project.subfolder) }),
+    });
   }
 
   get #cwd(): string {

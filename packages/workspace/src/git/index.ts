@@ -1,2 +1,3 @@
 export * from './git.ts';
 export * from './names.ts';
+export { ObjectReader } from './object-reader.ts';

@@ -57,6 +57,8 @@ export interface MergeOptions {
   onTaking?(files: TakenFile[]): void;
   /** Judges the merged result. Undefined: there is no verifier. */
   verify?(candidate: Candidate): Promise<Verification | undefined>;
+  /** Says what the user must do now that their checkout has moved. */
+  advise?(landed: Pick<Candidate, 'commit' | 'target' | 'source'>): Promise<string | undefined>;
 }
 
 type WorkOptions = MergeOptions & { evidence: Evidence; prompts: number };
@@ -133,10 +135,10 @@ function tryToLand(
     const { clean, tree, stages } = await tryMerge(git, work.start, target, ours);
     if (!clean) return { status: 'conflict', files: namesOf(stages).map(toText), into };
     const sign = await signsCommits(repository);
+    const source = join(repository.folder, relative(worktree.repository, worktree.source));
     const isNew = tree !== (await treeOf(git, target));
     if (isNew && options.verify && !accepted.has(tree)) {
       const commit = await mergeCommit(merging, ours, tree, { sign: false, squash: sign || options.squash });
-      const source = join(repository.folder, relative(worktree.repository, worktree.source));
       return { status: 'unverified', commit, tree, target, source, into };
     }
     // The session has no key, so its own commits would enter the history unsigned.
@@ -153,6 +155,8 @@ function tryToLand(
     const submodules = await keepSubmoduleCommits(worktree, repository, work);
     const notes = [describeLarge(files), ...left.work, ...left.remarks, ...submodules, await skippedHooks(repository)];
     await land(worktree, repository, { target, commit }, () => options.onTaking?.(files));
+    // The merge has happened, and must be reported as that whatever becomes of the advice.
+    notes.push(await options.advise?.({ commit, target, source }).catch(() => undefined));
     const verification = accepted.get(tree);
     const warning = [...(verification?.remarks ?? []), ...notes].filter(Boolean).join('\n') || undefined;
     return { status: 'merged', commit, into, files, warning, verification };

@@ -18,9 +18,9 @@ const [USERS, SESSIONS] = ['.user', '.session'];
 /** Folders that hold packages or programs. Other hidden folders are caches, which a link would let tools write. */
 const GROUP = /^(?:@|\.bin$|\.pnpm$)/;
 
-/** `upper` is the layer that holds what the session has installed or removed. */
-export function linkPackages({ repository, path }: Worktree, overlay: string, upper?: string): void {
-  const [users, own] = [join(repository, overlay), join(path, overlay)];
+/** `lender` holds what the overlay shows, and `upper` what the session has installed or removed. */
+export function linkPackages(lender: string, { path }: Worktree, overlay: string, upper?: string): void {
+  const [users, own] = [join(lender, overlay), join(path, overlay)];
   if (basename(overlay) !== 'node_modules' || !lstatSync(own, { throwIfNoEntry: false })?.isDirectory()) return;
   if (upper && !namesIn(upper).some((name) => !name.startsWith('.') || GROUP.test(name))) return;
   for (const name of readdirSync(own)) rmSync(join(own, name), { recursive: true, force: true });

@@ -1,5 +1,7 @@
 export { type Ignored, isInstalled, listIgnored } from './ignored.ts';
 export { upperLayers } from './layers.ts';
+export { isLent, isReplaced, loansOf } from './lent-layer.ts';
 export { overlayProblem } from './namespace.ts';
-export type { LeftBehind, ViewPlan } from './plan.ts';
+export { type Layer, type LeftBehind, layerSchema, type ViewPlan } from './plan.ts';
+export { poetryEnvironments } from './poetry.ts';
 export { View, type ViewOptions } from './view.ts';

@@ -3,7 +3,24 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { readJson, writePrivate } from '../snapshots/store.ts';
 
-/** How a session got the project's ignored files. It is decided once. Paths are from the top of the checkout. */
+/** Files that a view is lent. It cannot change the originals. */
+export const layerSchema = z.object({
+  folder: z.string(),
+  /** Inside `folder`, and so inside the project. */
+  paths: z.array(z.string()),
+  /** The project's path when they were made, which some of them name. */
+  builtAt: z.string(),
+  /** What the command that made them added to its tools' caches. */
+  caches: z.string().optional(),
+  /** More paths of the user's that must not be lent with them, such as a node_modules that is no longer needed. */
+  replaces: z.array(z.string()).optional(),
+  /** Those of `paths` that commands find activated, nearest first. */
+  virtualEnvs: z.array(z.string()).optional(),
+  variables: z.record(z.string(), z.string()).optional(),
+});
+export type Layer = z.output<typeof layerSchema>;
+
+/** How a session got the project's ignored files. Paths are from the top of the checkout. */
 const planSchema = z.object({
   /** Whether the session's files appear at the project's own path. */
   view: z.boolean(),
@@ -12,6 +29,8 @@ const planSchema = z.object({
   overlays: z.array(z.string()),
   /** For an overlay of anything but the user's checkout, the folder that holds what it shows. */
   lenders: z.record(z.string(), z.string()).optional(),
+  /** What it has in place of the user's dependencies. */
+  dependencies: layerSchema.optional(),
   copiedFolders: z.array(z.string()),
   leftBehind: z.array(z.object({ path: z.string(), why: z.enum(['secret', 'size', 'uncommitted']) })),
 });

@@ -4,13 +4,16 @@ import { basename, join } from 'node:path';
 import { type Environment, isInside, OrcaError } from '@orca/base';
 import { toName } from '../git/names.ts';
 import type { Worktree } from '../repository/worktree.ts';
+import { removeFolder } from '../repository/folders.ts';
 import { blockingParent } from '../snapshots/capture.ts';
 import { repointCaches } from './caches.ts';
 import { copyLarge, copyWhole, sizeOnDisk } from './copy.ts';
 import { linkPackages } from './host-links.ts';
 import { type Ignored, isInstalled, isSecret, listIgnored, measureSmall } from './ignored.ts';
+import { isReplaced, loansOf, recordLoan } from './lent-layer.ts';
+import { layerName } from './mount-table.ts';
 import { overlayProblem } from './namespace.ts';
-import { type LeftBehind, type ViewPlan, writePlan } from './plan.ts';
+import { type Layer, type LeftBehind, type ViewPlan, writePlan } from './plan.ts';
 import { repointFiles } from './repoint.ts';
 import { keepTimestamps } from './timestamps.ts';
 import { repointYarn } from './yarn.ts';
@@ -30,6 +33,8 @@ export interface ProvisionOptions {
   spared: string[];
   /** What to bring, in place of the user's ignored files. The caller then sees to the sources' times. */
   loans?: Ignored[];
+  /** Brought in place of the user's dependencies. */
+  dependencies?: Layer;
   signal?: AbortSignal;
 }
 
@@ -50,12 +55,52 @@ export async function whyNoView(options: Omit<ProvisionOptions, 'copy'>): Promis
 
 /** Safe to run again after an interruption: whatever is already there is kept. */
 export async function provision(options: ProvisionOptions): Promise<ViewPlan> {
-  const { worktree, orcaHome, env, signal, loans } = options;
-  const [entries, problem] = await Promise.all([
+  const { worktree, orcaHome, env, loans, dependencies } = options;
+  const [others, problem] = await Promise.all([
     loans ?? (existsSync(worktree.repository) ? listIgnored(worktree, options.copy, orcaHome, env) : []),
     options.view ? whyNoView(options) : undefined,
   ]);
   const plan: ViewPlan = { view: options.view && !problem, problem, overlays: [], copiedFolders: [], leftBehind: [] };
+  await bringAll(
+    [...loansOf(dependencies), ...others.filter(({ path }) => !isReplaced(dependencies, path))],
+    plan,
+    options,
+  );
+  const built = [...plan.overlays, ...plan.copiedFolders].some(
+    (path) => !isInstalled(join(lenderOf(plan, path, worktree), path)),
+  );
+  if (plan.view && built && !loans) await keepTimestamps(worktree, env);
+  return settle(plan, options);
+}
+
+/** Takes the dependencies out of a worktree that no namespace shows, and brings these instead. Safe to run again. */
+export async function replaceDependencies(
+  old: ViewPlan,
+  options: ProvisionOptions & { dependencies: Layer },
+): Promise<ViewPlan> {
+  const { worktree, folder, dependencies } = options;
+  const goes = (path: string): boolean => isReplaced(dependencies, path);
+  const plan: ViewPlan = {
+    ...old,
+    overlays: old.overlays.filter((path) => !goes(path)),
+    lenders: Object.fromEntries(Object.entries(old.lenders ?? {}).filter(([path]) => !goes(path))),
+    copiedFolders: old.copiedFolders.filter((path) => !goes(path)),
+  };
+  for (const path of new Set([...old.overlays.filter(goes), ...dependencies.paths, ...(dependencies.replaces ?? [])])) {
+    await removeFolder(join(folder, layerName(join(worktree.path, path))));
+    if (!(await blockingParent(worktree.path, toName(path)))) await removeFolder(join(worktree.path, path));
+  }
+  await bringAll(loansOf(dependencies), plan, options);
+  return settle(plan, options);
+}
+
+/** The folder whose `path` an overlay shows. */
+export function lenderOf(plan: ViewPlan | undefined, path: string, { repository }: Worktree): string {
+  return plan?.lenders?.[path] ?? repository;
+}
+
+async function bringAll(entries: Ignored[], plan: ViewPlan, options: ProvisionOptions): Promise<void> {
+  const { worktree, signal } = options;
   const room = { bytes: MAX_SMALL_TOTAL_BYTES, entries: MAX_ENTRIES };
   // Folders first: when room runs out, a stray log matters less than an environment.
   for (const entry of entries.toSorted((a, b) => Number(b.isFolder) - Number(a.isFolder))) {
@@ -65,10 +110,16 @@ export async function provision(options: ProvisionOptions): Promise<ViewPlan> {
       await bring(entry, plan, room, options);
   }
   plan.leftBehind = plan.leftBehind.filter(({ path }) => !existsSync(join(worktree.path, path)));
-  const built = [...plan.overlays, ...plan.copiedFolders].some((path) => !isInstalled(join(worktree.repository, path)));
-  if (plan.view && built && !loans) await keepTimestamps(worktree, env);
-  await writePlan(options.folder, plan);
-  for (const path of loans ? [] : plan.overlays) linkPackages(worktree, path);
+}
+
+async function settle(
+  brought: ViewPlan,
+  { worktree, folder, loans, dependencies }: ProvisionOptions,
+): Promise<ViewPlan> {
+  const plan = { ...brought, dependencies };
+  await writePlan(folder, plan);
+  if (dependencies && dependencies.folder !== worktree.repository) await recordLoan(dependencies, folder);
+  for (const path of loans ? [] : plan.overlays) linkPackages(lenderOf(plan, path, worktree), worktree, path);
   return plan;
 }
 

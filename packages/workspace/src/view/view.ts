@@ -10,11 +10,12 @@ import { blockingParent } from '../snapshots/capture.ts';
 import { type CacheOptions, cacheFolders, pointCaches } from './caches.ts';
 import { linkPackages } from './host-links.ts';
 import { isInstalled } from './ignored.ts';
+import { variablesFor } from './lent-layer.ts';
 import { layerName, type Mount } from './mount-table.ts';
 import { type Namespace, openNamespace } from './namespace.ts';
-import { readPlan, type ViewPlan, writePlan } from './plan.ts';
+import { type Layer, readPlan, type ViewPlan, writePlan } from './plan.ts';
 import { pointPoetry } from './poetry.ts';
-import { type ProvisionOptions, provision, whyNoView } from './provision.ts';
+import { lenderOf, type ProvisionOptions, provision, replaceDependencies, whyNoView } from './provision.ts';
 import { repointVariables } from './repoint.ts';
 import { copyCaches, moveCaches, OWN_CACHES } from './shared-caches.ts';
 import { outdateBuilds } from './timestamps.ts';
@@ -62,6 +63,22 @@ export class View {
     });
   }
 
+  /** Gives the worktree these dependencies, in place of any that it has. No command may be running. */
+  async lend(dependencies: Layer, signal?: AbortSignal): Promise<void> {
+    await this.close();
+    return this.#queue(async () => {
+      const { worktree, folder } = this.#options;
+      if (!worktree) return;
+      const [options, plan] = [
+        { ...this.#options, worktree, dependencies, signal },
+        this.#plan ?? (await readPlan(folder)),
+      ];
+      // A shell that the user has open there still has the old mounts, and must not be joined.
+      await removeFolder(join(folder, 'holders'));
+      this.#plan = await (plan ? replaceDependencies(plan, options) : provision(options));
+    });
+  }
+
   /** The user's folders that are, or would be, under private overlays. */
   get overlaidCaches(): string[] {
     const { view, worktree, env } = this.#options;
@@ -78,7 +95,7 @@ export class View {
     const plan = await this.plan();
     return this.#queue(async () => {
       if (this.#open && this.#namespace?.isOpen() !== false) return this.#open;
-      const { folder, cwd, worktree, env, userHome } = this.#options;
+      const { folder, cwd, worktree, env } = this.#options;
       const wanted = this.overlaidCaches;
       const namespace = await this.#mount(plan, wanted);
       this.#namespace = namespace;
@@ -86,12 +103,9 @@ export class View {
       const own = join(folder, 'caches');
       if (!namespace?.mounted.has(own)) await copyCaches(this.#shared(OWN_CACHES), own, env);
       const pointed = await pointCaches(this.#cacheOptions, { overlaid, own, cwd, worktree });
-      const moved =
-        worktree && !plan?.view
-          ? { ...repointVariables(worktree, env, userHome), ...(await pointPoetry(worktree, { env, userHome }, own)) }
-          : {};
       const { root = '', enter = [] } = namespace ?? {};
-      return (this.#open = { root, enter, caches: [...overlaid, own], variables: { ...moved, ...pointed } });
+      const variables = { ...(await this.#projectVariables(plan, own)), ...pointed };
+      return (this.#open = { root, enter, caches: [...overlaid, own], variables });
     });
   }
 
@@ -158,13 +172,26 @@ export class View {
       await namespace?.close();
       for (const path of worktree && namespace && !this.#options.loans ? (this.#plan?.overlays ?? []) : []) {
         if (!worktree || (await blockingParent(worktree.path, toName(path)))) continue;
-        linkPackages(worktree, path, join(folder, layerName(join(worktree.path, path)), 'upper'));
+        const upper = join(folder, layerName(join(worktree.path, path)), 'upper');
+        linkPackages(lenderOf(this.#plan, path, worktree), worktree, path, upper);
       }
     });
   }
 
+  /** What sends commands to the session's own files and dependencies, and not to the user's. */
+  async #projectVariables(plan: ViewPlan | undefined, own: string): Promise<Environment> {
+    const { worktree, env, userHome } = this.#options;
+    if (!worktree || !plan) return {};
+    const { view, dependencies } = plan;
+    const moved = view ? {} : repointVariables(worktree, env, userHome);
+    const poetry = view ? {} : await pointPoetry(worktree, { env, userHome }, own, !dependencies?.virtualEnvs?.length);
+    const top = view ? worktree.repository : worktree.path;
+    return { ...moved, ...poetry, ...(dependencies && variablesFor(dependencies, top, { ...env, ...moved })) };
+  }
+
   #shared(name: string): string[] {
-    return (this.#options.sharedCaches ?? []).map((folder) => join(folder, name)).filter((path) => existsSync(path));
+    const folders = [this.#plan?.dependencies?.caches ?? [], this.#options.sharedCaches ?? []].flat();
+    return folders.map((folder) => join(folder, name)).filter((path) => existsSync(path));
   }
 
   get #cacheOptions(): CacheOptions {
@@ -225,7 +252,7 @@ async function projectMounts(worktree: Worktree, plan: ViewPlan, folder: string)
     // A link that the session left on the way would put the mount somewhere else.
     if (await blockingParent(path, toName(`${overlay}/.`))) continue;
     mkdirSync(target, { recursive: true });
-    mounts.push({ kind: 'overlay', source: join(plan.lenders?.[overlay] ?? repository, overlay), target });
+    mounts.push({ kind: 'overlay', source: join(lenderOf(plan, overlay, worktree), overlay), target });
   }
   return [...mounts, { kind: 'bind', source: path, target: repository }];
 }

@@ -6,19 +6,26 @@ import { describeLeftBehind, howToBring } from '../../site/left-behind.ts';
 import { runSetup } from '../../site/setup.ts';
 import type { Effect } from './effect.ts';
 
-type Needs = Pick<Scope, 'settings' | 'ledger' | 'record' | 'site' | 'shell' | 'gate' | 'root'>;
+type Needs = Pick<Scope, 'settings' | 'ledger' | 'record' | 'site' | 'shell' | 'gate' | 'root' | 'home' | 'env'>;
 
 export function peakEnd(scope: Pick<Scope, 'root'>): number | null {
   return scope.root.ledger.setup.flags.off_peak ? peakEndsAt(Date.now()) : null;
 }
 
 export function needsSetup({ ledger }: Pick<Scope, 'ledger'>): boolean {
-  return ledger.header.worktree !== undefined && !ledger.changes.worktreeReady;
+  return ledger.header.worktree !== undefined && (!ledger.changes.worktreeReady || ledger.changes.mergedIn);
 }
 
 async function setUp(scope: Needs, signal: AbortSignal): Promise<undefined> {
+  scope.record('hold.started', { reason: 'setup' });
+  await (await import('../dependencies.ts')).supplySession(scope, signal);
+  if (!scope.ledger.changes.worktreeReady) await provision(scope, signal);
+  scope.record('worktree.ready', {});
+  return undefined;
+}
+
+async function provision(scope: Needs, signal: AbortSignal): Promise<void> {
   const { site, shell, settings, record } = scope;
-  record('hold.started', { reason: 'setup' });
   const plan = await site.provision(signal);
   if (plan?.problem && process.platform === 'linux') {
     record('warning', { code: 'no_view', message: `The session has copies instead of a view. ${plan.problem}` });
@@ -28,8 +35,6 @@ async function setUp(scope: Needs, signal: AbortSignal): Promise<undefined> {
     record('warning', { code: 'left_behind', message });
   }
   if (settings.worktree.setup) await runSetup(settings.worktree.setup, shell, confineSetup(scope), signal);
-  record('worktree.ready', {});
-  return undefined;
 }
 
 export const wait: Effect<Needs> = async (scope, signal) => {

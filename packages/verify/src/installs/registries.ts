@@ -19,6 +19,17 @@ options, _ = create_command("install").parse_args([])
 urls = [options.index_url, *options.extra_index_urls, *options.find_links]
 print(*urls, "https://" + PyPI.file_storage_domain if any(PyPI.netloc in url for url in urls) else "")`;
 
+/** Prints the default index's hosts. With the hosts found so far, it does so only if they include that index. */
+const PYPI = `
+import sys
+from pip._internal.models.index import PyPI
+if not sys.argv[1:] or PyPI.netloc in sys.argv: print(PyPI.url, "https://" + PyPI.file_storage_domain)`;
+
+/** An environment that uv or Poetry made has no pip, and on Debian neither may the machine's Python. */
+function withPip(python: string, script: string, args = ''): string {
+  return `${python} -c '${script}' ${args} || { env=$(mktemp -d); python3 -m venv $env && $env/bin/python -c '${script}' ${args}; }`;
+}
+
 const CRATE = `[package]
 name = "probe"
 version = "0.0.0"
@@ -39,18 +50,25 @@ export const inquiries = {
     // npm will not print a registry that holds a password, and pnpm lists one for @jsr in every project.
     command: `${NO_BYPASS} npm_config_noproxy=
       ${program} config get registry || npm_config_fetch_retries=0 ${program} ping >/dev/null
-      ${program} config list | grep -E '^ *"?@[^ ]+:registry' | grep -v @jsr:`,
+      ${program} config list | grep -E '^ *"?@[^ ]+:registry' | grep -v @jsr:
+      grep -ohE '"resolved": "https?://[^/"]+' package-lock.json npm-shrinkwrap.json | sort -u`,
   }),
   yarn: {
     command: `for key in registry npmRegistryServer; do yarn config get $key | grep ^http; done
       yarn config get npmScopes --json | grep -o '"npmRegistryServer":"[^"]*'; grep '^  resolved ' yarn.lock | cut -d/ -f1-3 | sort -u`,
   },
   pip: (python: string): Inquiry => ({
-    command: `${python} -c '${PIP}'; grep -hE '^(-i|--(extra-)?index-url)' requirements*.txt`,
+    command: `${withPip(python, PIP)}; grep -hE '^(-i|--(extra-)?index-url)' *requirements*.txt requirements/*.txt`,
   }),
+  poetry: {
+    // Any primary source takes the place of the default index.
+    command: `sources=$(poetry source show --no-ansi); echo "$sources"
+      if ! echo "$sources" | grep -q 'priority.*primary' || echo "$sources" | grep -qi 'name.*: pypi *$'; then ${withPip('python3', PYPI)}; fi`,
+  },
   uv: {
     command: `${NO_BYPASS}; echo orca-registry-probe | UV_HTTP_RETRIES=0 uv pip compile --no-cache - >/dev/null
       grep -oE '(registry|url) = "https?://[^/"]+' uv.lock | sort -u`,
+    next: (hosts) => `[ -e uv.lock ] || { ${withPip('python3', PYPI, hosts.map((host) => `'${host}'`).join(' '))}; }`,
   },
   go: {
     command: `export GOTOOLCHAIN=local; go env GOPROXY | tr ',|' '  '
