@@ -69,6 +69,12 @@ it("adds a project's lists to the user's, and keeps the user's limit on a server
   expect(settings.mcp_servers.at(-1)).toMatchObject({ command: 'theirs', tools: [] });
 });
 
+it.each(['"mine"', '["mine"]'])("replaces the verifier %s and its reports with the project's", async (own) => {
+  const project = 'verifier = ["theirs"]\nverifier_reports = ["theirs.xml"]';
+  const { settings } = await load(`verifier = ${own}\nverifier_reports = ["mine.xml"]`, { project });
+  expect([settings.verifier, settings.verifier_reports].flat()).toEqual(['theirs', 'theirs.xml']);
+});
+
 it('takes only the restrictions from a project that is not trusted', async () => {
   const rules = 'permissions.rules = [{ tool = "a", decision = "allow" }, { tool = "b", decision = "deny" }]';
   const { settings } = await load('', { project: `mode = "full-auto"\n${rules}`, trusted: false });

@@ -21,6 +21,7 @@ const WIDER: [before: string, now: string][] = [
   ['', 'worktree.copy = [".env"]'],
   ['worktree.setup = "make"', 'worktree.setup = "sh x"'],
   ['', 'notify = "sh x"'],
+  ['', 'install = "sh x"'],
   ['', server('')],
   ['', 'budget.max_cost_usd = 500'],
   ['budget.max_tool_calls = 5', ''],
@@ -36,7 +37,10 @@ it.each(WIDER)('from %j to %j, the trusted setting stays in force', (before, now
 
 it.each([
   ...WIDER.filter(([before]) => !before.includes('setup')).map(([before, now]) => [now, before]),
-  ['verifier = "make"', 'verifier = "make test"\nmodel = "deepseek-v4-pro"'],
+  [
+    'verifier = "make"',
+    'verifier = ["make test"]\nratchet = true\nverifier_reports = ["a.xml"]\nmodel = "deepseek-v4-pro"',
+  ],
   ['', server(', tools = []')],
 ])('from %j to %j, the file counts at once', (before = '', now = '') => {
   expect(compare(before, now)).toEqual({ settings: flatten(parse(now)), widenings: [] });
