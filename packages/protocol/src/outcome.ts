@@ -1,11 +1,12 @@
 // An outcome in words. Each front end lays these out in its own way.
 import { listed, plural } from '@orca/base';
-import type { Caution, Outcome } from './events.ts';
+import type { Outcome } from './events.ts';
 import type { Summary } from './summary-schema.ts';
+import { type Remark, remarksOn } from './task-evidence.ts';
 
 /** One thing that the journal shows, to be read beside the model's report. */
-interface Finding {
-  label?: 'changed' | 'remembered' | 'unresolved' | 'caution';
+export interface Finding {
+  label?: 'changed' | 'remembered' | 'unresolved' | Remark['label'];
   text: string;
 }
 
@@ -20,20 +21,16 @@ export function describeVerdict({
     .join(', ');
 }
 
-export function cautionFindings(cautions: Caution[] = []): Finding[] {
-  return cautions.map(({ message }) => ({ label: 'caution', text: message }));
-}
-
 /** The reason comes first, with no label, unless the report already gives it. */
 export function outcomeFindings(outcome: Outcome, maxFiles?: number): Finding[] {
-  const { reason, report, files_changed, unresolved_failures, cautions } = outcome;
+  const { reason, report, files_changed, unresolved_failures } = outcome;
   const findings: Finding[] = [];
   if (reason && !report.includes(reason)) findings.push({ text: reason });
   if (files_changed.length > 0) findings.push({ label: 'changed', text: listed(files_changed, maxFiles) });
   for (const text of outcome.remembered ?? []) findings.push({ label: 'remembered', text });
   for (const { name, message } of unresolved_failures)
     findings.push({ label: 'unresolved', text: `${name}: ${message}` });
-  return [...findings, ...cautionFindings(cautions)];
+  return [...findings, ...remarksOn(outcome)];
 }
 
 export function describeFinding({ label, text }: Finding): string {

@@ -87,27 +87,40 @@ function doubtsOf(evidence: Partial<TaskEvidence>): Remark[] {
     if (!messages.some((message) => message.endsWith(text))) remarks.push({ label: 'reviewer', text });
   const aboutTests = new Set(cautions.filter(({ kind }) => kind.startsWith('test_')).map(({ message }) => message));
   for (const { name, how, diff } of changed_tests) {
-    const named = remarks.find(({ text, detail }) => aboutTests.has(text) && text.includes(name) && !detail);
+    const named = remarks.find(({ text, detail }) => aboutTests.has(text) && text.includes(`"${name}"`) && !detail);
     if (named) named.detail = diff;
     else remarks.push({ label: 'tests', text: `${name} ${TEST_CHANGES[how]}.`, detail: diff });
   }
   return remarks;
 }
 
-export function proofRemarks({ proof, proving_tests = [], fixed_tests = [] }: Partial<TaskEvidence>): Remark[] {
+function quoted(tests: string[], max = MAX_NAMED_TESTS): string {
+  return listed(
+    tests.map((name) => `"${name}"`),
+    max,
+  );
+}
+
+function proofRemarks(evidence: Partial<TaskEvidence>): Remark[] {
+  const { proof, proving_tests = [], fixed_tests = [], changed_tests = [] } = evidence;
+  // A test that was bent to fit the work also fails without it.
+  const own = proving_tests.filter((test) => !changed_tests.some(({ name }) => name === test));
+  const bent = own.length === 0 && proving_tests.length > 0;
   const texts: Partial<Record<Proof, string>> = {
-    proven: `Without this work, these fail: ${listed(proving_tests, MAX_NAMED_TESTS) || 'its tests'}`,
-    exercised: 'Its tests do not load without this work, so they could not be seen to fail.',
+    proven: bent
+      ? `But only by a test that it changed: ${quoted(proving_tests)}`
+      : `Failing without this work: ${quoted(own) || 'its tests'}`,
+    exercised: 'Its tests need this work to run, but none was seen to fail without it.',
     unproven: 'Its tests pass without this work too.',
   };
   const remarks: Remark[] = proof && texts[proof] ? [{ label: proof, text: texts[proof] }] : [];
-  if (fixed_tests.length > 0) remarks.push({ label: 'fixed', text: listed(fixed_tests, MAX_NAMED_TESTS) });
+  if (fixed_tests.length > 0) remarks.push({ label: 'fixed', text: quoted(fixed_tests) });
   return remarks;
 }
 
-/** Whether a remark is a reason to read the work. */
-export function isDoubt({ label }: Remark): boolean {
-  return label !== 'proven' && label !== 'exercised' && label !== 'fixed';
+/** Whether a remark, or a line of an outcome, is a reason to read the work. */
+export function isDoubt({ label }: { label: string }): boolean {
+  return !['proven', 'exercised', 'fixed', 'changed', 'remembered'].includes(label);
 }
 
 /** Parts tasks into those to read, in the order in which to read them, and those that are proven with no doubt. */
@@ -121,13 +134,13 @@ export function sortForReading<Task extends TaskEvidence>(tasks: readonly Task[]
   };
 }
 
-/** As in "tax (1 file, +4 -0, by adds a fifth), tips (…) and 9 more". */
+/** As in "tax (1 file, +4 -0; by "adds a fifth"), tips (…) and 9 more". */
 export function describeProven(tasks: readonly (TaskEvidence & { name: string })[], max: number): string {
   const each = tasks.map(({ name, size, proving_tests, fixed_tests }) => {
     const facts = [
       describeEvidence({ size, proof: null }),
-      proving_tests.length > 0 && `by ${listed(proving_tests, 1)}`,
-      fixed_tests.length > 0 && `fixes ${listed(fixed_tests, 1)}`,
+      proving_tests.length > 0 && `by ${quoted(proving_tests, 1)}`,
+      fixed_tests.length > 0 && `fixes ${quoted(fixed_tests, 1)}`,
     ];
     return `${name} (${facts.filter(Boolean).join('; ')})`;
   });

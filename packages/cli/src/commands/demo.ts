@@ -7,7 +7,7 @@ import { type Environment } from '@orca/base';
 import { describeBatchEvent, EXIT_CODES, type Status, summarizeBatch } from '@orca/protocol';
 import { followBatch } from '@orca/fleet/batch-store';
 import { Client } from '@orca/fleet/client';
-import { BACKLOG, BACKLOG_FLAGS } from '../demo/backlog.ts';
+import { BACKLOG, BACKLOG_FILES, BACKLOG_FLAGS } from '../demo/backlog.ts';
 import { createShop, FIX_THE_TEST } from '../demo/shop.ts';
 import { playTour, TOUR } from '../demo/tour.ts';
 import { batchReport } from '../output/batch-report.ts';
@@ -24,7 +24,7 @@ export async function demo(): Promise<number> {
   try {
     const cwd = join(root, 'shop');
     createShop(cwd);
-    createShop(mendedShop(cwd), { mended: true });
+    createShop(mendedShop(cwd), { mended: true, more: BACKLOG_FILES });
     notify("The model's replies in this demo are scripted, and come from a local simulator.", 'bold');
     notify('The machine, the tools, the repository and its failing test are real.\n');
     // None of the user's own settings, keys or proxies take part.
@@ -73,7 +73,8 @@ async function batchInPlainText(cwd: string, env: Environment): Promise<Status> 
       if (!snapshot.outcome) continue;
       // The repository goes with the demo, so there is nothing to merge.
       print(process.stderr, [[''], ...batchReport({ ...summarizeBatch(snapshot), merged: true })]);
-      return snapshot.outcome.status;
+      // The held task is part of the show.
+      return snapshot.outcome.status === 'approval_required' ? 'success' : snapshot.outcome.status;
     }
     return 'cancelled';
   } finally {

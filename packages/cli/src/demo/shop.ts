@@ -21,9 +21,9 @@ test('counts every unit of an item', () => {
 };
 
 /** `mended` leaves the bug out, since a batch starts only from a commit that passes. */
-export function createShop(folder: string, { mended = false } = {}): void {
+export function createShop(folder: string, { mended = false, more = {} as Record<string, string> } = {}): void {
   mkdirSync(folder);
-  for (const [name, text] of Object.entries(FILES))
+  for (const [name, text] of Object.entries({ ...FILES, ...more }))
     writeFileSync(join(folder, name), mended ? text.replace('item.price', 'item.price * item.quantity') : text);
   const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' };
   const steps = [

@@ -1,7 +1,7 @@
 import { isDoubt, type Remark } from '@orca/protocol';
 import type { Line } from './terminal.ts';
 
-const MAX_REMARKS = 10;
+const MAX_REMARKS = 30;
 const MAX_DETAIL_LINES = 12;
 
 /** A task's or a session's remarks, with the start of each diff. */

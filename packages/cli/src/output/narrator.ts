@@ -6,7 +6,9 @@ import {
   outcomeFindings,
   describeCall,
   describeHold,
+  type Finding,
   formatCost,
+  isDoubt,
   formatDuration,
   formatTokens,
   type OrcaEvent,
@@ -19,7 +21,6 @@ import type { Line } from './terminal.ts';
 
 const MAX_DIFF_LINES = 40;
 const GUTTER = 4;
-const FINDING_STYLES = { changed: undefined, remembered: undefined, unresolved: 'yellow', caution: 'yellow' } as const;
 
 export function diffLines(diff: string, indent = ''): Line[] {
   const styles = { '+': 'green', '-': 'red', '@': 'cyan' } as const;
@@ -121,9 +122,7 @@ export class Narrator {
     ];
     const lines: (Line | false)[] = [
       [`${status === 'success' ? '✓' : '✗'} ${facts.join(' · ')}`, status === 'success' ? 'green' : 'red'],
-      ...outcomeFindings(outcome).map(
-        (finding): Line => [`  ${describeFinding(finding)}`, finding.label ? FINDING_STYLES[finding.label] : 'red'],
-      ),
+      ...outcomeFindings(outcome).map((finding): Line => [`  ${describeFinding(finding)}`, styleOf(finding)]),
       unfinished && [`  unfinished plan${stale ? ' (stale)' : ''}:`, 'yellow'],
       ...(unfinished ? planLines(plan).map((line): Line => [`    ${line}`]) : []),
     ];
@@ -146,4 +145,9 @@ export class Narrator {
       diff.length > MAX_DIFF_LINES ? [[`    … ${plural(diff.length - MAX_DIFF_LINES, 'more line')}`, 'dim']] : [];
     return [[`  ${message}`, 'dim'], ...diff.slice(0, MAX_DIFF_LINES), ...cut];
   }
+}
+
+function styleOf({ label }: Finding): Line[1] {
+  if (label === undefined) return 'red';
+  return isDoubt({ label }) ? 'yellow' : undefined;
 }

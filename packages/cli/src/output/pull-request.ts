@@ -8,8 +8,6 @@ import {
   sortForReading,
   type TaskSummary,
   wholeReport,
-  cautionFindings,
-  describeFinding,
   fenced,
   formatCost,
   inert,
@@ -33,17 +31,13 @@ function body(sections: string[], id: string): string {
   return `${[...kept, ...(kept.length < sections.length ? [`The rest did not fit. \`orca wait ${id}\` shows it.`] : [])].join('\n\n')}\n`;
 }
 
-function cautionsOf({ cautions }: Summary): string[] {
-  return cautionFindings(cautions).map(describeFinding);
-}
-
 export function sessionBody(session: Summary, verifier: string | undefined): string {
   const { id, status, report, model, cost_usd, verifier_output } = session;
   const evidence = [
     `outcome: ${status ?? 'none'}`,
     `verifier: ${session.verifier ? `${verifier ?? 'it'} ${session.verifier} in the session's last turn` : 'none has run on this work'}`,
     ...(verifier_output ? [verifier_output.replace(/^/gm, '    ')] : []),
-    ...cautionsOf(session),
+    ...remarkLines(remarksOn(session), '').map(([text]) => text),
     `session ${id}, ${model}, ${formatCost(cost_usd)}`,
   ];
   return body(

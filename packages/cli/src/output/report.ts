@@ -1,10 +1,6 @@
-import { cautionFindings, describeFinding, type Summary } from '@orca/protocol';
-import { oneLine } from './narrator.ts';
+import { remarksOn, type Summary } from '@orca/protocol';
+import { remarkLines } from './evidence.ts';
 import type { Line } from './terminal.ts';
-
-function cautionLines({ cautions }: Summary): Line[] {
-  return cautionFindings(cautions).map((finding) => [`  ${oneLine(describeFinding(finding))}`, 'yellow']);
-}
 
 /** What the user should read before taking a session's work. The model's words stand behind a bar. */
 export function reportLines(session: Summary): Line[] {
@@ -14,7 +10,7 @@ export function reportLines(session: Summary): Line[] {
   return [
     ...said,
     ...(output.length ? [['  the verifier failed:', 'red'] as Line, ...output] : []),
-    ...cautionLines(session),
+    ...remarkLines(remarksOn(session), '  '),
     ...(session.hints ?? []).map((hint): Line => [`  ${hint}`, 'yellow']),
   ];
 }

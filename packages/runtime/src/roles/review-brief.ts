@@ -1,5 +1,5 @@
 // What the reviewer of a session is told besides the diff.
-import { formatFinding } from '@orca/protocol';
+import { describeFinding, formatFinding, remarksOn } from '@orca/protocol';
 import type { Ledger } from '../ledger/ledger.ts';
 
 const MAX_TASK_CHARS = 50_000;
@@ -9,11 +9,14 @@ function tagged(name: string, text: string, max = MAX_PART_CHARS): string {
   return `<${name}>\n${text.slice(0, max).toWellFormed()}\n</${name}>`;
 }
 
-export function briefReviewer({ userWords, turn, cautions, completion, setup }: Ledger): string {
+export function briefReviewer({ userWords, turn, cautions, completion, setup, tested }: Ledger): string {
   const { allow = [] } = setup.flags;
   const measured = [
-    turn.verified ? 'The verifier passed.' : 'No verifier has run.',
-    ...cautions.filter(({ kind }) => kind !== 'finding_open').map(({ message }) => message),
+    turn.verdict?.passed ? 'The verifier passed.' : 'No verifier has run.',
+    ...(tested?.evidence.proof === 'untested' ? ['It touched no test.'] : []),
+    ...remarksOn({ ...tested?.evidence, cautions: cautions.filter(({ kind }) => kind !== 'finding_open') }).map(
+      describeFinding,
+    ),
     ...(allow.length > 0 ? [`The user allows this task: ${allow.join(', ')}.`] : []),
   ];
   const earlier = completion.reviewDue === 'again' ? (completion.review?.findings ?? []) : [];

@@ -1,5 +1,5 @@
 // Lays out each block of the transcript as lines.
-import { describeFinding, describeVerdict, formatCost, formatTokens, outcomeFindings } from '@orca/protocol';
+import { describeFinding, describeVerdict, formatCost, formatTokens, isDoubt, outcomeFindings } from '@orca/protocol';
 import { plural } from '@orca/base';
 import { elapsed, statusMark } from '../app/chrome.ts';
 import { clip, hang, indent, joined, type Line, span } from '../text/line.ts';
@@ -108,7 +108,7 @@ function outcomeLines({ outcome, repeated, tookMs }: Of<'outcome'>, display: Dis
       const { label, text } = finding;
       if (label === 'changed' || label === 'remembered') return [[span(`${label} `, 'muted'), span(text)]];
       if (label === 'unresolved') return brief(`${label} ${text}`, 1, display, 'warn');
-      return [[span(describeFinding(finding), label ? 'warn' : tone)]];
+      return [[span(describeFinding(finding), label ? (isDoubt({ label }) ? 'warn' : 'good') : tone)]];
     }),
   ];
   const said = repeated || !report.trim() ? [] : [...indent(markdownLines(report, width), 2), []];

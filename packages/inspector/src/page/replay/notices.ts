@@ -8,6 +8,8 @@ import {
   type OrcaEvent,
   outcomeFindings,
   planLines,
+  remarksOn,
+  type TaskEvidence,
 } from '@orca/protocol';
 import { plural } from '@orca/base';
 
@@ -68,6 +70,13 @@ export function noticeOf({ type, payload }: OrcaEvent): Notice {
         text: payload.cautions.map(({ message }) => message).join('\n'),
         mood: 'alert',
       };
+    case 'work.tested':
+      return {
+        title: `Tried on the old code: ${payload.evidence.proof ?? 'no result'}`,
+        text: remarksText({ ...payload.evidence, cautions: payload.cautions }),
+      };
+    case 'merge.started':
+      return { title: `Handed a merge with ${payload.theirs.slice(0, 7)} to finish` };
     case 'session.completed':
       return {
         title: `Outcome: ${describeVerdict(payload)}`,
@@ -79,13 +88,19 @@ export function noticeOf({ type, payload }: OrcaEvent): Notice {
   }
 }
 
+function remarksText(evidence: Partial<TaskEvidence>): string {
+  return remarksOn(evidence)
+    .flatMap((remark) => [describeFinding(remark), remark.detail ?? []].flat())
+    .join('\n');
+}
+
 /** A batch's record in words. Undefined for one that is only bookkeeping. */
 export function batchNoticeOf(event: BatchEvent): Notice | undefined {
   const { type, payload } = event;
   if (type === 'task.finished') {
     return {
       title: `Its session ended: ${payload.status}`,
-      text: [payload.reason ?? payload.report, ...payload.cautions.map(({ message }) => message)].join('\n'),
+      text: `${payload.reason ?? payload.report}\n${remarksText({ ...payload.evidence, cautions: payload.cautions })}`.trim(),
       mood: payload.status === 'success' ? 'good' : 'bad',
     };
   }
