@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, statfsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { codeOf } from '@orca/base';
 import { isWithin, onDisk } from '../git/names.ts';
+import { YOUNG_MS } from '../snapshots/layers.ts';
 import type { Uncovered } from '../snapshots/scanner.ts';
 import type { Snapshots, Step } from '../snapshots/snapshots.ts';
 import { spellingOf } from '../snapshots/spelling.ts';
@@ -75,7 +76,8 @@ export class Backup {
 
   /** Undo would only remove such a file or folder, so it needs no guard. */
   isFromThisTurn(name: string): boolean {
-    const bornAt = this.#spans.length > 0 ? this.#birthOf(name) : 0;
+    // It is zero on a disk that does not record it.
+    const bornAt = (this.#spans.length > 0 && statIfThere(onDisk(this.#snapshots.workspace, name))?.birthtimeMs) || 0;
     return this.#spans.some(({ from, to }) => bornAt >= from && bornAt <= to);
   }
 
@@ -133,11 +135,6 @@ export class Backup {
     return (this.#current?.inventory.uncopied ?? []).filter((name) => !this.isFromThisTurn(name));
   }
 
-  /** Zero on a disk that does not record it. */
-  #birthOf(name: string): number {
-    return statIfThere(onDisk(this.#snapshots.workspace, name))?.birthtimeMs ?? 0;
-  }
-
   async #copyAll(source: Uncovered): Promise<{ copies: List['copies']; inventory: Inventory }> {
     const earlier = this.#current?.copies ?? this.#pool.readList(LATEST)?.copies;
     const inventory = await takeInventory(source, this.#limits, new Set(this.#current?.inventory.uncopied));
@@ -177,7 +174,7 @@ export class Backup {
       // A file that only came into view, as by a new ignore rule, is not the step's to remove.
       const isKnown = seen
         ? seen.from !== 'skipped'
-        : !isWithin(uncopied, name) && this.#birthOf(name) >= before.takenAt - TICK_MS;
+        : !isWithin(uncopied, name) && this.#isNew(name, before);
       if (!was && !isKnown) continue;
       const is = now.copies.get(name) ?? (await this.#lookAgain(name, was));
       const change = { name, from: entryOf(was) ?? seen?.from, to: entryOf(is) };
@@ -186,6 +183,11 @@ export class Backup {
     for (const name of before.guarded)
       if (!statIfThere(onDisk(this.#snapshots.workspace, name))) changes.push({ name, from: 'skipped', to: undefined });
     return changes.sort(byName);
+  }
+
+  #isNew(name: string, { takenAt }: List): boolean {
+    const stats = statIfThere(onDisk(this.#snapshots.workspace, name));
+    return !!stats && (stats.birthtimeMs ? stats.birthtimeMs >= takenAt - TICK_MS : stats.ctimeMs >= takenAt - YOUNG_MS);
   }
 
   /** A file may have left the inventory without leaving the disk. */

@@ -17,7 +17,7 @@ import { deflateSync, inflateSync } from 'node:zlib';
 import * as z from 'zod';
 import { codeOf, OrcaError } from '@orca/base';
 import { onDisk } from '../git/names.ts';
-import { spellingOf } from './spelling.ts';
+import { folded, spellingOf } from './spelling.ts';
 import { blobHeader, blockerOf, type Entry, readVersion, same, stampOf, statIfThere, type Version } from './version.ts';
 
 const PREFIX = 'files-';
@@ -64,13 +64,17 @@ export class Layers {
     if (!this.#loaded) this.#load();
     const below = this.resolve(on).files;
     const entries = new Map<string, Entry>();
-    const wanted = new Set(names);
-    for (const name of wanted) {
+    const [wanted, twins] = [new Set(names), new Set<string>()];
+    const look = (name: string): void => {
       const entry = this.#keep(workspace, name, below.get(name));
       const spelling = typeof entry === 'object' ? spellingOf(workspace, name) : name;
       entries.set(name, spelling === name ? entry : undefined);
       wanted.add(spelling);
-    }
+      // Writing a file under another spelling may have renamed it.
+      if (entry && below.has(name) && !below.get(name)) twins.add(folded(name));
+    };
+    for (const name of wanted) look(name);
+    for (const name of twins.size > 0 ? below.keys() : []) if (twins.has(folded(name)) && !wanted.has(name)) look(name);
     return this.put(on, entries);
   }
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
-import { codeOf } from '@orca/base';
+import { codeOf, ifMissing } from '@orca/base';
 import { onDisk, parentsOf } from '../git/names.ts';
 
 /** For a scan, which meets every build product. */
@@ -63,7 +63,13 @@ export function readVersion(path: Buffer): { version: Version; bytes: Buffer } |
   if (!stats || stats.isDirectory()) return undefined;
   const isLink = stats.isSymbolicLink();
   if (!isLink && (!stats.isFile() || stats.size > MAX_NAMED_BYTES)) return 'skipped';
-  const bytes = isLink ? readlinkSync(path, 'buffer') : readFileSync(path);
+  let bytes: Buffer;
+  try {
+    bytes = isLink ? readlinkSync(path, 'buffer') : readFileSync(path);
+  } catch (error) {
+    // It has only just gone, or a FUSE or network disk still remembered it.
+    return ifMissing(error);
+  }
   return { version: { blob: blobOf(bytes), mode: isLink ? 'symlink' : stats.mode & 0o7777 }, bytes };
 }
 
