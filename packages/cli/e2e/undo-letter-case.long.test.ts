@@ -15,14 +15,21 @@ const canMount =
 /** Runs a script in a project on a disk that ignores letter case: the machine's own, or an exFAT image. */
 async function onCaselessDisk({ root, cwd, env }: World, script: string): Promise<string> {
   const body = `orca() { "${process.execPath}" "${BIN}" "$@"; }; cd project; ${script}`;
-  const run = async (program: string, ...argv: string[]) => (await promisify(execFile)(program, argv, { cwd: root, env })).stdout;
+  const run = async (program: string, ...argv: string[]) =>
+    (await promisify(execFile)(program, argv, { cwd: root, env })).stdout;
   if (ignoresCase) return run('bash', '-ec', body);
   execFileSync('sh', ['-c', 'truncate -s 64M image; mkfs.exfat image'], { cwd: root });
-  return run('unshare', '-m', 'bash', '-ec', `mount -t exfat-fuse -o loop image project; trap 'cd /; umount -l ${cwd}' EXIT; ${body}`);
+  return run(
+    'unshare',
+    '-m',
+    'bash',
+    '-ec',
+    `mount -t exfat-fuse -o loop image project; trap 'cd /; umount -l ${cwd}' EXIT; ${body}`,
+  );
 }
 
 describe.skipIf(!ignoresCase && !canMount)('undo on a disk that ignores letter case', () => {
-  const FILES = "grep -r --exclude-dir=.git --exclude=.gitignore . . | LC_ALL=C sort; echo --";
+  const FILES = 'grep -r --exclude-dir=.git --exclude=.gitignore . . | LC_ALL=C sort; echo --';
   const SETUP = `mkdir Parts; echo button > Button.tsx; echo a > Parts/a; echo log > Parts/a.log; echo secret > Local.env
     printf '*.log\\n*.env\\n' > .gitignore; git init -q; git add -A; git commit -qm first`;
 
@@ -35,7 +42,10 @@ describe.skipIf(!ignoresCase && !canMount)('undo on a disk that ignores letter c
   ])('reverses and redoes a change of case in %s', async (_, replies) => {
     const w = await world(play(...replies));
     const undo = `orca undo last >&2; ${FILES}`;
-    const output = await onCaselessDisk(w, `${SETUP}; ${FILES}; orca exec --mode full-auto go >&2; ${FILES}; ${undo}; ${undo}`);
+    const output = await onCaselessDisk(
+      w,
+      `${SETUP}; ${FILES}; orca exec --mode full-auto go >&2; ${FILES}; ${undo}; ${undo}`,
+    );
     const [original, changed, undone, redone] = output.split('--\n');
     expect(changed).not.toBe(original);
     expect([undone, redone]).toEqual([original, changed]);

@@ -111,7 +111,7 @@ export class ChangeTracker {
   async prepare(): Promise<void> {
     const { recorder } = this;
     if (!recorder || this.failure || this.running.size > 0) return;
-    if (this.commandsFrom || (await recorder.isRepository())) await recorder.snapshots.prepare();
+    if (this.commandsFrom || (await recorder.isRepository())) await recorder.prepare();
   }
 
   /** Confirms by a scan what was taken from events, and lets go of what only a turn needs. */

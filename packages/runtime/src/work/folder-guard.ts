@@ -10,25 +10,22 @@ const MAX_NESTED_VAULTS = 8;
 
 /**
  * For one turn in the user's own folder, answers for all that snapshots do not hold. Each such thing is either kept,
- * in a backup or a vault, or is in `readOnly`.
+ * in a backup or a vault, or is made read-only.
  */
 export class FolderGuard {
-  /** Real paths. */
-  readOnly: string[] = [];
-
   private constructor(
-    private readonly place: { home: string; id: string; cwd: string },
+    private readonly place: { home: string; cwd: string },
     readonly backup: Backup,
   ) {}
 
   static async open(home: string, id: string, cwd: string, snapshots: Snapshots): Promise<FolderGuard> {
     const pool = poolOf(home, cwd);
     await keepFor(home, id, [pool]);
-    return new FolderGuard({ home, id, cwd }, new Backup({ pool, session: id, snapshots }));
+    return new FolderGuard({ home, cwd }, new Backup({ pool, session: id, snapshots }));
   }
 
-  /** Decides how each nested repository is covered, and returns the vaults of those that get one. */
-  async cover(): Promise<Vault[]> {
+  /** Decides how each nested repository is covered, and returns their vaults, with the real paths that have no copy. */
+  async cover(): Promise<{ vaults: Vault[]; readOnly: string[] }> {
     const { home, cwd } = this.place;
     const [vaults, uncopied]: [Vault[], string[]] = [[], []];
     for (const name of this.backup.repositories) {
@@ -37,7 +34,6 @@ export class FolderGuard {
       if (found.length === 0) uncopied.push(`${name}/.git`);
       else if (!found.every((vault) => vault.canKeepPacks())) uncopied.push(`${name}/.git/objects/pack`);
     }
-    this.readOnly = this.backup.readOnly(uncopied).map((name) => join(cwd, toText(name)));
-    return vaults;
+    return { vaults, readOnly: this.backup.readOnly(uncopied).map((name) => join(cwd, toText(name))) };
   }
 }

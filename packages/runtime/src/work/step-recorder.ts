@@ -26,7 +26,10 @@ export class StepRecorder {
   /** Held, so that what they know of their repositories lasts from step to step. */
   #vaults: Vault[] = [];
   #nested: Vault[] = [];
-  #guard: FolderGuard | undefined;
+  #guard: Promise<FolderGuard> | undefined;
+  #readOnly: string[] = [];
+  /** Counts the rests, so that work begun ahead of time does not outlast its turn. */
+  #turn = 0;
   /** The backup's files that this turn has changed. The user hears of each once. */
   readonly #reported = new Set<string>();
   /** When commands ran whose changes no scan has confirmed. */
@@ -40,7 +43,14 @@ export class StepRecorder {
 
   /** What commands must not change, since nothing has a copy of it. */
   get readOnly(): string[] {
-    return this.#guard?.readOnly ?? [];
+    return this.#readOnly;
+  }
+
+  /** Does now, while there is time, the scan and the copying that the next command needs. */
+  async prepare(): Promise<void> {
+    const turn = this.#turn;
+    await this.snapshots.prepare();
+    if (turn === this.#turn) await this.#withGuard(({ backup }) => backup.refresh());
   }
 
   /** Keeps the user's git history, if commands can reach it. */
@@ -60,7 +70,7 @@ export class StepRecorder {
     const { home, id, env } = this.place;
     const marks = await this.#withGuard(async (guard) => {
       await guard.backup.begin();
-      this.#nested = await guard.cover();
+      ({ vaults: this.#nested, readOnly: this.#readOnly } = await guard.cover());
       await keepFor(
         home,
         id,
@@ -73,8 +83,10 @@ export class StepRecorder {
 
   /** Lets go of what only a turn needs. See `Backup.close` for `measured`. */
   async rest(measured: boolean): Promise<void> {
-    const guard = this.#guard;
+    const opening = this.#guard;
     this.#guard = undefined;
+    this.#turn++;
+    const guard = await opening?.catch(() => undefined);
     this.#reported.clear();
     await this.snapshots.rest();
     // A failure here only leaves old copies, which a later turn prunes.
@@ -198,7 +210,11 @@ export class StepRecorder {
     const { home, id, ledger } = this.place;
     if (ledger.header.worktree) return undefined;
     try {
-      return await work((this.#guard ??= await FolderGuard.open(home, id, ledger.header.cwd, this.snapshots)));
+      this.#guard ??= FolderGuard.open(home, id, ledger.header.cwd, this.snapshots).catch((error: unknown) => {
+        this.#guard = undefined;
+        throw error;
+      });
+      return await work(await this.#guard);
     } catch (error) {
       throw codeOf(error) ? new OrcaError(`Ignored and large files could not be kept: ${messageOf(error)}.`) : error;
     }

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, statfsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { codeOf } from '@orca/base';
+import { codeOf, createQueue } from '@orca/base';
 import { isWithin, onDisk } from '../git/names.ts';
 import { YOUNG_MS } from '../snapshots/layers.ts';
 import type { Uncovered } from '../snapshots/scanner.ts';
@@ -25,6 +25,8 @@ import { type Copy, type List, Pool } from './pool.ts';
 /** The list from which the folder's next session starts. */
 const LATEST = 'latest';
 const LOG = /\.log$|(?:^|\/)logs?\//;
+/** An open IDE rewrites this whenever a tab moves. */
+const IDE_STATE = /(?:^|\/)\.idea\/workspace\.xml$/;
 
 interface BackupOptions {
   /** Shared by all the sessions of a folder. */
@@ -44,6 +46,7 @@ export class Backup {
   readonly #pool: Pool;
   readonly #limits: Limits;
   readonly #watch: InventoryWatch;
+  readonly #queue = createQueue();
   #current?: { copies: List['copies']; inventory: Inventory; source: Uncovered };
   /** What the next change is measured from. */
   #before?: List;
@@ -82,7 +85,11 @@ export class Backup {
   }
 
   /** Brings the copies up to date with the last snapshot of the whole workspace. */
-  async refresh(): Promise<Omit<List, 'takenAt'>> {
+  refresh(): Promise<Omit<List, 'takenAt'>> {
+    return this.#queue(() => this.#refresh());
+  }
+
+  async #refresh(): Promise<Omit<List, 'takenAt'>> {
     const source = this.#snapshots.uncovered();
     const isQuiet = (await this.#watch.isQuiet()) && isDeepStrictEqual(this.#current?.source, source);
     const { copies, inventory } = isQuiet && this.#current ? this.#current : await this.#copyAll(source);
@@ -120,9 +127,10 @@ export class Backup {
 
   /** `measured` is false while a step's changes have yet to reach the journal, since its copies must stay until then. */
   async close(measured = true): Promise<void> {
-    await this.#watch.close();
+    await this.#queue(() => this.#watch.close());
     if (!measured || !this.#current) return;
     this.#pool.dropList(this.#session);
+    this.#published = undefined;
     this.#publish(LATEST, { copies: this.#current.copies, uncopied: [], guarded: [], takenAt: Date.now() });
   }
 
@@ -172,13 +180,11 @@ export class Backup {
       const [was, seen] = [before.copies.get(name), seenBySnapshots.get(name)];
       if (seen && seen.from !== 'skipped' && seen.to !== 'skipped') continue;
       // A file that only came into view, as by a new ignore rule, is not the step's to remove.
-      const isKnown = seen
-        ? seen.from !== 'skipped'
-        : !isWithin(uncopied, name) && this.#isNew(name, before);
+      const isKnown = seen ? seen.from !== 'skipped' : !isWithin(uncopied, name) && this.#isNew(name, before);
       if (!was && !isKnown) continue;
       const is = now.copies.get(name) ?? (await this.#lookAgain(name, was));
       const change = { name, from: entryOf(was) ?? seen?.from, to: entryOf(is) };
-      if (!same(change.from, change.to) && (seen || !this.#isLogging(change, was))) changes.push(change);
+      if (!same(change.from, change.to) && (seen || !this.#isAmbient(change, was))) changes.push(change);
     }
     for (const name of before.guarded)
       if (!statIfThere(onDisk(this.#snapshots.workspace, name))) changes.push({ name, from: 'skipped', to: undefined });
@@ -187,7 +193,9 @@ export class Backup {
 
   #isNew(name: string, { takenAt }: List): boolean {
     const stats = statIfThere(onDisk(this.#snapshots.workspace, name));
-    return !!stats && (stats.birthtimeMs ? stats.birthtimeMs >= takenAt - TICK_MS : stats.ctimeMs >= takenAt - YOUNG_MS);
+    return (
+      !!stats && (stats.birthtimeMs ? stats.birthtimeMs >= takenAt - TICK_MS : stats.ctimeMs >= takenAt - YOUNG_MS)
+    );
   }
 
   /** A file may have left the inventory without leaving the disk. */
@@ -199,8 +207,9 @@ export class Backup {
     return (stats.size <= MAX_COPY_BYTES && (await this.#copy(name).catch(() => undefined))) || 'skipped';
   }
 
-  /** Lines added to a log destroy nothing, and the user's own server may be adding them. */
-  #isLogging({ name, to }: Change, was: Copy | undefined): boolean {
+  /** Whether a change destroys nothing and may well be the work of the user's own programs, as lines added to a log are. */
+  #isAmbient({ name, to }: Change, was: Copy | undefined): boolean {
+    if (IDE_STATE.test(name)) return to !== undefined;
     if (!LOG.test(name) || this.#left.has(name) || typeof to !== 'object') return false;
     const found = was && readVersion(onDisk(this.#snapshots.workspace, name));
     return !was || (typeof found === 'object' && blobOf(found.bytes.subarray(0, was.size)) === was.blob);

@@ -5,7 +5,7 @@ import { posix } from 'node:path';
 import { onDisk } from '../git/names.ts';
 
 const FOLDER =
-  /^(?:node_modules|bower_components|jspm_packages|Pods|Carthage|DerivedData|site-packages|__py(?:cache|packages)__|.*\.(?:egg-info|dist-info)|dist(?:-.*)?|_?build|build-.*|cmake-build-.*|CMakeFiles|target|zig-out|_site|storybook-static|coverage|htmlcov|test-results|playwright-report|\.?cache|\.?[\w.-]+[_-]cache|\.(?:angular|astro|build|bundle|cxx|dart_tool|deps|direnv|docusaurus|eggs|elixir_ls|expo|gradle|hypothesis|kotlin|libs|next|nox|nuxt|nx|nyc_output|output|pixi|pnpm-store|stack-work|svelte-kit|tap|terraform|tox|turbo|vite|yarn))$/;
+  /^(?:node_modules|bower_components|jspm_packages|Pods|Carthage|DerivedData|site-packages|__py(?:cache|packages)__|.*\.(?:egg-info|dist-info)|dist(?:-(?:ssr|electron|newstyle))?|_?build|cmake-build-.*|CMakeFiles|target|zig-out|_site|storybook-static|coverage|htmlcov|test-results|playwright-report|\.?cache|\.?[\w.-]+[_-]cache|\.(?:angular|astro|build|cxx|dart_tool|deps|direnv|docusaurus|eggs|elixir_ls|expo|gradle|hypothesis|kotlin|libs|next|nox|nuxt|nx|nyc_output|output|pixi|pnpm-store|stack-work|svelte-kit|tap|terraform|tox|turbo|vite|vs|yarn))$/;
 const FOLDER_BESIDE: [folder: RegExp, manifest: RegExp][] = [
   [/^vendor$/, /^(?:composer\.json|go\.mod|Gemfile|Cargo\.toml)$/],
   [/^deps$/, /^(?:mix\.exs|rebar\.config)$/],
@@ -17,7 +17,7 @@ const FOLDER_BESIDE: [folder: RegExp, manifest: RegExp][] = [
 /** Tools mark their folders with these: any cache, a Python or conda environment, a CMake or Meson build. */
 const MARKERS = ['CACHEDIR.TAG', 'pyvenv.cfg', 'conda-meta', 'CMakeCache.txt', 'meson-info'];
 const FILE =
-  /\.(?:py[co]|[oa]|lo|so|dylib|dll|exe|class|rlib|gc(?:da|no|h)|tsbuildinfo|(?:[cm]?js|css|ts)\.map|pid)$|^\.(?:DS_Store|\w+cache|coverage|pnp\..*)$/;
+  /\.(?:py[co]|[oa]|lo|so|dylib|dll|exe|class|rlib|gc(?:da|no|h)|tsbuildinfo|(?:[cm]?js|css|ts)\.map|pid)$|^\.(?:DS_Store|.*\.sw[m-p]|\w+cache|coverage|pnp\..*)$/;
 /** Git puts these in every new repository. */
 const SAMPLE_HOOK = /\/\.git\/hooks\/[^/]+\.sample$/;
 /** ELF, and Mach-O for one or several processors. */

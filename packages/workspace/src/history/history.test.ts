@@ -45,6 +45,32 @@ describe('kept history', () => {
     expect(await undo(damage)).toEqual({ restored: [], refused: [] });
   });
 
+  it.each([
+    ['git reset -q --hard', ['index']],
+    ['git add one', ['index']],
+    ['git reset -q --hard HEAD~1', ['refs/heads/main', 'index']],
+    ['rm -rf .git', expect.arrayContaining(['HEAD', 'index'])],
+    ['git status -s', []],
+  ])('puts back what was staged before `%s`', async (script, lost) => {
+    const { sh, step, undo } = await project();
+    sh('echo staged | tee one new; git add .; git rm -q two; echo edited > one');
+    const original = sh('git ls-files -s; git show :one');
+    const damage = await step(script);
+    expect([damage.lost, (await undo(damage)).refused]).toEqual([lost, []]);
+    expect(sh('git ls-files -s; git show :one')).toBe(original);
+  });
+
+  it('takes a commit of what was staged for no loss, and keeps what has been staged since', async () => {
+    const { sh, step, undo } = await project();
+    sh('echo staged > one; git add one; git rm -q two');
+    expect((await step('git commit -qm staged')).lost).toEqual([]);
+    sh('echo first > one; git add one');
+    const damage = await step('git reset -q');
+    sh('echo since > one; git add one');
+    expect((await undo(damage)).refused).toMatchObject([{ why: 'one has been staged since' }]);
+    expect(sh('git show :one')).toBe('since\n');
+  });
+
   it('works with SHA-256', async () => {
     const { sh, step, undo } = await project('git init -qb main --object-format=sha256');
     const original = sh(STATE);
