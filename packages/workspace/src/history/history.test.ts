@@ -71,6 +71,14 @@ describe('kept history', () => {
     expect(sh('git show :one')).toBe('since\n');
   });
 
+  it('puts back the versions that Git LFS held', async () => {
+    const { sh, step, undo } = await project();
+    const object = `.git/lfs/objects/ab/cd/abcd${'0'.repeat(60)}`;
+    sh(`mkdir -p $(dirname ${object}); echo unpushed > ${object}`);
+    await undo(await step('rm -rf .git'));
+    expect(sh(`cat ${object}`)).toBe('unpushed\n');
+  });
+
   it('works with SHA-256', async () => {
     const { sh, step, undo } = await project('git init -qb main --object-format=sha256');
     const original = sh(STATE);

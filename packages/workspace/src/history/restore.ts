@@ -4,6 +4,7 @@ import { codeOf, type Environment, listed, messageOf, OrcaError } from '@orca/ba
 import { joinNames, onDisk, toName, toText } from '../git/names.ts';
 import type { Step } from '../snapshots/snapshots.ts';
 import { blockerOf, statIfThere } from '../snapshots/version.ts';
+import { LFS_OBJECTS, lfsObjectsOnlyIn, linkLfsObject } from './large-files.ts';
 import { droppedEntries, lostObjects, lostRefs, lostStaged, STASH } from './losses.ts';
 import { commitAt, isObjectId, refsIn } from './refs.ts';
 import type { Mark, Vault } from './vault.ts';
@@ -77,6 +78,10 @@ class Restorer {
     }
     if (wrecked)
       for (const name of ['refs', 'objects']) await mkdir(join(this.vault.gitDir, name), { recursive: true });
+
+    const { folder, gitDir } = this.vault;
+    for (const name of wrecked ? await lfsObjectsOnlyIn(folder, gitDir) : [])
+      await this.#attempt(name, LFS_OBJECTS, () => linkLfsObject(folder, gitDir, name));
 
     const now = refsIn(await this.now());
     for (const name of lost) {

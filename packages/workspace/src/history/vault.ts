@@ -9,6 +9,7 @@ import { onDisk, toName, toText } from '../git/names.ts';
 import { writeWhole, YOUNG_MS } from '../snapshots/layers.ts';
 import { commonFolder, findRepository, SHA256_SETTING } from '../snapshots/repository.ts';
 import { stampOf, statIfThere } from '../snapshots/version.ts';
+import { LFS_OBJECTS, lfsObjectsOnlyIn, linkLfsObject } from './large-files.ts';
 import { ObjectCopy } from './objects.ts';
 import { commitAt, type GitFiles, refsIn } from './refs.ts';
 import { parseStaged, type Staged } from './staged.ts';
@@ -59,6 +60,7 @@ export class Vault {
   readonly objects: ObjectCopy;
   /** Tells this vault from one that was made in its place after it had been removed. */
   #birth: string | undefined;
+  #lastMark: string | undefined;
   readonly #queue = createQueue();
   readonly #files = new Map<string, { stamp: string; hash: string }>();
   #staged: { stamp: string; hash: string | undefined } | undefined;
@@ -90,7 +92,9 @@ export class Vault {
       const files = KEPT.flatMap((name) => this.#keepFiles(name));
       const staged = await this.#keepStaged(files, checkout, env);
       const absent = this.#save((await this.objects.update()).join('\n'));
-      return `${basename(this.folder)}-${this.#save(JSON.stringify({ files, absent, staged, checkout }))}`;
+      const mark = `${basename(this.folder)}-${this.#save(JSON.stringify({ files, absent, staged, checkout }))}`;
+      if (mark !== this.#lastMark) await this.#keepLfsObjects();
+      return (this.#lastMark = mark);
     });
   }
 
@@ -176,6 +180,13 @@ export class Vault {
     return this.#staged.hash;
   }
 
+  async #keepLfsObjects(): Promise<void> {
+    if (statIfThere(join(this.gitDir, LFS_OBJECTS))?.dev !== statSync(this.folder).dev) return;
+    // Another process may be linking the same one.
+    for (const name of await lfsObjectsOnlyIn(this.gitDir, this.folder))
+      await linkLfsObject(this.gitDir, this.folder, name).catch(() => {});
+  }
+
   #open(): void {
     const source = join(this.folder, 'source');
     if (!existsSync(source)) this.#create();
@@ -183,7 +194,7 @@ export class Vault {
     if (birth === this.#birth) return;
     this.#birth = birth;
     this.#files.clear();
-    this.#staged = undefined;
+    this.#staged = this.#lastMark = undefined;
     this.objects.forget();
   }
 
