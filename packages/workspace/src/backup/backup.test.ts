@@ -60,7 +60,7 @@ describe('a backup', () => {
     ] as const) {
       await step(':');
       const found = await step(script);
-      expect(found.names, script).toEqual(names);
+      expect([script, found.names]).toEqual([script, names]);
       steps.push(...found.steps);
     }
     await undoSteps(snapshots, steps);

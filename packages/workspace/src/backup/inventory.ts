@@ -147,7 +147,7 @@ export function fewMounts(names: readonly string[]): string[] {
   let mounts = [...new Set(names)];
   for (let most = MAX_UNCOPIED_IN_FOLDER; ; most = 0) {
     const counts = new Map<string, number>();
-    for (const folder of mounts.map(posix.dirname)) counts.set(folder, (counts.get(folder) ?? 0) + 1);
+    for (const folder of mounts.map((name) => posix.dirname(name))) counts.set(folder, (counts.get(folder) ?? 0) + 1);
     const isCrowded = (folder: string): boolean => folder !== '.' && (counts.get(folder) ?? 0) > most;
     const fewer = [...new Set(mounts.map((name) => (isCrowded(posix.dirname(name)) ? posix.dirname(name) : name)))];
     if (fewer.length <= MAX_UNCOPIED) return fewer.sort();
