@@ -20,7 +20,7 @@ it('takes twelve tasks, with a dependency, a conflict and a clash, to main in th
   const id = await w.batch(['copy after t0', 'left', 'right', 'rename', 'tax', ...plain]);
   const screen = await w.ok(['wait', id]);
   expect(screen).toMatch(
-    /success.*12 landed.*sent back once.*caveats\n {2}copy: I did not check its encoding\..*Cost: \$.*orca merge/s,
+    /success.*12 landed.*sent back once.*reports\n {2}copy: Copied it\. I did not check its encoding\..*Cost: \$.*orca merge/s,
   );
   expect([w.git('rev-parse', 'HEAD'), w.git('status', '--porcelain')]).toEqual([start, '']);
   const listing = await w.ok(['ps']);
@@ -108,7 +108,8 @@ it('exits 3 while a session asks, and goes on once it is answered', async () => 
 });
 
 it('stops at its cap, and goes on only under a higher one', async () => {
-  const w = await batches({}, { config: 'max_parallel_sessions = 1' });
+  // The cap may cut off the first call before it runs.
+  const w = await batches({ a: [write('a.txt', 'a'), write('a.txt', 'b')] }, { config: 'max_parallel_sessions = 1' });
   const id = await w.batch(['a', 'b', 'c'], ['--max-batch-cost-usd', '0.000001']);
   expect((await w.orca(['wait', id])).code).toBe(4);
   expect(w.simulator.requests.length).toBeLessThanOrEqual(2);

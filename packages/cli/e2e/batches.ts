@@ -1,4 +1,7 @@
 // Helpers for tests of batches.
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync } from 'node:fs';
+import { join } from 'node:path';
 import type { ScriptedReply } from '@orca/probes/simulator';
 import type { BatchSummary } from '@orca/protocol';
 import { fleet } from './background.ts';
@@ -29,11 +32,19 @@ export async function batches(replies: Replies, options: WorldOptions = {}) {
     ...w,
     summary,
     states: async (id: string) => Object.fromEntries((await summary(id)).tasks.map(({ name, state }) => [name, state])),
-    /** `tasks` are as in "b after a". */
+    /** Whether `command` passes in a fresh clone of the batch's branch. */
+    async passesInClone(id: string, command: string) {
+      const clone = mkdtempSync(join(w.root, 'clone-'));
+      w.git('clone', '-q', '--no-local', '--branch', (await summary(id)).branch, '.', clone);
+      return spawnSync('sh', ['-ec', command], { cwd: clone, env: w.env }).status === 0;
+    },
+    /** `tasks` are as in "b after a", with any more of a task's first lines below that. */
     async batch(tasks: string[], flags: string[] = []) {
-      const sections = tasks
-        .map((task) => task.split(' after '))
-        .map(([name, after = '']) => `## ${name}\nafter: ${after}\nDo ${name}.\n`);
+      const sections = tasks.map((task) => {
+        const [first = '', ...lines] = task.split('\n');
+        const [name, after = ''] = first.split(' after ');
+        return [`## ${name}`, `after: ${after}`, ...lines, `Do ${name}.\n`].join('\n');
+      });
       w.put('../backlog.md', sections.join('\n'));
       return (
         await w.ok(['batch', '../backlog.md', '--verifier', 'sh check.sh', '--mode', 'full-auto', ...flags])

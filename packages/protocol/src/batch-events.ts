@@ -26,10 +26,32 @@ export const backlogSchema = object({
 
 const terms = object({
   flags: flagsSchema,
-  verifier: string().optional(),
+  verifier: flagsSchema.shape.verifier,
+  ratchet: boolean().optional(),
   max_cost_usd: number(),
   max_parallel: number(),
 });
+
+/** What the judge said of one commit. A list of tests is left out if it is empty. */
+const verdict = object({
+  passed: boolean(),
+  /** The command that failed, or all that passed. Empty if there are none. */
+  command: string(),
+  output: string(),
+  clean: boolean().optional(),
+  /** What the output does not show, such as which failures are new. */
+  explanation: string().optional(),
+  known_failures: array(string()).optional(),
+  /** It failed on `known_failures` alone, so a ratchet would accept it. */
+  only_known: boolean().optional(),
+  flaky: array(string()).optional(),
+  no_tests: boolean().optional(),
+  /** Why verdicts on this project are not clean. */
+  notes: array(string()).optional(),
+  /** How many runs it took. What is remembered takes none. */
+  runs: number().optional(),
+});
+const failure = verdict.pick({ command: true, output: true, explanation: true });
 
 export const batchPayloadSchemas = {
   'batch.started': object({
@@ -51,9 +73,10 @@ export const batchPayloadSchemas = {
       ends: status.optional(),
     })
     .describe('A machine took a transition. `message` and `ends` are what its guard says of it.'),
-  'base.checked': object({ commit: string(), passed: boolean(), output: string() }).describe(
-    'The verifier ran on a commit that the queue did not make.',
-  ),
+  'base.checked': verdict
+    .partial({ command: true })
+    .extend({ commit: string() })
+    .describe('The verifier ran on a commit that the queue did not make.'),
   'task.started': object({ task, session_id: string() }).describe("A task's session is about to be made."),
   'task.spent': object({ task, cost_usd: number() }).describe('All that its session has cost so far.'),
   'task.asked': object({ task, request: string().nullable() }).describe(
@@ -67,9 +90,13 @@ export const batchPayloadSchemas = {
     cautions: payloadSchemas['work.reviewed'].shape.cautions,
     work: object({ start: string(), commit: string(), empty: boolean() }).optional(),
     evidence: evidence.optional(),
+    ...verdict.pick({ clean: true, known_failures: true, flaky: true }).shape,
   }).describe('Its session came to rest. `work` is what `commit` changes from `start`.'),
   'task.work_missing': object({ task }).describe(
     "The repository has lost its commit, so its session's files are read again.",
+  ),
+  'task.cautioned': object({ task, caution: payloadSchemas['work.reviewed'].shape.cautions.element }).describe(
+    'The queue found something that its session could not.',
   ),
   'task.approved': object({ task, cautions: array(string()) }).describe('The user accepted these cautions.'),
   'task.deferred': object({ task, behind: task }).describe(
@@ -78,17 +105,25 @@ export const batchPayloadSchemas = {
   'task.rejected': object({
     task,
     conflicts: array(string()),
-    failure: object({ command: string(), output: string() }).optional(),
+    failure: failure.optional(),
   }).describe("Its work conflicts with the batch's branch, or fails a verifier when merged with it."),
   'task.sent_back': object({ task }).describe('Its session has been told of that, and has the newer files.'),
   'task.freed': object({ task, kept: string().optional() }).describe(
     'Its workspace is gone, unless `kept` says why not.',
   ),
   'queue.combined': object({ commits }).describe('The candidate: one commit for each task, above the tip.'),
-  'queue.verified': object({ command: string(), passed: boolean(), output: string() }).describe(
-    'The verifiers ran on the candidate. `command` is the last that ran, and is empty if there is none.',
-  ),
+  'queue.verified': verdict
+    .extend({ doubt: z.enum(['lost_test', 'undone_fix']).optional() })
+    .describe('The candidate was judged. With `doubt`, its commands passed, but it may not land as it is.'),
   'queue.landed': object({ commits }).describe("The batch's branch moved to the last of these."),
+  'queue.tip_checked': verdict
+    .extend({ commit: string() })
+    .describe("The tip was judged cold, by the verifier and by every landed task's own."),
+  'queue.bisected': object({
+    runs: number(),
+    blame: object({ culprit: task, onto: string(), failure }).optional(),
+  }).describe('The search for the task that made the tip fail ended. The branch is about to go back to `onto`.'),
+  'queue.took_off': object({}).describe('The branch went back. That task and all after it are in the queue again.'),
 };
 
 export type BatchEventType = keyof typeof batchPayloadSchemas;
@@ -101,4 +136,6 @@ export type BatchEvent<Type extends BatchEventType = BatchEventType> = {
 export type Backlog = z.infer<typeof backlogSchema>;
 export type TaskSpec = Backlog['tasks'][number];
 export type BatchTerms = z.infer<typeof terms>;
+export type BatchVerdict = z.infer<typeof verdict>;
+export type TaskFailure = z.infer<typeof failure>;
 export type TaskWork = NonNullable<BatchPayload<'task.finished'>['work']>;

@@ -1,11 +1,22 @@
 // The one fold of a batch's journal. Its machines and every front end read this.
 import { isAllowed } from './allowances.ts';
-import type { BatchEvent, BatchPayload, BatchTerms, TaskSpec } from './batch-events.ts';
+import type { BatchEvent, BatchPayload, BatchTerms, BatchVerdict, TaskSpec, TaskWork } from './batch-events.ts';
 import type { Caution, Status } from './events.ts';
+import { commandsOf } from './verifier.ts';
 
 /** Tests check that these lists match the machines' states. */
 export const TASK_STATES = ['waiting', 'running', 'queued', 'landed', 'held', 'failed', 'skipped'] as const;
-export const QUEUE_STATES = ['idle', 'gathering', 'combining', 'verifying', 'landing', 'rejecting'] as const;
+export const QUEUE_STATES = [
+  'idle',
+  'gathering',
+  'combining',
+  'verifying',
+  'landing',
+  'rejecting',
+  'checkingTip',
+  'bisecting',
+  'takingOff',
+] as const;
 export const BATCH_STATES = ['checkingBase', 'running', 'draining', 'stopping', 'holding', 'finished'] as const;
 
 export type TaskState = (typeof TASK_STATES)[number];
@@ -38,26 +49,50 @@ export interface BatchTask extends TaskSpec {
   /** On the batch's branch. */
   commit?: string;
   freed?: BatchPayload<'task.freed'>;
+  /** Of the last verdict on its work: its session's, and then that of the commit with which it landed. */
+  clean: boolean;
+  knownFailures: string[];
+  /** Set when it is taken off the branch, until a new session has its work. The old one's workspace is gone. */
+  takenOff?: { sessionId?: string; result: BatchPayload<'task.finished'> & { work: TaskWork } };
+  /** It once made the tip fail after passing a quick trial, so its trials are cold. */
+  blamed?: boolean;
+  /** Sessions that it had before this one. */
+  earlierSessions: string[];
 }
 
 interface MergeQueue {
   state: QueueState;
   /** The commits under trial. */
   candidate: BatchPayload<'queue.combined'>['commits'];
-  /** The verifiers' results on that candidate. */
-  trials: BatchPayload<'queue.verified'>[];
+  /** The verdict on that candidate. */
+  trial?: BatchPayload<'queue.verified'>;
   /** Tasks among which one is known to fail. */
   suspects: string[];
   runs: number;
-  /** Candidates that failed and then passed. */
+  /** Verdicts in which something failed and then passed. */
   flakes: number;
+  /** What has landed since the branch was last checked or merged, and so may still be taken off. */
+  unchecked: { task: string; parent: string; commit: string }[];
+  /** Cleared when the tip moves or the terms change. */
+  tipCheck?: BatchPayload<'queue.tip_checked'>;
+  blame?: BatchPayload<'queue.bisected'>['blame'];
+  /** The commands that the tip has failed. Those of landed tasks are part of every later trial. */
+  watched: Set<string>;
 }
 
 export class BatchSnapshot {
   readonly header: BatchPayload<'batch.started'>;
   /** In the backlog's order. */
   readonly tasks = new Map<string, BatchTask>();
-  readonly queue: MergeQueue = { state: 'idle', candidate: [], trials: [], suspects: [], runs: 0, flakes: 0 };
+  readonly queue: MergeQueue = {
+    state: 'idle',
+    candidate: [],
+    suspects: [],
+    runs: 0,
+    flakes: 0,
+    unchecked: [],
+    watched: new Set(),
+  };
   readonly createdAt: number;
   promptedAt: number;
   updatedAt: number;
@@ -66,9 +101,14 @@ export class BatchSnapshot {
   /** Set while it holds or has finished. */
   outcome?: { status: Status; reason: string };
   stop?: BatchPayload<'batch.stopped'>;
-  /** Cleared when the verifier changes. */
+  /** Cleared when the verifier or the ratchet changes. */
   baseCheck?: BatchPayload<'base.checked'>;
   tip: string;
+  /** The last commit of the branch that passed cold. */
+  sound: { commit: string; verdict?: BatchVerdict };
+  /** The last verdict that accepted the tip. */
+  verdict?: BatchVerdict;
+  readonly flaky = new Set<string>();
   costUsd = 0;
   merged = false;
   /** The first results since it was last set going, up to the first success. */
@@ -82,6 +122,7 @@ export class BatchSnapshot {
     this.header = payload;
     this.terms = payload.terms;
     this.tip = payload.worktree.base;
+    this.sound = { commit: this.tip };
     this.createdAt = this.promptedAt = this.updatedAt = timestamp_ms;
     for (const spec of payload.backlog.tasks) {
       const task: BatchTask = {
@@ -92,6 +133,9 @@ export class BatchSnapshot {
         approved: [],
         sendBacks: 0,
         conflicts: [],
+        clean: false,
+        knownFailures: [],
+        earlierSessions: [],
       };
       this.tasks.set(spec.name, task);
       this.#byState.get('waiting')?.add(task);
@@ -100,6 +144,11 @@ export class BatchSnapshot {
 
   get atRest(): boolean {
     return this.state === 'holding' || this.state === 'finished';
+  }
+
+  /** A commit that the branch holds for sure, even if a crash came while it was being moved back. */
+  get known(): string {
+    return this.queue.blame?.onto ?? this.tip;
   }
 
   /** In the order in which they came to it, which for `queued` is the queue's. */
@@ -138,7 +187,8 @@ export class BatchSnapshot {
     if (task) return this.#applyToTask(task, event);
     switch (event.type) {
       case 'batch.resumed':
-        if (event.payload.terms.verifier !== this.terms.verifier) this.baseCheck = undefined;
+        if (!judgesAlike(event.payload.terms, this.terms)) this.baseCheck = queue.tipCheck = undefined;
+        if (!queue.tipCheck?.passed) queue.tipCheck = undefined;
         this.terms = event.payload.terms;
         this.promptedAt = event.timestamp_ms;
         this.stop = undefined;
@@ -149,6 +199,7 @@ export class BatchSnapshot {
         break;
       case 'batch.merged':
         this.merged = true;
+        queue.unchecked = [];
         break;
       case 'state.changed': {
         const { machine, to, ends = 'failed', message = '' } = event.payload;
@@ -160,29 +211,90 @@ export class BatchSnapshot {
       }
       case 'base.checked':
         this.baseCheck = event.payload;
-        if (event.payload.passed) this.tip = event.payload.commit;
+        for (const name of event.payload.flaky ?? []) this.flaky.add(name);
+        if (!event.payload.passed) break;
+        // Going back past commits of the user's would drop them.
+        if (event.payload.commit !== this.tip)
+          Object.assign(queue, { unchecked: [], tipCheck: undefined, blame: undefined });
+        this.tip = event.payload.commit;
+        this.verdict = { command: '', ...event.payload };
+        this.sound = { commit: this.tip, verdict: this.verdict };
         break;
+      default:
+        this.#applyToQueue(event);
+    }
+  }
+
+  #applyToQueue({ type, payload }: BatchEvent): void {
+    const { queue } = this;
+    switch (type) {
       case 'queue.combined':
-        queue.candidate = event.payload.commits;
-        queue.trials = [];
+        Object.assign(queue, { candidate: payload.commits, trial: undefined, blame: undefined });
         break;
       case 'queue.verified':
-        if (event.payload.command) queue.runs++;
-        if (event.payload.passed && queue.trials.length > 0) queue.flakes++;
-        if (!event.payload.passed) queue.suspects = queue.candidate.map((each) => each.task);
-        queue.trials.push(event.payload);
+        this.#count(payload);
+        // An earlier Orca tried a candidate again by itself.
+        if (payload.passed && queue.trial) queue.flakes++;
+        if (!payload.passed) queue.suspects = queue.candidate.map((each) => each.task);
+        queue.trial = payload;
         break;
-      case 'queue.landed':
-        for (const { task: name, commit } of event.payload.commits) {
-          Object.assign(this.tasks.get(name) ?? {}, { commit });
+      case 'queue.landed': {
+        const { clean = false, known_failures: knownFailures = [] } = queue.trial ?? {};
+        for (const { task: name, commit } of payload.commits) {
+          Object.assign(this.tasks.get(name) ?? {}, { commit, clean, knownFailures });
           queue.suspects = queue.suspects.filter((suspect) => suspect !== name);
+          queue.unchecked.push({ task: name, parent: this.tip, commit });
           this.tip = commit;
         }
-        queue.candidate = [];
+        Object.assign(queue, { candidate: [], tipCheck: undefined });
+        this.verdict = queue.trial;
         this.merged = false;
+        break;
+      }
+      case 'queue.tip_checked':
+        this.#count(payload);
+        Object.assign(queue, { tipCheck: payload, blame: undefined });
+        for (const task of this.inState('landed')) task.clean = payload.passed && payload.clean === true;
+        this.verdict = payload.passed ? payload : undefined;
+        if (!payload.passed) break;
+        this.sound = { commit: payload.commit, verdict: payload };
+        queue.unchecked = [];
+        break;
+      case 'queue.bisected':
+        queue.runs += payload.runs;
+        queue.blame = payload.blame;
+        break;
+      case 'queue.took_off':
+        this.#takeOff();
         break;
       default:
     }
+  }
+
+  #count({ command, runs = Number(command !== ''), flaky = [] }: BatchVerdict): void {
+    this.queue.runs += runs;
+    if (flaky.length > 0) this.queue.flakes++;
+    for (const name of flaky) this.flaky.add(name);
+  }
+
+  /** The culprit is rejected. The tasks after it wait behind it, since they may build on it. */
+  #takeOff(): void {
+    const { queue } = this;
+    if (!queue.blame) return;
+    const { culprit, onto, failure } = queue.blame;
+    const at = queue.unchecked.findIndex(({ task }) => task === culprit);
+    for (const { task: name, parent, commit } of at < 0 ? [] : queue.unchecked.splice(at)) {
+      const task = this.tasks.get(name);
+      if (!task?.result?.work) continue;
+      const result = { ...task.result, work: { ...task.result.work, start: parent, commit } };
+      Object.assign(task, { result, commit: undefined, takenOff: { sessionId: task.sessionId, result } });
+      if (name !== culprit) task.behind = culprit;
+      else Object.assign(task, { blamed: true, conflicts: [], rejection: { task: name, conflicts: [], failure } });
+    }
+    queue.watched.add(failure.command);
+    Object.assign(queue, { tipCheck: undefined, blame: undefined });
+    this.tip = onto;
+    if (onto === this.sound.commit) this.verdict = this.sound.verdict;
   }
 
   #applyToTask(task: BatchTask, { type, payload }: BatchEvent): void {
@@ -192,7 +304,8 @@ export class BatchSnapshot {
         break;
       case 'task.started':
         // If the user removed an earlier session, its cost stays in the batch's.
-        Object.assign(task, { sessionId: payload.session_id, costUsd: 0 });
+        if (task.sessionId) task.earlierSessions.push(task.sessionId);
+        Object.assign(task, { sessionId: payload.session_id, costUsd: 0, freed: undefined });
         break;
       case 'task.spent':
         this.costUsd += payload.cost_usd - task.costUsd;
@@ -202,13 +315,22 @@ export class BatchSnapshot {
         task.asking = payload.request ?? undefined;
         break;
       case 'task.finished':
-        task.result = payload;
+        Object.assign(task, {
+          result: payload,
+          clean: payload.clean ?? false,
+          knownFailures: payload.known_failures ?? [],
+        });
+        for (const name of payload.flaky ?? []) this.flaky.add(name);
         task.rejection = undefined;
         if (payload.status === 'success' && task.reports.at(-1) !== payload.report) task.reports.push(payload.report);
         if (payload.status !== 'cancelled' && this.opening.at(-1)?.status !== 'success') this.opening.push(payload);
         break;
       case 'task.work_missing':
         task.result = undefined;
+        break;
+      case 'task.cautioned':
+        task.result &&= { ...task.result, cautions: [...task.result.cautions, payload.caution] };
+        if (openCautions(task).length > 0) this.queue.suspects = [];
         break;
       case 'task.approved':
         task.approved.push(...payload.cautions);
@@ -224,6 +346,7 @@ export class BatchSnapshot {
         break;
       case 'task.sent_back':
         task.rejection = undefined;
+        task.takenOff = undefined;
         task.sendBacks++;
         break;
       case 'task.freed':
@@ -237,10 +360,16 @@ export class BatchSnapshot {
     // A failed task that is resumed starts afresh, with whatever the user has made of its workspace.
     if (task.state === 'failed') Object.assign(task, { result: undefined, rejection: undefined, sendBacks: 0 });
     if (to === 'running') task.result = undefined;
+    const behind = task.state === 'landed' ? task.behind : undefined;
     this.#byState.get(task.state)?.delete(task);
-    Object.assign(task, { state: to, reason: message, ends, asking: undefined, behind: undefined });
+    Object.assign(task, { state: to, reason: message, ends, asking: undefined, behind });
     this.#byState.get(task.state)?.add(task);
   }
+}
+
+/** Whether a verdict under one set of terms holds under the other. */
+export function judgesAlike(a: BatchTerms, b: BatchTerms): boolean {
+  return JSON.stringify([commandsOf(a.verifier), !a.ratchet]) === JSON.stringify([commandsOf(b.verifier), !b.ratchet]);
 }
 
 /** The cautions that neither the user nor the backlog has accepted. */

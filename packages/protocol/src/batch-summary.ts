@@ -12,6 +12,9 @@ import {
 import type { Status } from './events.ts';
 import { lastLines } from './outcome.ts';
 import { type TaskEvidence, taskEvidence } from './task-evidence.ts';
+import { describeVerifier } from './verifier.ts';
+
+const MAX_NAMED_TESTS = 10;
 
 export interface TaskSummary extends TaskEvidence {
   name: string;
@@ -23,6 +26,10 @@ export interface TaskSummary extends TaskEvidence {
   cost_usd: number;
   send_backs: number;
   commit: string | null;
+  /** Whether its work passed the verifier cold, in a clean room with nothing borrowed. */
+  clean: boolean;
+  /** The tests that failed before its work, and still did with it. */
+  known_failures: string[];
   /** Whether it goes no further without the user. */
   needs_user: boolean;
   /** What it waits for, or why it stopped. */
@@ -46,8 +53,17 @@ export interface BatchSummary {
   cwd: string;
   branch: string;
   verifier: string | null;
-  /** The last lines of the verifier, if it failed on the starting commit. */
+  ratchet: boolean;
+  /** The last lines of the verifier, if it failed on the starting commit, or on a tip that no task is to blame for. */
   verifier_output?: string;
+  /** Whether the tip passed cold, in a clean room with nothing borrowed. */
+  clean: boolean;
+  /** The tests that failed at the start, and still fail on the tip. */
+  known_failures: string[];
+  /** Tests that both failed and passed on the same files, or the command if it names none. */
+  flaky: string[];
+  /** What qualifies the verdict on the tip, in words. */
+  remarks: string[];
   merged: boolean;
   cost_usd: number;
   max_cost_usd: number;
@@ -63,6 +79,7 @@ export function summarizeBatch(batch: BatchSnapshot): BatchSummary {
   const trying = ['verifying', 'landing', 'rejecting'].includes(queue.state)
     ? queue.candidate.map(({ task }) => task)
     : [];
+  const refusal = [baseCheck, batch.atRest ? queue.tipCheck : undefined].find((check) => check?.passed === false);
   const queued = batch.inState('queued').map(({ name }) => name);
   return {
     id: batch.id,
@@ -72,8 +89,13 @@ export function summarizeBatch(batch: BatchSnapshot): BatchSummary {
     reason: batch.outcome?.reason ?? '',
     cwd: header.worktree.source,
     branch: header.worktree.branch,
-    verifier: terms.verifier ?? null,
-    verifier_output: baseCheck?.passed === false ? lastLines(baseCheck.output).join('\n') : undefined,
+    verifier: terms.verifier ? describeVerifier(terms.verifier) : null,
+    ratchet: terms.ratchet ?? false,
+    verifier_output: refusal && lastLines(refusal.output).join('\n'),
+    clean: batch.verdict?.clean ?? false,
+    known_failures: (refusal ?? batch.verdict)?.known_failures ?? [],
+    flaky: [...batch.flaky],
+    remarks: remarksOnTip(batch),
     merged: batch.merged,
     cost_usd: batch.costUsd,
     max_cost_usd: terms.max_cost_usd,
@@ -87,6 +109,8 @@ export function summarizeBatch(batch: BatchSnapshot): BatchSummary {
       cost_usd: task.costUsd,
       send_backs: task.sendBacks,
       commit: task.commit ?? null,
+      clean: task.clean,
+      known_failures: task.knownFailures,
       needs_user: task.state === 'held' || task.state === 'failed' || task.asking !== undefined,
       activity: task.asking ?? task.reason ?? activityOf(batch, task, trying),
       ...taskEvidence(task),
@@ -97,6 +121,18 @@ export function summarizeBatch(batch: BatchSnapshot): BatchSummary {
     prompted_ms: batch.promptedAt,
     updated_ms: batch.updatedAt,
   };
+}
+
+function remarksOnTip({ verdict, baseCheck, flaky }: BatchSnapshot): string[] {
+  const { known_failures: known = [], no_tests, notes = baseCheck?.notes ?? [] } = verdict ?? {};
+  return [
+    no_tests ? 'The verifier ran no test, so this is not verified.' : '',
+    known.length > 0 ? `Still failing, as at the start: ${listed(known, MAX_NAMED_TESTS)}.` : '',
+    flaky.size > 0
+      ? `Flaky, having both failed and passed on the same files: ${listed([...flaky], MAX_NAMED_TESTS)}.`
+      : '',
+    ...notes,
+  ].filter(Boolean);
 }
 
 function reportsOf({ reports, result }: BatchTask): Pick<TaskSummary, 'report' | 'earlier_reports'> {
@@ -128,10 +164,15 @@ export function describeBatchState({ state, status }: BatchSummary): string {
   return state === 'checkingBase' ? 'checking base' : state;
 }
 
+const TIP_WORK: Partial<Record<QueueState, string>> = {
+  checkingTip: 'checking the branch in a fresh clone',
+  bisecting: 'finding the task that broke the branch',
+};
+
 /** As in "verifying a, b; 3 more queued". Empty when it has nothing to do. */
 export function describeQueue({ queue: { state, trying, queued } }: BatchSummary): string {
   const others = queued.filter((name) => !trying.includes(name)).length;
-  const now = trying.length > 0 && `${state} ${listed(trying, 4)}`;
+  const now = trying.length > 0 ? `${state} ${listed(trying, 4)}` : TIP_WORK[state];
   return [now, others > 0 && `${others} ${now ? 'more ' : ''}queued`].filter(Boolean).join('; ');
 }
 
@@ -164,7 +205,13 @@ export function describeBatchEvent({ type, payload }: BatchEvent): string | unde
     case 'queue.combined':
       return payload.commits.length > 0 ? `queue tries ${namesIn(payload.commits)}` : undefined;
     case 'queue.verified':
+      if (payload.doubt === 'lost_test') return 'queue found that a test no longer runs';
+      if (payload.doubt === 'undone_fix') return 'queue found that a test which one task fixed fails again';
       return payload.command ? `queue ${payload.passed ? 'passed' : 'failed'} \`${payload.command}\`` : undefined;
+    case 'queue.tip_checked':
+      return `${payload.commit.slice(0, 7)} ${payload.passed ? 'passes its last check' : `fails \`${payload.command}\` in a fresh clone`}`;
+    case 'queue.bisected':
+      return payload.blame && `${payload.blame.culprit} broke that, and is taken off with all that landed after it`;
     case 'queue.landed':
       return `${namesIn(payload.commits)} landed`;
     default:

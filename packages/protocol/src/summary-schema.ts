@@ -35,6 +35,7 @@ export const summarySchema = object({
   verified: boolean().optional(),
   clean: boolean().optional(),
   known_failures: z.array(string()).optional(),
+  flaky: z.array(string()).optional(),
   /** What it is doing, or why it stopped. */
   activity: string(),
   /** The model's last report, cut if it is long. Absent during a turn. */

@@ -46,6 +46,7 @@ export function summarize(id: string, snapshot: SessionSnapshot, broken?: Error)
     verified: turn.verified,
     clean: verdict?.clean,
     known_failures: verdict?.known_failures,
+    flaky: verdict?.flaky,
     report: turn.open || !outcome ? undefined : shortened(outcome.report),
     cautions: snapshot.cautions,
     hints: !turn.open && shown.length > 0 ? shown : undefined,

@@ -3,7 +3,8 @@ import { createReadStream, existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { messageOf, OrcaError, plural } from '@orca/base';
 import { DEFAULT_BATCH_COST_USD, markUnreported } from '@orca/fleet/client';
-import { formatCost } from '@orca/protocol';
+import { type Flags, formatCost } from '@orca/protocol';
+import { loadSettings } from '@orca/runtime';
 import { withClient } from '../client.ts';
 import { readInput } from '../input.ts';
 import { cwdOf, flagsOf, type SessionOptions } from '../options.ts';
@@ -31,10 +32,12 @@ async function start(file: string, options: BatchOptions): Promise<void> {
     .then((text) => parseBacklog(text, basename(name)))
     .catch((error: unknown) => Promise.reject(new OrcaError(`Cannot use ${name}. ${messageOf(error)}`)));
   warnings.forEach(warn);
+  const [cwd, flags] = [cwdOf(options), flagsOf(options)];
+  if (!flags.verifier) await warnIfUnverified(cwd, flags);
   await withClient(async (client) => {
     const started = await client.batches.start(backlog, {
-      cwd: cwdOf(options),
-      flags: flagsOf(options),
+      cwd,
+      flags,
       goal,
       remote: options.remote,
       maxCostUsd,
@@ -43,10 +46,15 @@ async function start(file: string, options: BatchOptions): Promise<void> {
     await markUnreported(client.home, id);
     say(id);
     started.warnings.forEach(warn);
-    if (!verifier) warn('There is no verifier, so tasks land unchecked. Give --verifier, or run `orca init`.');
     notify(
       `${plural(backlog.tasks.length, 'task')} will land on ${branch}${verifier ? `, verified by \`${verifier}\`` : ''}.`,
     );
     notify(`The batch may spend ${formatCost(maxCostUsd)} (--max-batch-cost-usd). Next: orca wait ${id}`);
   });
+}
+
+async function warnIfUnverified(cwd: string, flags: Flags): Promise<void> {
+  if ((await loadSettings({ cwd, flags, env: process.env })).settings.verifier) return;
+  const found = (await import('@orca/runtime/init')).missingVerifierWarning(cwd, process.env);
+  warn(found ?? 'There is no verifier, so tasks land unchecked. Give --verifier.');
 }

@@ -43,6 +43,7 @@ export function batchReport(batch: BatchSummary, width?: number): Line[] {
     ...section(`Landed on ${batch.branch}`, landedLines(id, landed, width)),
     ...section("The models' reports", reportLines(tasks.filter(({ report, activity }) => report !== activity))),
     [''],
+    ...batch.remarks.map((remark): Line => [remark, 'yellow']),
     [describeCost(batch)],
     ...nextSteps(batch, landed.length).map((step): Line => [step, 'cyan']),
   ];

@@ -1,13 +1,19 @@
 // A batch as a whole: when it spends, when it holds for the user, and how it ends.
-import { plural } from '@orca/base';
-import { formatCost, type Status } from '@orca/protocol';
+import { listed, plural } from '@orca/base';
+import { type BatchPayload, formatCost, type Status } from '@orca/protocol';
 import { defineChart, goTo, type Guards, when } from '../machine/chart.ts';
 
 /** If this many of the first tasks fail in the same way, the set-up is the likely cause. */
 export const ALIKE_FAILURES = 3;
 
+const MAX_NAMED_TESTS = 20;
+
 export interface BatchFacts {
-  basePassed: boolean;
+  id: string;
+  ratchet: boolean;
+  /** The verdicts on the commit that tasks start from, and on the tip once all has landed that can. */
+  base: BatchPayload<'base.checked'> | null;
+  tip: BatchPayload<'queue.tip_checked'> | null;
   tasks: number;
   landed: number;
   failed: number;
@@ -30,11 +36,26 @@ function isQuiet({ atWork, asking }: BatchFacts): boolean {
   return atWork + asking === 0;
 }
 
+function describeRedBase({ id, base, ratchet }: BatchFacts): string {
+  const { known_failures: failing = [], only_known, explanation } = base ?? {};
+  return [
+    'The commit that tasks would start from already fails the verifier.',
+    failing.length > 0 ? `Failing: ${listed(failing, MAX_NAMED_TESTS)}.` : explanation,
+    only_known && `To let those go on failing, and no others: orca resume ${id} --ratchet`,
+    ratchet && 'A ratchet needs a run that gets to its end and names each test that fails, and this one does not.',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
 const guards = {
-  baseFails: ({ basePassed }) =>
-    !basePassed && {
+  baseFails: (facts) =>
+    !facts.base?.passed && { numbers: {}, message: describeRedBase(facts), ends: 'verification_failed' },
+  tipFails: (facts) =>
+    facts.tip?.passed === false &&
+    facts.atWork === 0 && {
       numbers: {},
-      message: 'The commit that tasks would start from already fails the verifier.',
+      message: `The branch fails \`${facts.tip.command}\` in a fresh clone, and no task that can still be taken off is the cause. Commit a fix on the branch, then resume.`,
       ends: 'verification_failed',
     },
   allEnded({ tasks, landed, failed, skipped, failure, atWork }) {
@@ -83,6 +104,7 @@ export const batchChart = defineChart<BatchFacts, keyof typeof guards, 'checkBas
     running: {
       on: {
         RECONSIDER: [
+          when('tipFails', 'holding'),
           when('allEnded', 'finished'),
           when('budgetSpent', 'draining'),
           when('failingAlike', 'holding'),
@@ -94,13 +116,17 @@ export const batchChart = defineChart<BatchFacts, keyof typeof guards, 'checkBas
     // Finished work costs nothing to land, so the queue goes on.
     draining: {
       invoke: { src: 'stopSessions', onError: goTo('stopping') },
-      on: { RECONSIDER: [when('allEnded', 'finished'), when('drained', 'holding')], ...stop },
+      on: {
+        RECONSIDER: [when('tipFails', 'holding'), when('allEnded', 'finished'), when('drained', 'holding')],
+        ...stop,
+      },
     },
     stopping: {
       invoke: { src: 'stopSessions', onError: goTo('holding') },
       on: { RECONSIDER: [when('cancelled', 'finished'), when('stopped', 'holding')] },
     },
     holding: { on: { RECONSIDER: when('answered', 'running'), RESUME: goTo('checkingBase'), ...stop } },
-    finished: { on: { RESUME: goTo('checkingBase') } },
+    // A base may be refused while a session still waits for the user, and that one has to be stopped.
+    finished: { on: { RESUME: goTo('checkingBase'), ...stop } },
   },
 });

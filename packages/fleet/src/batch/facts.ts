@@ -3,6 +3,7 @@ import { type BatchSnapshot, type BatchTask, openCautions } from '@orca/protocol
 import { ALIKE_FAILURES, type BatchFacts } from './batch-machine.ts';
 import type { QueueFacts } from './queue-machine.ts';
 import type { TaskFacts } from './task-machine.ts';
+import { tipCommands } from './tip-effects.ts';
 
 /** Whether the queue runs. */
 export function isOpen({ state }: BatchSnapshot): boolean {
@@ -16,10 +17,15 @@ export function isSpending({ state, costUsd, terms }: BatchSnapshot): boolean {
 /** The queued tasks that may be tried now, in order. */
 export function eligibleTasks(batch: BatchSnapshot): BatchTask[] {
   const isAhead = (name = ''): boolean => ['running', 'queued'].includes(batch.tasks.get(name)?.state ?? '');
-  if (!isOpen(batch)) return [];
-  return batch
-    .inState('queued')
-    .filter(({ result, commit, rejection, behind }) => result?.work && !commit && !rejection && !isAhead(behind));
+  // What a task is after may have been taken off the branch since it started.
+  const mayFollow = ({ behind, after }: BatchTask): boolean =>
+    !isAhead(behind) && after.every((name) => batch.tasks.get(name)?.commit);
+  return isOpen(batch) ? batch.inState('queued').filter((task) => isReady(task) && mayFollow(task)) : [];
+}
+
+/** Whether a queued task has work to try, and nothing against it. */
+export function isReady(task: BatchTask): boolean {
+  return task.result?.work !== undefined && !task.commit && !task.rejection && openCautions(task).length === 0;
 }
 
 function countWorking(batch: BatchSnapshot): number {
@@ -55,14 +61,19 @@ export function taskFacts(batch: BatchSnapshot, task: BatchTask): TaskFacts {
 }
 
 export function queueFacts(batch: BatchSnapshot): QueueFacts {
-  const { suspects, candidate, trials } = batch.queue;
+  const { suspects, candidate, trial, tipCheck, blame } = batch.queue;
+  const [eligible, working] = [eligibleTasks(batch).length, countWorking(batch)];
+  const isLull = isOpen(batch) && eligible + working === 0;
   return {
-    eligible: eligibleTasks(batch).length,
-    working: countWorking(batch),
+    eligible,
+    working,
     suspects: suspects.length,
     candidate: candidate.length,
-    trials: trials.length,
-    passed: trials.at(-1)?.passed === true,
+    passed: trial?.passed === true,
+    held: trial?.doubt !== undefined,
+    tipDue: isLull && !tipCheck && batch.count('landed') > 0 && tipCommands(batch).length > 0,
+    tipFailed: tipCheck?.passed === false,
+    blamed: blame !== undefined,
   };
 }
 
@@ -70,7 +81,10 @@ export function batchFacts(batch: BatchSnapshot, freeing: number): BatchFacts {
   const working = countWorking(batch);
   const [failed] = batch.inState('failed');
   return {
-    basePassed: batch.baseCheck?.passed === true,
+    id: batch.id,
+    ratchet: batch.terms.ratchet === true,
+    base: batch.baseCheck ?? null,
+    tip: batch.queue.tipCheck ?? null,
     tasks: batch.tasks.size,
     landed: batch.count('landed'),
     failed: batch.count('failed'),

@@ -29,15 +29,16 @@ describe.each([
 
 test('the branch moves only after a pass, and only a failed trial rejects', () => {
   expect(into('landing', queue)).toEqual(['verifying passed']);
+  expect(into('takingOff', queue)).toEqual(['bisecting culpritFound']);
   expect(into('rejecting', queue)).toEqual(['verifying else']);
   expect(queue.filter(({ from, event }) => from === 'landing' && event === 'STOP')).toEqual([]);
 });
 
-test('a task lands only from the queue, stays landed, and leaves held only for the user', () => {
+test('a task lands only from the queue, leaves the branch only if taken off, and leaves held only for the user', () => {
   expect(into('landed', task)).toEqual(['queued onBranch']);
-  expect(reachable('landed', task).size).toBe(0);
+  expect(task.filter(({ from }) => from === 'landed').map(({ guard }) => guard)).toEqual(['takenOff']);
   expect(task.filter(({ from }) => from === 'held').map(({ event }) => event)).toEqual(['APPROVE', 'RESUME']);
-  expect(into('queued', task)).toEqual(['running else']);
+  expect(into('queued', task)).toEqual(['landed takenOff', 'running else']);
 });
 
 test('without the user, a task runs again only when sent back or paused', () => {
@@ -59,9 +60,9 @@ test('an error in any effect takes a transition, whichever guards hold', () => {
   }
 });
 
-test('a batch can be stopped until it has finished, and a resume checks its base', () => {
+test('a batch can always be stopped, and a resume checks its base', () => {
   const stoppable = batch.filter(({ event }) => event === 'STOP').map(({ from }) => from);
-  expect(stoppable.sort()).toEqual(['checkingBase', 'draining', 'holding', 'running']);
+  expect(stoppable.sort()).toEqual(['checkingBase', 'draining', 'finished', 'holding', 'running']);
   expect(into('running', batch)).toEqual(['checkingBase else', 'holding answered']);
   expect(new Set(batch.filter(({ event }) => event === 'RESUME').map(({ to }) => to))).toEqual(
     new Set(['checkingBase']),

@@ -1,22 +1,23 @@
 // The merge queue's effects, and the check of the commit that it builds on. Only `land` moves the branch forward.
-import type { BatchPayload, BatchSnapshot, BatchTask, TaskWork } from '@orca/protocol';
+import { type BatchPayload, type BatchSnapshot, type BatchTask, commandsOf, type TaskWork } from '@orca/protocol';
 import { taskCommitMessage } from './commit-message.ts';
 import { eligibleTasks } from './facts.ts';
+import { verdictOf } from './judging.ts';
 import { MAX_GROUP } from './queue-machine.ts';
 import type { BatchScope } from './scope.ts';
 import { recordFault } from './task-effects.ts';
+import { failureOf } from './tip-effects.ts';
 
 export async function checkBase({ batch, branch, record }: BatchScope, signal: AbortSignal): Promise<void> {
-  const { candidate, trials } = batch.queue;
-  const commit = await branch.read(batch.tip);
+  const { candidate, trial, blame } = batch.queue;
+  const commit = await branch.read(batch.known);
   // A crash came between moving the branch and recording that.
-  if (trials.at(-1)?.passed && commit === candidate.at(-1)?.commit) record('queue.landed', { commits: candidate });
+  if (trial?.passed && commit === candidate.at(-1)?.commit) record('queue.landed', { commits: candidate });
+  if (commit === blame?.onto) record('queue.took_off', {});
   if (commit === batch.tip && batch.baseCheck?.passed) return;
-  const { verifier } = batch.terms;
-  let result = verifier ? await branch.verify(commit, verifier, signal) : { passed: true, output: '' };
-  if (verifier && !result.passed && !signal.aborted) result = await branch.verify(commit, verifier, signal);
-  if (!signal.aborted)
-    record('base.checked', { commit, passed: result.passed, output: result.passed ? '' : result.output });
+  const { verifier, ratchet = false } = batch.terms;
+  const ruling = await branch.judgeBase(commit, commandsOf(verifier), ratchet, signal);
+  if (!signal.aborted) record('base.checked', { ...verdictOf(ruling), commit });
 }
 
 function nextGroup(batch: BatchSnapshot): BatchTask[] {
@@ -39,6 +40,7 @@ export async function combine(scope: BatchScope, signal: AbortSignal): Promise<v
       });
     if (signal.aborted) return;
     if ('error' in result) recordFault(scope, task, result.error);
+    else if ('missing' in result && task.takenOff) recordFault(scope, task, 'The repository has lost its commit.');
     else if ('missing' in result) record('task.work_missing', { task: task.name });
     else if ('commit' in result) commits.push({ task: task.name, commit: result.commit });
     // Refuse only a conflict with the branch itself. One with an earlier task of this group waits for the next round.
@@ -49,23 +51,12 @@ export async function combine(scope: BatchScope, signal: AbortSignal): Promise<v
 
 /** Tasks that conflict in one file resolve it in turn. In parallel, all but one would conflict again. */
 function refuse({ batch, record }: BatchScope, { name }: BatchTask, conflicts: string[]): void {
-  const resolving = [...batch.inState('running'), ...batch.inState('queued').filter(({ rejection }) => rejection)];
+  const isReturning = ({ rejection, after }: BatchTask): boolean =>
+    rejection !== undefined && after.every((each) => batch.tasks.get(each)?.commit);
+  const resolving = [...batch.inState('running'), ...batch.inState('queued').filter(isReturning)];
   const ahead = resolving.find((other) => other.conflicts.some((file) => conflicts.includes(file)));
   if (ahead) record('task.deferred', { task: name, behind: ahead.name });
   else record('task.rejected', { task: name, conflicts });
-}
-
-export async function verify({ batch, branch, record }: BatchScope, signal: AbortSignal): Promise<void> {
-  const { candidate } = batch.queue;
-  const own = candidate.map(({ task }) => batch.tasks.get(task)?.verify);
-  let trial = { command: '', passed: true, output: '' };
-  for (const command of new Set([batch.terms.verifier, ...own])) {
-    if (!command || !trial.passed) continue;
-    const { passed, output } = await branch.verify(candidate.at(-1)?.commit as string, command, signal);
-    if (signal.aborted) return;
-    trial = { command, passed, output: passed ? '' : output };
-  }
-  record('queue.verified', trial);
 }
 
 export async function land({ batch, branch, record, flush }: BatchScope): Promise<void> {
@@ -76,7 +67,7 @@ export async function land({ batch, branch, record, flush }: BatchScope): Promis
 }
 
 export function reject({ batch, record }: BatchScope): void {
-  const { candidate, trials } = batch.queue;
-  const { command = '', output = '' } = trials.at(-1) ?? {};
-  for (const { task } of candidate) record('task.rejected', { task, conflicts: [], failure: { command, output } });
+  const { candidate, trial } = batch.queue;
+  for (const { task } of candidate)
+    record('task.rejected', { task, conflicts: [], failure: trial && failureOf(trial) });
 }

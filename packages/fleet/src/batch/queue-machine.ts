@@ -5,7 +5,6 @@ export const MAX_GROUP = 32;
 /** While other tasks are running, the queue waits for a group of this size, up to the time limit below. */
 const FULL_GROUP = 16;
 const GATHER_MS = 5000;
-const MAX_TRIALS = 2;
 
 export interface QueueFacts {
   /** Queued tasks that may be tried now. None while the batch is not going. */
@@ -14,8 +13,13 @@ export interface QueueFacts {
   working: number;
   suspects: number;
   candidate: number;
-  trials: number;
   passed: boolean;
+  /** The candidate is one task, which has to wait for the user. */
+  held: boolean;
+  /** Nothing more is on its way to the branch, and the tip has yet to be judged cold. */
+  tipDue: boolean;
+  tipFailed: boolean;
+  blamed: boolean;
 }
 
 const guards = {
@@ -24,21 +28,29 @@ const guards = {
     (eligible >= FULL_GROUP || working === 0 || suspects > 0) && { numbers: { eligible, working, suspects } },
   hasTasks: ({ eligible, working }) => eligible > 0 && { numbers: { eligible, working } },
   nothingCombined: ({ candidate }) => candidate === 0 && { numbers: { candidate } },
-  passed: ({ passed, candidate, trials }) => passed && { numbers: { candidate, trials } },
+  passed: ({ passed, candidate }) => passed && { numbers: { candidate } },
   canHalve: ({ candidate }) => candidate > 1 && { numbers: { candidate } },
-  // A group needs no retry: if its failure was a flake, both halves pass.
-  canRetry: ({ trials }) => trials < MAX_TRIALS && { numbers: { trials, MAX_TRIALS } },
+  taskHeld: ({ held }) => held && { numbers: {} },
+  tipDue: ({ tipDue }) => tipDue && { numbers: {} },
+  tipFailed: ({ tipFailed }) => tipFailed && { numbers: {} },
+  culpritFound: ({ blamed }) => blamed && { numbers: {} },
 } satisfies Guards<QueueFacts>;
 
 const stop = { STOP: goTo('idle') };
 
-export const queueChart = defineChart<QueueFacts, keyof typeof guards, 'combine' | 'verify' | 'land' | 'reject'>({
+const effects = ['combine', 'verify', 'land', 'reject', 'checkTip', 'bisect', 'takeOff'] as const;
+
+export const queueChart = defineChart<QueueFacts, keyof typeof guards, (typeof effects)[number]>({
   id: 'queue',
   initial: 'idle',
   guards,
-  effects: ['combine', 'verify', 'land', 'reject'],
+  effects,
   states: {
-    idle: { on: { RECONSIDER: [when('groupReady', 'combining'), when('hasTasks', 'gathering')] } },
+    idle: {
+      on: {
+        RECONSIDER: [when('groupReady', 'combining'), when('hasTasks', 'gathering'), when('tipDue', 'checkingTip')],
+      },
+    },
     gathering: {
       on: { RECONSIDER: when('groupReady', 'combining'), ...stop },
       after: { [GATHER_MS]: goTo('combining') },
@@ -50,17 +62,21 @@ export const queueChart = defineChart<QueueFacts, keyof typeof guards, 'combine'
     verifying: {
       invoke: {
         src: 'verify',
-        onDone: [
-          when('passed', 'landing'),
-          when('canHalve', 'combining'),
-          when('canRetry', 'verifying'),
-          goTo('rejecting'),
-        ],
+        onDone: [when('passed', 'landing'), when('canHalve', 'combining'), when('taskHeld', 'idle'), goTo('rejecting')],
         onError: goTo('idle'),
       },
       on: stop,
     },
     landing: { invoke: { src: 'land', onDone: [goTo('idle')], onError: goTo('idle') } },
     rejecting: { invoke: { src: 'reject', onDone: [goTo('idle')], onError: goTo('idle') } },
+    checkingTip: {
+      invoke: { src: 'checkTip', onDone: [when('tipFailed', 'bisecting'), goTo('idle')], onError: goTo('idle') },
+      on: stop,
+    },
+    bisecting: {
+      invoke: { src: 'bisect', onDone: [when('culpritFound', 'takingOff'), goTo('idle')], onError: goTo('idle') },
+      on: stop,
+    },
+    takingOff: { invoke: { src: 'takeOff', onDone: [goTo('idle')], onError: goTo('idle') } },
   },
 });

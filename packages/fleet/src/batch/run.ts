@@ -12,13 +12,15 @@ import {
 import { type ChartActor, startChart } from '../machine/actor.ts';
 import type { JournalWriter } from '../machine/journal.ts';
 import { batchChart } from './batch-machine.ts';
-import { batchFacts, isOpen, queueFacts, taskFacts } from './facts.ts';
+import { batchFacts, isOpen, isReady, queueFacts, taskFacts } from './facts.ts';
 import { PendingCalls } from './pending-calls.ts';
-import { checkBase, combine, land, reject, verify } from './queue-effects.ts';
+import { checkBase, combine, land, reject } from './queue-effects.ts';
 import { queueChart } from './queue-machine.ts';
 import type { BatchScope, Ports } from './scope.ts';
 import { free, recordFault, work } from './task-effects.ts';
 import { taskChart } from './task-machine.ts';
+import { bisect, checkTip, takeOff } from './tip-effects.ts';
+import { verify } from './trial.ts';
 
 interface RunOptions extends Ports {
   batch: BatchSnapshot;
@@ -69,6 +71,9 @@ export class BatchRun {
         verify: (signal) => verify(scope, signal),
         land: () => land(scope),
         reject: () => reject(scope),
+        checkTip: (signal) => checkTip(scope, signal),
+        bisect: (signal) => bisect(scope, signal),
+        takeOff: () => takeOff(scope),
       },
       journal: (transition) => record('state.changed', { machine: 'queue', ...transition }),
       onFault,
@@ -119,7 +124,7 @@ export class BatchRun {
   }
 
   stop(status: Status, reason: string): void {
-    if (this.batch.state === 'stopping' || this.batch.state === 'finished') return;
+    if (this.batch.state === 'stopping' || (this.batch.state === 'finished' && this.idle)) return;
     this.#calls.hurry();
     this.#scope.record('batch.stopped', { status, reason });
     this.#actor.send('STOP');
@@ -130,10 +135,8 @@ export class BatchRun {
     while (!this.idle) await new Promise<void>((resolve) => this.#waiters.push(resolve));
     this.#calls.hurry();
     await Promise.all([this.#actor, this.#queue, ...this.#tasks.values()].map((actor) => actor.stop()));
-    await this.#scope.branch.close().finally(() => {
-      this.#calls.close();
-      return this.#options.journal.close();
-    });
+    this.#calls.close();
+    await this.#options.journal.close();
   }
 
   #startTask(task: BatchTask): ChartActor {
@@ -144,7 +147,8 @@ export class BatchRun {
       effects: { work: () => work(scope, task) },
       journal: (transition) => {
         scope.record('state.changed', { machine: 'task', task: task.name, ...transition });
-        if (task.state === 'landed') this.#unfreed.add(task);
+        if (task.state === 'landed' && !task.freed) this.#unfreed.add(task);
+        else this.#unfreed.delete(task);
       },
       onFault: (error) => recordFault(scope, task, error),
     });
@@ -182,8 +186,9 @@ export class BatchRun {
   #reconsiderTasks(): void {
     const { batch } = this;
     const { dependencyLost, canStart } = taskChart.guards;
+    for (const task of batch.inState('landed')) if (!task.commit) this.#tasks.get(task)?.send('RECONSIDER');
     for (const task of batch.inState('queued'))
-      if (task.commit || task.rejection || task.result?.status !== 'success') this.#tasks.get(task)?.send('RECONSIDER');
+      if (!isReady(task) || task.after.length > 0) this.#tasks.get(task)?.send('RECONSIDER');
     // In the backlog's order. Most of a long one cannot move, which is far quicker to see here than by an event each.
     for (const [task, actor] of this.#tasks) {
       if (task.state !== 'waiting') continue;

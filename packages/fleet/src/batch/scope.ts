@@ -4,8 +4,10 @@ import type {
   BatchPayload,
   BatchSnapshot,
   BatchTerms,
+  BatchVerdict,
   Caution,
   Status,
+  TaskFailure,
   TaskWork,
 } from '@orca/protocol';
 
@@ -22,6 +24,8 @@ export interface SessionStatus extends Progress {
   status: Status | null;
   reason: string;
   report: string;
+  /** What its own verifier said. */
+  verdict?: Pick<BatchVerdict, 'clean' | 'known_failures' | 'flaky'>;
 }
 
 interface Assignment {
@@ -30,6 +34,8 @@ interface Assignment {
   /** The commit to start from. */
   base: string;
   flags: Flags;
+  /** Work for this task that had landed and was taken off again, and why it cannot land now. */
+  earlier?: { work: TaskWork; failure?: TaskFailure };
 }
 
 export interface Sessions {
@@ -39,13 +45,30 @@ export interface Sessions {
   start(id: string, assignment: Assignment): Promise<void>;
   resume(id: string, flags: Flags): Promise<void>;
   /** Merges `tip` into its workspace, and starts a turn on the conflicts, or on `failure` if there are none. */
-  sendBack(id: string, tip: string, failure: BatchPayload<'task.rejected'>['failure'], flags: Flags): Promise<void>;
+  sendBack(id: string, tip: string, failure: TaskFailure | undefined, flags: Flags): Promise<void>;
   /** Resolves once it is at rest. `signal` cancels its turn, and its reason says why. */
   settle(id: string, signal: AbortSignal, onProgress: (progress: Progress) => void): Promise<SessionStatus>;
   /** Its work as that is now. With `conflicts`, it has left those unresolved. */
   collect(id: string): Promise<{ work: TaskWork; cautions: Caution[]; conflicts: string[] }>;
   /** Frees its workspace, now that `work` has landed as `commit`. Returns why not, if that would lose anything. */
   free(id: string, work: TaskWork, commit: string): Promise<string | undefined>;
+}
+
+export interface Question {
+  commit: string;
+  /** What it would take the place of. */
+  against: string;
+  commands: string[];
+  ratchet: boolean;
+  grade: 'quick' | 'cold';
+  /** Whether a failure is worth the runs that would tell a flaky one. */
+  retry: boolean;
+}
+
+/** A verdict, with how its tests compare with those of `against`. */
+export interface Ruling extends BatchVerdict {
+  fixed: string[];
+  lost: string[];
 }
 
 export interface Branch {
@@ -57,10 +80,11 @@ export interface Branch {
     work: TaskWork,
     message: string,
   ): Promise<{ commit: string } | { conflicts: string[] } | { missing: true }>;
-  verify(commit: string, command: string, signal: AbortSignal): Promise<{ passed: boolean; output: string }>;
+  /** Whether tasks can start from `commit`. This and `judge` throw if the fault is the room's, and not the tree's. */
+  judgeBase(commit: string, commands: string[], ratchet: boolean, signal: AbortSignal): Promise<Ruling>;
+  judge(question: Question, signal: AbortSignal): Promise<Ruling>;
   /** Fails unless the branch is at `from`. */
   advance(from: string, to: string): Promise<void>;
-  close(): Promise<void>;
 }
 
 export interface Ports {

@@ -36,6 +36,8 @@ const scenarios = fc.record({
       fails: sometimes(yes, 10),
       broken: sometimes(yes, 12),
       deletesTest: sometimes(yes, 12),
+      hides: sometimes(fc.constantFrom('test', 't0', 't1'), 7),
+      mends: fc.boolean(),
       file: sometimes(fc.constantFrom('a', 'b'), 4),
       topic: sometimes(fc.constantFrom('x', 'y'), 4),
       follows: fc.array(fc.nat(), { maxLength: 2 }),
@@ -53,6 +55,7 @@ test('through failures, clashes, flakes and kills, the tip is green and every ta
   const holds = fc.asyncProperty(scenarios, async ({ plans, parallel, flakes, kills }) => {
     const ordered = plans.map(({ follows, ...plan }, at) => ({
       ...plan,
+      verify: at < 2 ? `t${at}` : undefined,
       after: at % 2 ? [...new Set(follows.map((each) => `t${each % at}`))] : [],
     }));
     const world = new World(ordered, { max_parallel: parallel });
@@ -74,19 +77,27 @@ test('through failures, clashes, flakes and kills, the tip is green and every ta
     vi.clearAllTimers();
 
     expect(summary.state).toBe('finished');
-    expect(world.tips.filter((tip) => !world.isGreen(tip) || !world.passed.has(tip))).toEqual([]);
+    expect(world.tips.filter((tip) => !world.isGreen(tip))).toEqual([]);
+    const tip = world.tips.at(-1)!;
+    expect(world.passed).toContain(tip);
+    expect(['test', ...world.landed].filter((command) => !world.holds(tip, command))).toEqual([]);
     const landed = summary.tasks.filter(({ state }) => state === 'landed').map(({ name }) => name);
     expect(world.landed.toSorted()).toEqual(landed.toSorted());
     const moves = world.events.flatMap(({ type, payload }) => (type === 'state.changed' ? payload : []));
+    const takenOff = new Set(moves.filter(({ guard }) => guard === 'takenOff').map(({ task }) => task));
     const sessions = [...world.sessions.values()];
     for (const { name, state, after, send_backs } of summary.tasks) {
-      const { fails, broken, file, topic } = world.plans.get(name)!;
+      const { fails, broken, file, topic, hides } = world.plans.get(name)!;
       const own = moves.filter(({ task }) => task === name);
       const blocked = after.some((other) => !landed.includes(other));
-      // Only one that others can get in the way of, or that flakes can hit, may run out of send-backs.
-      const unlucky = (file || topic || flakes.length > 5) && state === 'failed' && send_backs === 2;
+      // Only one that others can get in the way of, or that hides a failure, may run out of send-backs.
+      const unlucky =
+        (file || topic || hides || ordered.some((plan) => plan.hides === name)) &&
+        state === 'failed' &&
+        send_backs === 2;
       expect(state).toBe(blocked ? 'skipped' : fails || broken || unlucky ? 'failed' : 'landed');
       expect(own.map(({ from }) => from)).toEqual(['waiting', ...own.slice(0, -1).map(({ to }) => to)]);
+      if (takenOff.size > 0) continue;
       expect(own.filter(({ to }) => to === 'landed')).toHaveLength(Number(state === 'landed'));
       expect(sessions.filter((session) => session.name === name)).toHaveLength(Number(!blocked));
       expect(sessions.find((session) => session.name === name)?.seen ?? after).toEqual(expect.arrayContaining(after));
@@ -96,7 +107,7 @@ test('through failures, clashes, flakes and kills, the tip is green and every ta
       met.add(event === 'CRASH' ? `${machine} killed in ${from}` : guard);
   });
   await fc.assert(holds, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 40) });
-  const paths = ['canHalve', 'canRetry', 'canSendBack', 'sendBacksSpent', 'dependencyLost', 'needsReview'];
+  const paths = ['canHalve', 'takenOff', 'canSendBack', 'sendBacksSpent', 'dependencyLost', 'needsReview'];
   expect([...met]).toEqual(expect.arrayContaining([...paths, 'queue killed in verifying', 'task killed in running']));
 });
 
@@ -112,11 +123,71 @@ test('a kill at any point of a landing lands nothing twice', async () => {
   }
 });
 
+test('a kill at any point of taking a task off loses no task, and lands none twice', async () => {
+  for (let at = 1, killed = true; killed; at++) {
+    const world = new World([{ ms: 30 }, { ms: 30, hides: 'test', mends: true }, { ms: 30, after: ['t1'] }]);
+    let acts = 0;
+    world.onAct = () => ++acts === at && world.kill();
+    expect(await rest(world), `kill ${at}`).toMatchObject({ status: 'success', clean: true });
+    expect([world.landed.toSorted(), world.holds(world.tips.at(-1)!, 'test')]).toEqual([['t0', 't1', 't2'], true]);
+    killed = acts >= at;
+  }
+});
+
+test('the task that fails cold is found by bisecting, and only it goes back to a model', async () => {
+  const world = new World(many(32).with(20, { hides: 'test' }), { max_parallel: 32 });
+  const { status, tasks, clean, queue } = await rest(world);
+  expect([status, clean, world.landed.length, world.sessions.size]).toEqual(['verification_failed', true, 31, 33]);
+  expect(tasks.filter(({ clean }) => !clean)).toMatchObject([{ name: 't20', state: 'failed', commit: null }]);
+  expect(queue.runs).toBeLessThanOrEqual(12);
+});
+
+test("every landed task's own verifier holds at the end, at a cost of two runs each", async () => {
+  const chain = (count: number) => many(count).map((_, at) => ({ verify: `t${at}`, after: at ? [`t${at - 1}`] : [] }));
+  expect((await rest(new World(chain(40), { verifier: undefined }))).queue.runs).toBe(80);
+  const world = new World([...chain(3), { after: ['t2'], hides: 't1' }]);
+  expect((await rest(world)).tasks.at(-1)).toMatchObject({
+    state: 'failed',
+    activity: expect.stringContaining('`t1`'),
+  });
+  expect(world.landed).toEqual(['t0', 't1', 't2']);
+});
+
+test('under a ratchet, what one task of a group fixes the next may not break', async () => {
+  const { tasks, known_failures } = await rest(new World([{}, { old: 'fixes' }, { old: 'breaks' }], { ratchet: true }));
+  expect(tasks.map((task) => [task.send_backs, task.known_failures])).toEqual([
+    [0, []],
+    [0, []],
+    [1, []],
+  ]);
+  expect(known_failures).toEqual([]);
+});
+
+test('a test that is lost only in the queue holds its task, unless that is allowed', async () => {
+  const world = new World([{}, { losesWith: 't0' }, {}]);
+  expect(states(await rest(world))).toEqual(['landed', 'held', 'landed']);
+  world.open().approve();
+  expect((await rest(world)).status).toBe('success');
+  const allowed = await rest(new World([{}, { losesWith: 't0', allow: ['test-changes'] }]));
+  expect([allowed.status, allowed.tasks[1]?.allowed]).toEqual(['success', [expect.stringContaining('gone')]]);
+});
+
+test('a fault of the room stops the batch, and is held against no task', async () => {
+  const world = new World(many(2));
+  world.faultIn = (call) => (call === 'judge' ? 'before' : undefined);
+  const stopped = await rest(world);
+  expect([stopped.reason, ...states(stopped)]).toEqual(['A fault in judge.', 'queued', 'queued']);
+});
+
 test('whichever call fails or hangs, the batch comes to rest, and a resume lands every task once', async () => {
   const met = new Set<string>();
   for (const fault of ['before', 'after', 'hang'] as const)
     for (let at = 1, calls = at; calls >= at; at++) {
-      const world = new World([{ file: 'a', ms: 30 }, { file: 'a', ms: 30 }, { after: ['t0'] }]);
+      const world = new World([
+        { file: 'a', ms: 30 },
+        { file: 'a', ms: 30 },
+        { after: ['t0'], hides: 'test', mends: true },
+      ]);
       calls = 0;
       world.faultIn = (call) => {
         if (++calls !== at + 1) return undefined;
@@ -125,13 +196,13 @@ test('whichever call fails or hangs, the batch comes to rest, and a resume lands
         return fault;
       };
       for (let resumes = 0; (await rest(world)).status !== 'success'; resumes++) {
-        expect(resumes, `${fault} at call ${at}`).toBeLessThan(2);
+        expect(resumes, `${fault} at call ${at}`).toBeLessThan(3);
         resume(world);
       }
       expect(world.landed.toSorted()).toEqual(['t0', 't1', 't2']);
       vi.clearAllTimers();
     }
-  const calls = ['newId', 'look', 'start', 'sendBack', 'settle', 'collect', 'free', 'combine', 'verify', 'advance'];
+  const calls = ['newId', 'look', 'start', 'sendBack', 'settle', 'collect', 'free', 'combine', 'judge', 'advance'];
   expect([...met]).toEqual(expect.arrayContaining(calls));
 });
 
@@ -157,13 +228,14 @@ test('one bad task among sixteen is found by halving, and sent back twice', asyn
   expect(groups.slice(0, 6)).toEqual([16, 8, 4, 2, 1, 1]);
 });
 
-test('a flaky run is tried again, and costs the task nothing', async () => {
+test('a flaky run is named, and costs the task nothing', async () => {
   const world = new World([{}]);
   let runs = 0;
   world.isFlaky = () => ++runs === 2;
   expect(await rest(world)).toMatchObject({
     status: 'success',
-    queue: { runs: 2, flakes: 1 },
+    flaky: ['sometimes'],
+    queue: { flakes: 1 },
     tasks: [{ send_backs: 0 }],
   });
 });

@@ -7,7 +7,7 @@ import { type BatchEvent, type BatchSnapshot, type BatchSummary, foldBatch, summ
 import { statePath } from '@orca/runtime/home';
 import { JournalReader } from '../machine/journal.ts';
 
-export const BATCH_FORMAT = 1;
+export const BATCH_FORMAT = 2;
 /** A writer's death changes no file, so a follower has to look. */
 const POLL_MS = 100;
 

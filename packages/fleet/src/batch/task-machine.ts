@@ -48,6 +48,7 @@ const guards = {
   needsReview: ({ cautions }) =>
     cautions.length > 0 && { numbers: { cautions: cautions.length }, message: describeCautions(cautions) },
   onBranch: ({ landed }) => landed && { numbers: {} },
+  takenOff: ({ landed }) => !landed && { numbers: {} },
   sendBacksSpent({ rejection, sendBacks }) {
     if (!rejection || sendBacks < MAX_SEND_BACKS) return false;
     const { command, conflicts } = rejection;
@@ -57,8 +58,8 @@ const guards = {
     const message = `It was sent back twice, and still ${what}.`;
     return { numbers: { sendBacks, MAX_SEND_BACKS }, message, ends: command ? 'verification_failed' : 'failed' };
   },
-  canSendBack: ({ rejection, sendBacks, spending }) =>
-    rejection !== null && spending && { numbers: { sendBacks, MAX_SEND_BACKS } },
+  canSendBack: ({ rejection, sendBacks, spending, pending }) =>
+    rejection !== null && spending && pending === 0 && { numbers: { sendBacks, MAX_SEND_BACKS } },
 } satisfies Guards<TaskFacts>;
 
 export const taskChart = defineChart<TaskFacts, keyof typeof guards, 'work'>({
@@ -86,12 +87,14 @@ export const taskChart = defineChart<TaskFacts, keyof typeof guards, 'work'>({
           when('onBranch', 'landed'),
           when('paused', 'waiting'),
           when('sessionFailed', 'failed'),
+          when('needsReview', 'held'),
+          when('dependencyLost', 'skipped'),
           when('sendBacksSpent', 'failed'),
           when('canSendBack', 'running'),
         ],
       },
     },
-    landed: {},
+    landed: { on: { RECONSIDER: when('takenOff', 'queued') } },
     // By way of `running`, which reads the work again: the user may have changed it meanwhile.
     held: { on: { APPROVE: goTo('waiting'), RESUME: goTo('waiting') } },
     failed: { on: { RESUME: goTo('waiting') } },

@@ -14,6 +14,7 @@ import {
   unmergedWork,
 } from '@orca/workspace/merge';
 import { discardWorktree, namesFor, removeFolder } from '@orca/workspace/repository';
+import { ownCommands } from '../batch/judging.ts';
 import { backupFolder, batchFolder, batchReader, foldEvents, readBatch } from '../batch/store.ts';
 import { FileJournal } from '../machine/journal.ts';
 
@@ -35,15 +36,16 @@ export class BatchWork {
   /** What has landed, and is not yet in the user's checkout. */
   async diff(options?: { binary?: boolean }): Promise<{ bytes: Buffer; warning?: string }> {
     const { snapshot } = await readBatch(this.home, this.id);
-    const { bytes, large } = await (await this.#branch(snapshot)).patch(snapshot.tip, options);
+    const { bytes, large } = await (await this.#branch(snapshot)).patch(snapshot.known, options);
     return { bytes, warning: large };
   }
 
   merge({ message, squash, onTaking, ...choices }: MergeChoices = {}): Promise<MergeResult> {
     return this.#holding(async (batch, journal) => {
       const { worktree, backlog } = batch.header;
-      const { verifier, flags } = batch.terms;
-      await (await this.#branch(batch)).read(batch.tip);
+      const { verifier, ratchet, flags } = batch.terms;
+      const own = ownCommands(batch, batch.inState('landed'));
+      await (await this.#branch(batch)).read(batch.known);
       const names = batch.inState('landed').map(({ name }) => `- ${name}`);
       const result = await mergeWork(worktree, {
         env: this.env,
@@ -53,7 +55,7 @@ export class BatchWork {
         message: (_, prefix) => message ?? `${commitMessage(backlog.title, prefix)}\n\n${names.join('\n')}`,
         evidence: NO_EVIDENCE,
         prompts: 0,
-        verify: mergeVerifier({ ...flags, verifier }, this.env, choices),
+        verify: mergeVerifier({ ...flags, verifier, ratchet }, this.env, choices, own),
       });
       if (result.status === 'merged') journal.append('batch.merged', { commit: result.commit, into: result.into });
       return result;
@@ -63,7 +65,7 @@ export class BatchWork {
   publish(): Promise<Published> {
     return this.#holding(async (batch) => {
       const { worktree, backlog } = batch.header;
-      await (await this.#branch(batch)).read(batch.tip);
+      await (await this.#branch(batch)).read(batch.known);
       const message = (): string => commitMessage(backlog.title);
       return publishWork(worktree, { env: this.env, cwd: process.cwd(), message, evidence: NO_EVIDENCE });
     });
@@ -75,6 +77,7 @@ export class BatchWork {
     let opened = false;
     const discard = async (): Promise<void> => {
       const names = namesFor(home, id);
+      // An earlier Orca verified in a site of this name, which a crash could leave.
       await discardScratchSite(`${id}-verify`, env);
       await discardWorktree({ ...names, repository: names.path, source: names.path, base: '' }, env);
       await removeFolder(batchFolder(home, id));
@@ -92,6 +95,9 @@ export class BatchWork {
           throw new OrcaError(`Batch ${id} was kept, for its task ${task.name}. ${messageOf(error)}`);
         });
       }
+      // What these did had landed, and went on to the task's next session.
+      for (const earlier of tasks.flatMap(({ earlierSessions }) => earlierSessions))
+        if (present.has(earlier)) await review.remove(earlier, { force });
       await discard();
       // A damaged journal can still be removed, by force. Its sessions are then left to `orca rm`.
     }).catch((error: unknown) => (force && !opened ? discard() : Promise.reject(error)));
@@ -99,7 +105,7 @@ export class BatchWork {
 
   async #unmerged(batch: BatchSnapshot): Promise<string | undefined> {
     const { id, env } = this;
-    await (await this.#branch(batch)).read(batch.tip);
+    await (await this.#branch(batch)).read(batch.known);
     const why = await unmergedWork(batch.header.worktree, env, NO_EVIDENCE, process.cwd());
     return why === true
       ? `It has unmerged work: \`orca diff ${id}\` shows it, \`orca merge ${id}\` takes it, and`

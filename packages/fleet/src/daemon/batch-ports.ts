@@ -1,14 +1,17 @@
-// Connects a batch to real sessions and a real branch.
+// Connects a batch to real sessions, a real branch and the judge.
 import type { Environment } from '@orca/base';
-import type { BatchSnapshot } from '@orca/protocol';
+import { type BatchSnapshot, describeVerifier } from '@orca/protocol';
 import type { Settings } from '@orca/runtime';
 import { openJudge } from '@orca/runtime/queued';
+import { describeFailures, type Judge, type Ruling as JudgesRuling } from '@orca/verify';
 import { StagingBranch } from '@orca/workspace/merge';
-import type { Branch, Ports } from '../batch/scope.ts';
+import type { Ports, Ruling } from '../batch/scope.ts';
 import { backupFolder } from '../batch/store.ts';
 import { localSessions } from './batch-sessions.ts';
 import { remoteSessions } from './remote-batch-sessions.ts';
 import type { Supervisor } from './supervisor.ts';
+
+const UNJUDGED: Ruling = { passed: true, command: '', output: '', fixed: [], lost: [] };
 
 export function openPorts(
   supervisor: Supervisor,
@@ -17,29 +20,40 @@ export function openPorts(
   env: Environment,
   settings: Settings,
 ): Ports {
-  return {
-    sessions: (batch.header.remote ? remoteSessions : localSessions)(supervisor, home, env, batch),
-    branch: openBranch(home, batch, env, settings),
-  };
-}
-
-function openBranch(
-  home: string,
-  { id, header: { worktree } }: BatchSnapshot,
-  env: Environment,
-  settings: Settings,
-): Branch {
+  const { worktree, remote } = batch.header;
+  const sessions = (remote ? remoteSessions : localSessions)(supervisor, home, env, batch);
   let opened: StagingBranch | undefined;
   // Opened at first use, so that a batch whose repository is gone can still be cancelled.
   const staging = async (): Promise<StagingBranch> =>
-    (opened ??= await StagingBranch.open(worktree, backupFolder(home, id), env));
-  const judge = (): ReturnType<typeof openJudge> => openJudge({ cwd: worktree.source, env, settings });
+    (opened ??= await StagingBranch.open(worktree, backupFolder(home, batch.id), env));
+
+  async function ask(commands: string[], question: (judge: Judge) => Promise<JudgesRuling>): Promise<Ruling> {
+    if (commands.length === 0) return UNJUDGED;
+    let runs = 0;
+    const ruling = await question(await openJudge({ cwd: worktree.source, env, settings, onRun: () => runs++ }));
+    const { accepted, clean, flaky, notes, fixed, lost, knownFailures, noTests, onlyKnown } = ruling;
+    const { command = '', output = '' } = ruling.verdicts.at(-1) ?? {};
+    const ending = accepted
+      ? { command: describeVerifier(commands), output: '', no_tests: noTests || undefined }
+      : { command, output, explanation: describeFailures(ruling).join(' '), only_known: onlyKnown };
+    return { passed: accepted, ...ending, clean, known_failures: knownFailures, flaky, notes, fixed, lost, runs };
+  }
+
   return {
-    read: async (known) => (await staging()).read(known),
-    combine: async (onto, work, message) => (await staging()).combine(onto, work, message),
-    advance: async (from, to) => (await staging()).advance(from, to),
-    verify: async (commit, command, signal) =>
-      (await judge()).verdictOn(commit, command, { against: worktree.base, signal }),
-    close: async () => {},
+    sessions: {
+      ...sessions,
+      async start(id, assignment) {
+        if (assignment.earlier) await (await staging()).recover(assignment.earlier.work.commit);
+        return sessions.start(id, assignment);
+      },
+    },
+    branch: {
+      read: async (known) => (await staging()).read(known),
+      combine: async (onto, work, message) => (await staging()).combine(onto, work, message),
+      advance: async (from, to) => (await staging()).advance(from, to),
+      judgeBase: (commit, commands, ratchet, signal) =>
+        ask(commands, (judge) => judge.checkBase(commit, commands, { ratchet, signal })),
+      judge: (question, signal) => ask(question.commands, (judge) => judge.rule({ ...question, signal })),
+    },
   };
 }

@@ -3,8 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Environment } from '@orca/base';
 import { type BatchSnapshot, isBusy, isLive, type Summary } from '@orca/protocol';
 import { newSessionId, type Session, sessionSummary } from '@orca/runtime';
-import { collectSession, type HeldSession, freeLanded, sendBackPrompt } from '@orca/runtime/queued';
+import { carryOverPrompt, collectSession, type HeldSession, freeLanded, sendBackPrompt } from '@orca/runtime/queued';
 import { Review } from '@orca/runtime/review';
+import type { Worktree } from '@orca/workspace/repository';
 import type { Progress, Sessions, SessionStatus } from '../batch/scope.ts';
 import type { Supervisor } from './supervisor.ts';
 
@@ -34,8 +35,14 @@ export function localSessions(
   async function look(id: string): Promise<SessionStatus | undefined> {
     const summary = host.get(id)?.summary ?? (await sessionSummary(host.store, id));
     if (!summary || (summary.status === null && !isBusy(summary))) return undefined;
-    const { status, activity, report = '' } = summary;
-    return { ...progressOf(summary), status: isBusy(summary) ? null : status, reason: activity, report };
+    const { status, activity, report = '', clean, known_failures, flaky } = summary;
+    return {
+      ...progressOf(summary),
+      status: isBusy(summary) ? null : status,
+      reason: activity,
+      report,
+      verdict: { clean, known_failures, flaky },
+    };
   }
 
   async function follow(
@@ -60,9 +67,14 @@ export function localSessions(
   return {
     newId: newSessionId,
     look,
-    async start(id, { flags, ...assignment }) {
+    async start(id, { flags, earlier, ...assignment }) {
       const where = { cwd: worktree.source, worktree: true, batch: batch.id };
-      await supervisor.spawn({ ...assignment, ...where, id, goal, launch: { env, flags } });
+      const onto = { tip: assignment.base, branch: worktree.branch };
+      const carried = earlier && {
+        base: earlier.work.start,
+        furnish: (place: Worktree) => carryOverPrompt(place, env, earlier, onto),
+      };
+      await supervisor.spawn({ ...assignment, ...carried, ...where, id, goal, launch: { env, flags } });
     },
     resume: (id, flags) => supervisor.command(id, { env, flags }, (session) => session.resume()),
     async sendBack(id, tip, failure, flags) {

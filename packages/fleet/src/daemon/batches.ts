@@ -7,6 +7,7 @@ import {
   type BatchTerms,
   describeVerifier,
   formatCost,
+  judgesAlike,
   type Status,
 } from '@orca/protocol';
 import type { Params, Result } from '@orca/protocol/rpc';
@@ -23,6 +24,7 @@ import type { Supervisor } from './supervisor.ts';
 type Launch = Params<'resume'>['launch'];
 
 const CANCELLED = 'Cancelled by the user.';
+const NEW_VERIFIER = 'It was paused to check its branch with a new verifier.';
 const SHUT_DOWN = 'Orca was shut down in the middle of this batch.';
 
 export class Batches {
@@ -59,7 +61,7 @@ export class Batches {
         launch.env,
         settings,
       );
-      return { id, branch: worktree.branch, verifier: terms.verifier, warnings };
+      return { id, branch: worktree.branch, verifier: terms.verifier && describeVerifier(terms.verifier), warnings };
     });
   }
 
@@ -74,9 +76,11 @@ export class Batches {
       const flags = { ...batch.terms.flags, ...launch.flags };
       const { terms, settings } = await termsOf({ ...launch, flags }, batch.header.worktree.source, cap);
       if (!batch.header.remote) requireKey(settings, launch.env);
-      const run = this.#runs.get(id) ?? (await this.#reopen(id, launch.env, settings));
       // A verifier that has since left the settings still guards this branch.
-      run.resume({ ...terms, verifier: terms.verifier ?? batch.terms.verifier });
+      terms.verifier ??= batch.terms.verifier;
+      // Work under way is judged by the old terms, so it is paused until the branch has passed by the new.
+      if (!judgesAlike(terms, batch.terms) && this.#interrupt(id, 'blocked', NEW_VERIFIER)) await this.#unload(id);
+      (this.#runs.get(id) ?? (await this.#reopen(id, launch.env, settings))).resume(terms);
     });
   }
 
@@ -199,7 +203,6 @@ async function termsOf(
   const { settings, warnings } = await loadSettings({ cwd, env, flags });
   // All projects share the daemon, so its size is the user's setting alone.
   const max_parallel = (await loadSettings({ cwd: '/', env, flags })).settings.max_parallel_sessions;
-  const chosen = flags.verifier ?? settings.verifier;
-  const verifier = chosen && describeVerifier(chosen);
-  return { terms: { flags, verifier, max_cost_usd, max_parallel }, settings, warnings: [...warnings] };
+  const { verifier = settings.verifier, ratchet = settings.ratchet } = flags;
+  return { terms: { flags, verifier, ratchet, max_cost_usd, max_parallel }, settings, warnings: [...warnings] };
 }

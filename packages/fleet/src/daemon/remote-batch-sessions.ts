@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Environment, OrcaError } from '@orca/base';
 import { type BatchSnapshot, isBusy } from '@orca/protocol';
-import { sendBackPrompt } from '@orca/runtime/queued';
+import { describeFailure, sendBackPrompt } from '@orca/runtime/queued';
 import { Review } from '@orca/runtime/review';
 import type { Sessions } from '../batch/scope.ts';
 import { Remote, type RemoteCommand } from '../remote/remote.ts';
@@ -37,7 +37,10 @@ export function remoteSessions(supervisor: Supervisor, home: string, env: Enviro
       await remote.refresh([id]);
       return mirrored.look(id);
     },
-    async start(id, { flags, ...assignment }) {
+    async start(id, { flags, earlier, ...assignment }) {
+      // A worker starts from a commit, so it does the task again.
+      if (earlier?.failure)
+        assignment.prompt += `\n\nAn earlier attempt was dropped. ${describeFailure(earlier.failure)}`;
       const options = { cwd: worktree.source, flags, goal, batch: batch.id };
       const [result] = await remote.use((sessions) => sessions.spawn([{ ...assignment, id }], options));
       if (result && 'error' in result) throw new OrcaError(result.error);

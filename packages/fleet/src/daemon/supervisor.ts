@@ -18,7 +18,7 @@ import {
   sessionSummary,
   workingFolder,
 } from '@orca/runtime';
-import { createWorktree } from '@orca/workspace/repository';
+import { createWorktree, type Worktree } from '@orca/workspace/repository';
 import { Races } from '../race/races.ts';
 import { Feed } from './feed.ts';
 import type { Params, Started, Task } from '@orca/protocol/rpc';
@@ -32,6 +32,8 @@ interface Batched {
   batch?: string;
   base?: string;
   title?: string;
+  /** Puts files into its worktree before it starts, and returns what to add to its prompt. */
+  furnish?: (worktree: Worktree) => Promise<string>;
 }
 
 /** Each runs several git processes, and a whole backlog's at once would use up the file descriptors. */
@@ -99,13 +101,25 @@ export class Supervisor {
   }
 
   async spawn(params: Omit<Params<'spawn'>, 'tasks'> & Task & Batched): Promise<Started> {
-    const { id = newSessionId(), launch: client, prompt, title = prompt, goal, race, batch, base, ...where } = params;
+    const {
+      id = newSessionId(),
+      launch: client,
+      prompt,
+      title = prompt,
+      goal,
+      race,
+      batch,
+      base,
+      furnish,
+      ...where
+    } = params;
     const { home } = this;
     const { env } = client;
     checkPrompt(prompt);
     if (this.spawning.has(id) || existsSync(sessionFolder(home, id)))
       throw new OrcaError(`Session ${id} already exists.`);
     const started: Started = { id, warnings: [] };
+    let text = prompt;
     const prepare: Parameters<Host['create']>[1] = async () => {
       await this.tidy();
       const source = await workingFolder(where.cwd);
@@ -121,6 +135,7 @@ export class Supervisor {
       const { worktree, cwd = source } = place ?? {};
       if (race && !worktree)
         throw new OrcaError(`Attempts need a worktree each, and ${source} is not in a git repository with a commit.`);
+      if (worktree && furnish) text += `\n\n${await furnish(worktree)}`;
       Object.assign(started, { branch: worktree?.branch, warnings: [...warnings, ...(place?.warnings ?? [])] });
       return [launch, { cwd, title, worktree, race, batch }];
     };
@@ -129,7 +144,7 @@ export class Supervisor {
       await this.host.create(id, prepare, async (session) => {
         this.environments.set(session, env);
         await session.attach(params.attachments);
-        await session.send(prompt, { goal });
+        await session.send(text, { goal });
       });
       endSpawn(home, id);
       return started;

@@ -15,21 +15,21 @@ export interface VerifyChoices {
   signal?: AbortSignal;
 }
 
-/** The `verify` of `mergeWork`. The settings give what `flags` did not choose. */
+/** The `verify` of `mergeWork`. The settings give what `flags` did not choose. `also` are commands beside the verifier. */
 export function mergeVerifier(
   flags: Pick<Flags, 'verifier' | 'mode' | 'ratchet'>,
   env: Environment,
   { verify = true, onVerifying, signal, ...choices }: VerifyChoices,
+  also: string[] = [],
 ): MergeOptions['verify'] {
   if (!verify) return undefined;
   return async ({ commit, target, source: cwd }) => {
     const { settings } = await loadSettings({ cwd, env, flags: { mode: flags.mode } });
-    const verifier = flags.verifier ?? settings.verifier;
-    if (!verifier) return undefined;
+    const commands = [...commandsOf(flags.verifier ?? settings.verifier), ...also];
+    if (commands.length === 0) return undefined;
     const [{ openJudge }, words] = await Promise.all([import('../site/judge.ts'), import('@orca/verify')]);
     const judge = await openJudge({ cwd, env, settings, onRun: onVerifying });
     const ratchet = choices.ratchet ?? flags.ratchet ?? settings.ratchet;
-    const commands = commandsOf(verifier);
     const ruling = await judge.rule({ commit, against: target, commands, grade: 'cold', ratchet, signal });
     const { accepted, clean, knownFailures, noTests, lost, notes, onlyKnown } = ruling;
     const { command = '', output = '' } = ruling.verdicts.at(-1) ?? {};
@@ -41,6 +41,6 @@ export function mergeVerifier(
     const gone = lost.length > 0 ? [`These tests no longer run: ${listed(lost)}.`] : [];
     const verified = knownFailures.length === 0 && !noTests;
     const remarks = [...words.describeCaveats(ruling), ...gone, ...notes];
-    return { command: describeVerifier(verifier), passed: true, verified, clean, output, remarks };
+    return { command: describeVerifier(commands), passed: true, verified, clean, output, remarks };
   };
 }

@@ -1,8 +1,8 @@
 // What a merge queue does with a session at rest. `onto` is the branch that it lands on, or a commit of that.
 import type { Environment } from '@orca/base';
-import type { TaskWork } from '@orca/protocol';
-import { catchUp, collectWork, plainCheckpoint, whyKeep } from '@orca/workspace/merge';
-import { exists } from '@orca/workspace/repository';
+import type { TaskFailure, TaskWork } from '@orca/protocol';
+import { carryOver, catchUp, collectWork, plainCheckpoint, whyKeep } from '@orca/workspace/merge';
+import { exists, type Worktree } from '@orca/workspace/repository';
 import type { Recorder } from '../ledger/recorder.ts';
 import { type Collected, describeCollected } from './collected.ts';
 import { evidenceOf } from './left-out.ts';
@@ -43,7 +43,7 @@ export async function collectSession(
 export async function sendBackPrompt(
   session: HeldSession,
   { tip, branch }: { tip: string; branch: string },
-  failure?: { command: string; output: string },
+  failure?: TaskFailure,
 ): Promise<string> {
   const worktree = worktreeOf(session.ledger);
   const files = await catchUp(worktree, session.env, tip, branch);
@@ -51,10 +51,30 @@ export async function sendBackPrompt(
   if (files.length > 0) return conflictPrompt(worktree, files, branch);
   const merged = `The newer changes on ${branch} are now merged into your working folder.`;
   if (!failure) return `${merged} Check that your work still holds. You need not commit.`;
-  return (
-    `Your work fails \`${failure.command}\` together with the other tasks that have landed. ${merged} Fix the cause, ` +
-    `keeping the intent of both, and do not weaken a test. You need not commit. The output:\n${failure.output}`
-  );
+  return `${merged} ${describeFailure(failure)}`;
+}
+
+export function describeFailure({ command, explanation, output }: TaskFailure): string {
+  const facts = [
+    `Your work fails \`${command}\` in a fresh clone, together with the other tasks that have landed.`,
+    explanation,
+  ];
+  const cure = 'Fix the cause, keeping the intent of both, and do not weaken a test. You need not commit.';
+  return `${[...facts, cure].filter(Boolean).join(' ')} The output:\n${output}`;
+}
+
+/** Gives a new session the work that was taken off the branch, and returns what to tell it. */
+export async function carryOverPrompt(
+  worktree: Worktree,
+  env: Environment,
+  { work, failure }: { work: TaskWork; failure?: TaskFailure },
+  { tip, branch }: { tip: string; branch: string },
+): Promise<string> {
+  await carryOver(worktree, env, work.commit);
+  const files = await catchUp(worktree, env, tip, branch);
+  const opening = 'An earlier session did this task, and your working folder holds its work, which is now yours.';
+  if (files.length > 0) return `${opening} ${conflictPrompt(worktree, files, branch)}`;
+  return `${opening} ${failure ? describeFailure(failure) : 'Check that it still holds. You need not commit.'}`;
 }
 
 /** Frees the workspace, now that `work` has landed. Returns why not, if that would lose anything else. */

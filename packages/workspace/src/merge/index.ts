@@ -2,7 +2,7 @@ export { formatBytes, patchOf } from './changes.ts';
 export { finishLandings } from './land.ts';
 export { type Evidence, leftOut, notInGit } from './left-out.ts';
 export { type MergeOptions, type MergeResult, mergeWork, startResolving, type Verification } from './merge.ts';
-export { catchUp, collectWork, plainCheckpoint, whyKeep } from './queued-work.ts';
+export { carryOver, catchUp, collectWork, plainCheckpoint, whyKeep } from './queued-work.ts';
 export { droppedWork, mergeSides } from './resolution.ts';
 export { measureWork } from './size.ts';
 export { StagingBranch } from './staging.ts';

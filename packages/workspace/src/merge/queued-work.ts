@@ -5,6 +5,7 @@ import { checkpoint } from '../repository/checkpoint.ts';
 import { handBack, namesOf } from '../repository/hand-back.ts';
 import { tryMerge } from '../repository/history.ts';
 import type { Inside } from '../repository/inside.ts';
+import { setState } from '../repository/lend.ts';
 import { addLandmark } from '../repository/notes.ts';
 import { findHome } from '../repository/open.ts';
 import { readRefs } from '../repository/refs.ts';
@@ -72,6 +73,12 @@ export async function catchUp(worktree: Worktree, env: Environment, onto: string
   await addLandmark(worktree, { commit: onto });
   await handBack(inside, ours, onto, trial, name);
   return namesOf(trial.stages).map(toText);
+}
+
+/** Gives a new session the files of `commit`, as uncommitted work above its base. */
+export async function carryOver(worktree: Worktree, env: Environment, commit: string): Promise<void> {
+  const { repository, inside } = await read(worktree, env, worktree.base);
+  await setState(inside, worktree.base, await treeOf(repository.git, commit), worktree.branch);
 }
 
 /** What would be lost with the session's folder, once `commit` has landed. Undefined if nothing. */

@@ -7,7 +7,7 @@ import { makeCommit } from '../repository/commit.ts';
 import { createBranch, hasUnsaved, namesFor } from '../repository/create.ts';
 import { exists } from '../repository/folders.ts';
 import { namesOf } from '../repository/hand-back.ts';
-import { tryMerge } from '../repository/history.ts';
+import { type Trial, tryMerge } from '../repository/history.ts';
 import { writeNotes } from '../repository/notes.ts';
 import { findHome } from '../repository/open.ts';
 import { holdCandidate, readRefs, updateRefs, writeRefs } from '../repository/refs.ts';
@@ -88,14 +88,20 @@ export class StagingBranch {
     message: string,
   ): Promise<{ commit: string } | { conflicts: string[] } | { missing: true }> {
     const { git } = this.repository;
-    const trial = await tryMerge(git, start, onto, commit).catch(async (error: unknown) => {
-      if (await commitOf(git, commit)) throw error;
-    });
+    const merge = (): Promise<Trial> => tryMerge(git, start, onto, commit);
+    const trial = await merge().catch(async () => ((await this.recover(commit)) ? merge() : undefined));
     if (!trial) return { missing: true };
     if (!trial.clean) return { conflicts: namesOf(trial.stages).map(toText) };
     const combined = await makeCommit(git, trial.tree, [onto], message);
     await holdCandidate(this.repository, this.worktree, combined);
     return { commit: combined };
+  }
+
+  /** Whether the repository has `commit`. One that was once on the branch is put back, if `git gc` has collected it. */
+  async recover(commit: string): Promise<boolean> {
+    const { repository, backup } = this;
+    if (!(await commitOf(repository.git, commit))) await restore(repository, backup, commit).catch(() => {});
+    return (await commitOf(repository.git, commit)) !== undefined;
   }
 
   async advance(from: string, to: string): Promise<void> {
