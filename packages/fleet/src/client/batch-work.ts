@@ -2,7 +2,13 @@
 import { type Environment, messageOf, OrcaError } from '@orca/base';
 import type { BatchEvent, BatchSnapshot } from '@orca/protocol';
 import { diskStore } from '@orca/runtime';
-import { commitMessage, discardScratchSite, type MergeChoices, mergeVerifier } from '@orca/runtime/queued';
+import {
+  commitMessage,
+  discardScratchSite,
+  installAdvice,
+  type MergeChoices,
+  mergeVerifier,
+} from '@orca/runtime/queued';
 import type { Review } from '@orca/runtime/review';
 import {
   type Evidence,
@@ -55,6 +61,7 @@ export class BatchWork {
         message: (_, prefix) => message ?? `${commitMessage(backlog.title, prefix)}\n\n${names.join('\n')}`,
         evidence: NO_EVIDENCE,
         prompts: 0,
+        advise: installAdvice(this.env),
         verify: mergeVerifier({ ...flags, verifier, ratchet }, this.env, choices, own),
       });
       if (result.status === 'merged') journal.append('batch.merged', { commit: result.commit, into: result.into });

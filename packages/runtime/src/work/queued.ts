@@ -15,6 +15,7 @@ export { discardScratchSite } from '../site/scratch-site.ts';
 export { commitMessage } from './commit-message.ts';
 export { openJudge } from '../site/judge.ts';
 export type { MergeChoices } from './merge.ts';
+export { installAdvice } from './merge-advice.ts';
 export { mergeVerifier } from './merge-verifier.ts';
 
 export interface HeldSession extends Recorder {
