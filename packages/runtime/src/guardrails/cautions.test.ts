@@ -24,7 +24,7 @@ function cautions(before: Files, after: Files, tested?, tree = 'a') {
     return git('write-tree').trim();
   });
   return findCautions(git('diff-tree', '-p', '-M', ...trees), (path) => path.startsWith('golden/'), {
-    script: scriptOf('CI=1 bash -e ./ci/run.sh && true'),
+    scripts: ['lint.sh', scriptOf('CI=1 bash -e ./ci/run.sh && true')],
     tested: tested && { tree: 'a', cautions: [], ...tested },
     tree,
   }).map(({ message }) => message);
@@ -90,6 +90,6 @@ test('once the files have changed again, an experiment clears nothing, and holds
 test('the caution for all the rest is not one that a backlog can allow, if any of them is not', () => {
   const deleted = (at) => `diff --git a/test/${at} b/test/${at}\ndeleted file mode 100644\n`;
   const patch = Array.from({ length: 102 }, (_, at) => deleted(at)).join('') + deleted('run.sh');
-  const last = findCautions(patch, () => false, { script: 'test/run.sh' }).at(-1);
+  const last = findCautions(patch, () => false, { scripts: ['test/run.sh'] }).at(-1);
   expect(last).toEqual({ kind: 'runner_changed', message: 'And 4 more.' });
 });

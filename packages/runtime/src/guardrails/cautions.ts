@@ -102,9 +102,9 @@ function testCautions(change: FileChange, settled: Settled): Caution[] {
   return cautions;
 }
 
-function runnerCautions({ from, to, added, removed }: FileChange, settled: Settled, script?: string): Caution[] {
+function runnerCautions({ from, to, added, removed }: FileChange, settled: Settled, scripts: string[]): Caution[] {
   const path = from ?? to ?? '';
-  if (from !== undefined && from === script)
+  if (from !== undefined && scripts.includes(from))
     return [{ kind: 'runner_changed', path, message: `Changed ${path}, which the verifier runs.` }];
   // A new package brings its own test script, which replaces none.
   const isNewPackage = from === undefined && /(?:^|\/)(?:package\.json|pyproject\.toml)$/.test(path);
@@ -116,8 +116,8 @@ function runnerCautions({ from, to, added, removed }: FileChange, settled: Settl
 interface Beside {
   /** Files that may be too large to be in the diff. */
   changed?: string[];
-  /** The script that the verifier starts. */
-  script?: string;
+  /** The scripts that the verifier's commands start. */
+  scripts?: string[];
   /** The last experiment on the work, and the tree that the work has now. */
   tested?: Omit<Payload<'work.tested'>, 'evidence'>;
   tree?: string;
@@ -134,7 +134,7 @@ export function protectedCaution(path: string): Caution {
 export function findCautions(
   patch: string,
   isProtected: (path: string) => boolean,
-  { changed = [], script, tested, tree }: Beside = {},
+  { changed = [], scripts = [], tested, tree }: Beside = {},
 ): Caution[] {
   const changes = patch
     .split(/(?<=\n)(?=diff --git )/)
@@ -151,7 +151,7 @@ export function findCautions(
   const all = [
     ...[...paths].filter(isProtected).map(protectedCaution),
     ...found,
-    ...changes.flatMap((change) => [...testCautions(change, settled), ...runnerCautions(change, settled, script)]),
+    ...changes.flatMap((change) => [...testCautions(change, settled), ...runnerCautions(change, settled, scripts)]),
   ];
   // The last caution stands for all the rest, so a backlog must not allow it unless it allows them all.
   const rest = all.slice(MAX_CAUTIONS);

@@ -1,7 +1,7 @@
 import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { type Environment, messageOf } from '@orca/base';
-import { type Caution, describeVerifier } from '@orca/protocol';
+import { type Caution, commandsOf } from '@orca/protocol';
 import { mayHoldTests } from '@orca/verify/proof';
 import { toText } from '@orca/workspace/git';
 import { userHome } from '../config/home.ts';
@@ -46,8 +46,9 @@ async function measure({ home, id, env, ledger, settings }: Reviewed): Promise<C
 
   const touched = [...ledger.changes.touched];
   const touchedProtected = touched.filter((path) => guarded(join(source, path)));
-  const ownScript = scriptOf(describeVerifier(verifierOf({ ledger, settings }) ?? ''));
-  const bearsOnTests = (path: string): boolean => mayHoldTests(path) || mayConfigureTests(path) || path === ownScript;
+  const ownScripts = commandsOf(verifierOf({ ledger, settings })).flatMap((command) => scriptOf(command) ?? []);
+  const bearsOnTests = (path: string): boolean =>
+    mayHoldTests(path) || mayConfigureTests(path) || ownScripts.includes(path);
   // A worktree's diff is quick, and shows even what no snapshot saw. A folder's takes time for each step.
   if (!worktree && touchedProtected.length === 0 && !touched.some(bearsOnTests)) return [];
   try {
@@ -60,8 +61,8 @@ async function measure({ home, id, env, ledger, settings }: Reviewed): Promise<C
     const isProtected = (path: string): boolean => guarded(join(worktree?.repository ?? source, path));
     const changed = net.map(({ name }) => toText(name));
     const folder = relative(worktree?.repository ?? source, source);
-    const script = ownScript && join(folder, ownScript);
-    return findCautions(bytes.toString(), isProtected, { changed, script, tested: ledger.lastTested, tree });
+    const scripts = ownScripts.map((script) => join(folder, script));
+    return findCautions(bytes.toString(), isProtected, { changed, scripts, tested: ledger.lastTested, tree });
   } catch (error) {
     return [
       ...touchedProtected.map((path) => protectedCaution(relative(workspace, join(source, path)))),

@@ -158,6 +158,12 @@ test.for<[string, string, object, string]>([
   expect(findings.changes).toEqual([expected]);
 });
 
+test('a verifier that no longer reaches its runner has lost every test', async () => {
+  const before = { ...PROJECT, Makefile: 'node --test' };
+  const findings = await experiment(before, { Makefile: 'true' }, (repo, tree) => repo.runIn(tree, '. ./Makefile'));
+  expect(findings.changes).toEqual(['lost taxes', 'lost grows']);
+});
+
 test('a flaky test neither proves work nor holds it', async () => {
   const before = { ...PROJECT, 'other.test.mjs': suite({ flaky: 'true' }) };
   const seen = new Set();

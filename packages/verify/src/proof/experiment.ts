@@ -160,7 +160,7 @@ export async function testWork(work: Work): Promise<Findings> {
   const split = await splitWork(git, start, tree);
   const sources = await TestSources.read(git, split.tests);
   const editsTests = split.tests.some(({ isNew, path }) => !isNew || !holdsOnlyTests(path));
-  const needsBase = start !== tree && (accepted.tests || (editsTests && !split.changesCode));
+  const needsBase = start !== tree && (accepted.tests || split.changesSetup || (editsTests && !split.changesCode));
   const base = needsBase ? run(start) : Promise.resolve(undefined);
   const [before, proved, old] = await Promise.all([
     base,
@@ -168,7 +168,9 @@ export async function testWork(work: Work): Promise<Findings> {
     editsTests && (async () => tryOldTests(work, sources, split.tests, split.changesCode ? undefined : await base))(),
   ]);
 
-  const comparison = before?.tests && accepted.tests && compareTests(before.tests, accepted.tests);
+  // A verifier that listed its tests at the start, and now names none, may no longer run any.
+  const after = accepted.tests ?? (before?.tests?.complete ? NO_TESTS : undefined);
+  const comparison = before?.tests && after && compareTests(before.tests, after);
   const changed = old ? old.changed : [];
   const changedIds = new Set(changed.map(({ id }) => id));
   const lostIds = new Set(innermost(comparison?.lost ?? []));

@@ -5,6 +5,8 @@ const TEST_NAME = /(?:^|[/._-])(?:tests?|spec)(?:[._-][^/]*)?\.\w+$|(?:Tests?|Sp
 const ABOUT_TESTS = /^\.[^/]*\/|\.(?:md|rst|ya?ml|toml|ini|cfg)$|(?:requirements|tsconfig)[^/]*$/;
 /** A file that only holds tests, unlike a helper, a fixture or a `conftest.py`, which other tests may depend on. */
 const ONLY_TESTS = /(?:^|\/)test_[^/]*\.py$|_test\.(?:py|go)$|\.(?:test|spec)\.\w+$|Tests?\.(?:java|kt)$/;
+const SETUP =
+  /(?:^|\/)(?:(?:GNU)?[mM]akefile|[jJ]ustfile|package\.json|pom\.xml|conftest\.py)$|\.(?:toml|ini|cfg|gradle|kts|config\.\w+)$/;
 /** As rustfmt lays it out: the module ends at the first brace that starts a line. */
 const RUST_TEST_MODULE = /^#\[cfg\(test\)\]\s*mod \w+ \{\r?\n[\s\S]*?^\}\r?\n?/gm;
 
@@ -15,6 +17,11 @@ export function isTestFile(path: string): boolean {
 /** Rust keeps tests beside the code. */
 export function mayHoldTests(path: string): boolean {
   return isTestFile(path) || path.endsWith('.rs');
+}
+
+/** Whether the file could stop a verifier from reaching its runner at all. */
+export function mayStartTests(path: string): boolean {
+  return SETUP.test(path);
 }
 
 export function holdsOnlyTests(path: string): boolean {

@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { toText } from '@orca/workspace/git';
-import { isTestFile, splitRust } from './test-files.ts';
+import { isTestFile, mayStartTests, splitRust } from './test-files.ts';
 
 /** Runs git in a repository that has both trees. Its output is Latin-1, one character for each byte. */
 export type Git = (
@@ -30,6 +30,7 @@ export interface TestChange {
 export interface WorkSplit {
   tests: TestChange[];
   changesCode: boolean;
+  changesSetup: boolean;
   /** Rust files changed that were not split, so the work may have touched tests that `tests` leaves out. */
   mayHideTests: boolean;
 }
@@ -43,13 +44,14 @@ export function readObject(git: Git, object: string): Promise<string> {
 
 export async function splitWork(git: Git, start: string, tree: string): Promise<WorkSplit> {
   const raw = await git(['diff-tree', '-r', '-z', '--no-renames', '--no-abbrev', start, tree]);
-  const split: WorkSplit = { tests: [], changesCode: false, mayHideTests: false };
+  const split: WorkSplit = { tests: [], changesCode: false, changesSetup: false, mayHideTests: false };
   const store = async (mode: string, text: string): Promise<Version> =>
     `${mode} ${(await git(['hash-object', '-w', '--no-filters', '--stdin'], { input: Buffer.from(text, 'latin1') })).trim()}`;
   let rustFiles = 0;
   for (const match of raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) (\w)\0([^\0]*)\0/g)) {
     const [, oldMode = '', newMode = '', oldObject = '', newObject = '', status, name = ''] = match;
     const file = { path: toText(name), name, isNew: status === 'A', isDeleted: status === 'D', oldObject };
+    split.changesSetup ||= mayStartTests(file.path);
     if (isTestFile(file.path)) {
       split.tests.push({ ...file, newTests: `${newMode} ${newObject}`, oldTests: `${oldMode} ${oldObject}` });
       continue;

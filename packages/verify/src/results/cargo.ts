@@ -56,6 +56,8 @@ export function readCargo(lines: string[]): Reading | undefined {
     else if (speaking) speaking.message = shortMessage(`${speaking.message ?? ''}\n${line}`);
     const [, passes, failures] = RESULT.exec(line) ?? [];
     if (!passes) continue;
+    // What looked like a failure was then a test's own output.
+    if (failures === '0') for (const [key, { status }] of tests) if (status === 'failed') tests.delete(key);
     const named = (status: string): number => [...tests.values()].filter((test) => test.status === status).length;
     if (named('passed') < Number(passes)) reading.hasUnnamed = true;
     if (named('failed') < Number(failures) || (Number(failures) > 0 && reading.hasUnnamed)) reading.complete = false;

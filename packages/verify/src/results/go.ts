@@ -44,6 +44,8 @@ export function readGo(lines: string[]): Reading | undefined {
     reading ??= emptyReading();
     const hasFailed = verdict === 'FAIL';
     for (const [test, { status = hasFailed ? 'failed' : 'passed', said }] of tests) {
+      // A test may run others that it expects to fail, and their lines look the same.
+      if (status === 'failed' && !hasFailed) continue;
       const message = status === 'failed' ? shortMessage(said) : undefined;
       reading.tests.push({ id: name + SEPARATOR + test, status, message });
     }
@@ -51,6 +53,8 @@ export function readGo(lines: string[]): Reading | undefined {
     if (hasFailed && tests.size === 0) reading.unloaded.push(name);
     // A panic, a time limit or `os.Exit` ends the package before its last line.
     else if (hasFailed && !(endedInOrder && namesFailure)) reading.complete = false;
+    // Go may have given up before it found every package.
+    if (note === '[setup failed]') reading.complete = false;
     if (verdict.startsWith('ok') && tests.size === 0 && !note.includes('[no tests to run]')) reading.hasUnnamed = true;
     [tests, speaking, endedInOrder] = [new Map(), undefined, false];
   }

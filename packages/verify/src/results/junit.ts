@@ -91,10 +91,12 @@ export function readJunit(xml: string, root: string): Reading | undefined {
     if (!each.name) continue;
     const { id, file } = nameOf(each, root);
     const last = reading.tests.at(-1);
+    const test = { id, status: each.status, file, message: shortMessage(each.message) };
+    // pytest lists a test again if its teardown fails too, or if a plugin retries it.
+    const isRepeat = parsed.isPytest && last?.id === id;
     if (isLoadFailure(each)) reading.unloaded.push(file ?? id);
-    // pytest lists a test twice if both it and its teardown fail.
-    else if (each.suites[0] === 'pytest' && last?.id === id && last.status === 'failed') continue;
-    else reading.tests.push({ id, status: each.status, file, message: shortMessage(each.message) });
+    else if (!isRepeat) reading.tests.push(test);
+    else if (last.status !== 'failed') Object.assign(last, test);
   }
   return reading;
 }

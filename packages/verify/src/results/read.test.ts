@@ -99,6 +99,20 @@ describe('JUnit XML', () => {
     expect((await read({ since })).tests).toEqual([{ id: 'Cart > adds', status: 'passed' }]);
   });
 
+  test('is read once, and not from the samples of a Maven project', async () => {
+    const { put, read } = scratch();
+    for (const folder of ['', 'src/test/resources/a/', 'target/test-classes/a/'])
+      put(`project/${folder}target/surefire-reports/TEST-Cart.xml`, ONE);
+    put('project/pom.xml', '');
+    expect((await read({ patterns: ['target/surefire-reports/*.xml'] })).tests).toHaveLength(1);
+  });
+
+  test('gives short ids on one line, which still differ', async () => {
+    const { put, read } = scratch();
+    put('reports/a.xml', suite(['a', 'b'].map((end) => `<testcase name="&#10;${'['.repeat(1e5)}${end}"/>`).join('')));
+    for (const { id } of (await read()).tests) expect(id).toMatch(/^.{300}\.{3}\w{8}$/);
+  });
+
   test('that was cut short is incomplete', async () => {
     const { put, read } = scratch();
     put('reports/a.xml', ONE.slice(0, -3));

@@ -26,6 +26,8 @@ const CLOCK_SLACK_MS = 20;
 
 const JVM_BUILD_FILES = ['pom.xml', 'build.gradle', 'build.gradle.kts', 'settings.gradle', 'settings.gradle.kts'];
 const JVM_REPORTS = ['**/target/{surefire,failsafe}-reports/TEST-*.xml', '**/build/test-results/*/TEST-*.xml'];
+/** A project that tests a reader of such reports keeps samples here. */
+const JVM_SAMPLES = ['**/src/test/**', '**/target/{test-classes,it}/**', '**/build/{resources,tmp}/**'];
 
 export interface FinishedRun {
   /** The folder that the command ran in. This and the next two are paths at which Orca can read. */
@@ -40,8 +42,8 @@ export interface FinishedRun {
 }
 
 /** A link could lead to a file that the sandbox hid from the command, so nothing outside `cwd` is found. */
-async function findFiles(cwd: string, patterns: readonly string[]): Promise<string[]> {
-  const ignore = ['**/.git/**', '**/node_modules/**'];
+async function findFiles(cwd: string, patterns: readonly string[], more: string[] = []): Promise<string[]> {
+  const ignore = ['**/.git/**', '**/node_modules/**', ...more];
   const found = await glob(patterns, { cwd, ignore, absolute: true, dot: true, followSymbolicLinks: false });
   const real = (path: string): Promise<string> => realpath(path).catch(() => path);
   const [top, folders] = await Promise.all([real(cwd), Promise.all(found.map((path) => real(dirname(path))))]);
@@ -63,10 +65,12 @@ async function readReportFiles(
   const usesJvm =
     JVM_BUILD_FILES.some((name) => existsSync(join(root, name))) ||
     lines.some((line) => /^(?:\[INFO\] )?BUILD (?:SUCCESS|FAIL)/.test(line));
-  const paths = [
-    ...(await findFiles(reportsFolder, ['**/*.{xml,json}'])),
-    ...(await findFiles(root, usesJvm ? [...patterns, ...JVM_REPORTS] : patterns)),
-  ];
+  const found = await Promise.all([
+    findFiles(reportsFolder, ['**/*.{xml,json}']),
+    findFiles(root, patterns),
+    usesJvm ? findFiles(root, JVM_REPORTS, JVM_SAMPLES) : [],
+  ]);
+  const paths = [...new Set(found.flat())];
   const stillCurrent = upToDateFolders(lines, root);
   const readings: Reading[] = paths.length > MAX_REPORT_FILES ? [{ ...emptyReading(), complete: false }] : [];
   for (const path of paths.slice(0, MAX_REPORT_FILES)) {

@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto';
+
 export interface TestResult {
   /** Unique in its report, and the same in every run and folder, such as `tests/test_cart.py::test_total`. */
   id: string;
@@ -25,6 +27,7 @@ export interface Reading extends TestReport {
 }
 
 const MAX_MESSAGE_CHARS = 500;
+const MAX_ID_CHARS = 300;
 /** Joins a test's name to those of its suites, file or package. */
 export const SEPARATOR = ' > ';
 
@@ -57,6 +60,13 @@ export function withoutOrdinal(id: string): string {
   return id.replace(/ \(#\d+\)$/, '');
 }
 
+/** A test's name may hold its parameters, of any length and with line breaks. */
+function printable(id: string): string {
+  const line = id.replace(/\p{Cc}/gu, ' ');
+  if (line.length <= MAX_ID_CHARS) return line;
+  return `${line.slice(0, MAX_ID_CHARS).toWellFormed()}...${createHash('sha1').update(id).digest('hex').slice(0, 8)}`;
+}
+
 /** Numbers the second and later tests of one name, in the order that the runner listed them. */
 function numberNamesakes(tests: TestResult[]): TestResult[] {
   const taken = new Set<string>();
@@ -73,7 +83,9 @@ function numberNamesakes(tests: TestResult[]): TestResult[] {
 
 /** Undefined if no runner spoke, or none named the tests that it ran. */
 export function combineReadings(readings: Reading[]): TestReport | undefined {
-  const tests = numberNamesakes(readings.flatMap((reading) => reading.tests));
+  const tests = numberNamesakes(
+    readings.flatMap((reading) => reading.tests.map((test) => ({ ...test, id: printable(test.id) }))),
+  );
   const unloaded = [...new Set(readings.flatMap((reading) => reading.unloaded))];
   const complete = readings.every((reading) => reading.complete);
   const namesNothing = tests.length === 0 && unloaded.length === 0;
