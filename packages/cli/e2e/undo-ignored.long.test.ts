@@ -87,7 +87,7 @@ describe.skipIf(lacks('bwrap'))("undo in the user's own folder", () => {
   ])('keeps %s from a sandboxed command', async (_, setup, path) => {
     const w = await project(setup, [bash(`git clean -ffdx; echo x > ${path}; mv ${path.split('/')[0]} away`)]);
     const original = sh(w, `cksum ${path}`);
-    expect(results(await w.exec(['go']))).toEqual([like(/^error[^]*undo has no copy/)]);
+    expect(results(await w.exec(['go']))).toEqual([like(/^error.* is read-only, as undo could not restore it/)]);
     expect(sh(w, `cksum ${path}`)).toBe(original);
   });
 
@@ -102,9 +102,9 @@ describe.skipIf(lacks('bwrap'))("undo in the user's own folder", () => {
   });
 
   it('leaves build output, and what the turn itself made, to its commands', async () => {
-    const w = await project('mkdir dist; truncate -s 400M dist/bundle', [
+    const w = await project('mkdir dist env; touch env/pyvenv.cfg; truncate -s 400M dist/bundle env/lib', [
       bash('truncate -s 100M made'),
-      bash('rm -r dist made'),
+      bash('rm -r dist env made'),
     ]);
     const run = await w.exec(['go']);
     expect([results(run), run.of('warning')]).toEqual([[like(/^success/), like(/^success/)], []]);

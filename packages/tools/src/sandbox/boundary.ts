@@ -31,9 +31,21 @@ const PERSONAL_IN_HOME = [
   ...['bash', 'zsh', 'sh', 'ash', 'python', 'node_repl', 'irb', 'psql', 'mysql', 'mariadb', 'sqlite', 'rediscli'].map(
     (program) => `.${program}_history`,
   ),
-  ...['.history', '.histfile', '.zhistory', '.bash_sessions', '.zsh_sessions', '.viminfo', '.mongodb'],
-  ...['.local/share/fish/fish_history', '.local/share/atuin', '.local/share/powershell/PSReadLine'],
-  ...['.claude/.credentials.json', '.claude/history.jsonl', '.claude.json', '.codex/auth.json', '.codex/history.jsonl'],
+  '.history',
+  '.histfile',
+  '.zhistory',
+  '.bash_sessions',
+  '.zsh_sessions',
+  '.viminfo',
+  '.mongodb',
+  '.local/share/fish/fish_history',
+  '.local/share/atuin',
+  '.local/share/powershell/PSReadLine',
+  '.claude/.credentials.json',
+  '.claude/history.jsonl',
+  '.claude.json',
+  '.codex/auth.json',
+  '.codex/history.jsonl',
 ];
 const CREDENTIALS_IN_CONFIG = ['gh', 'glab-cli', 'gcloud', 'op', 'git/credentials'];
 const PRIVATE_VARIABLES = [

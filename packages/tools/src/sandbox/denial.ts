@@ -16,7 +16,12 @@ const NETWORK =
 const MISSING_IN_TMP = /(^|[\s'"])\/tmp\/\S{1,200} .{0,20}no such file|no such file.{0,30}[\s'"]\/tmp\//im;
 const REFUSED = /^\[sandbox\] Refused ([\w.:[\]-]{1,300}), /gm;
 
-type Denial = { kind: 'hosts'; hosts: string[] } | { kind: 'read-only' | 'network' | 'write' | 'tmp' };
+const NO_COPY = /^\[sandbox\] Read-only, because undo has no copy: (.{1,2000})\. A change there/m;
+
+type Denial =
+  | { kind: 'hosts'; hosts: string[] }
+  | { kind: 'no-copy'; paths: string }
+  | { kind: 'read-only' | 'network' | 'write' | 'tmp' };
 
 /** The line that a command's output gains for a refused host. */
 export function refusalNote({ host, name }: RefusedHost): string {
@@ -37,6 +42,8 @@ function findDenial(output: string, confinement: Confinement): Denial | undefine
   const [write, network] = [WRITE.test(output), NETWORK.test(output)];
   const hosts = [...output.matchAll(REFUSED)].map(([, host = '']) => host);
   if (confinement === 'read-only') return write || network || hosts.length > 0 ? { kind: 'read-only' } : undefined;
+  const paths = NO_COPY.exec(output)?.[1];
+  if (paths) return { kind: 'no-copy', paths };
   if (confinement === 'workspace' && hosts.length > 0) return { kind: 'hosts', hosts };
   if (confinement === 'workspace' && network) return { kind: 'network' };
   if (write) return { kind: 'write' };
@@ -56,6 +63,8 @@ export function denialHint(output: string, confinement: Confinement): string {
       return ` The sandbox reaches only servers started in it, and the hosts that the user listed. If the command needs the network, ${repeat}`;
     case 'tmp':
       return " The sandbox has a /tmp of its own. read_file can read a file in the host's.";
+    case 'no-copy':
+      return ` ${denial.paths} is read-only, as undo could not restore it. If it must change, repeat the command with permission "unsandboxed".`;
     case 'write':
       return ' The sandbox hides credentials and lets a command write only the working folder and $TMPDIR, not git hooks, git config or .orca. If it needs more, repeat it with permission "unsandboxed".';
     default:
@@ -76,6 +85,8 @@ export function verifierDenial(code: number | null, output: string, confinement:
       return `The sandbox may have stopped a connection. List the host, or a local service such as "127.0.0.1:5432", in [sandbox] network ${config}. A program that ignores proxies needs a \`bash:network\` rule that allows the verifier.`;
     case 'tmp':
       return "The sandbox has a /tmp of its own, without the host's files. Keep what the verifier needs in the project.";
+    case 'no-copy':
+      return `${denial.paths} is read-only, as undo could not restore it. To let the verifier write there, add it to [sandbox] writable ${config}.`;
     case 'write':
       return `The sandbox may have stopped a write outside the project. Add the folder to [sandbox] writable ${config}, or allow the verifier in a \`bash:unsandboxed\` rule.`;
     default:

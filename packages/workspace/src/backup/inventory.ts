@@ -2,10 +2,10 @@
 import { accessSync, constants, readdirSync, type Stats } from 'node:fs';
 import { posix } from 'node:path';
 import { codeOf } from '@orca/base';
-import { onDisk, toName, toText } from '../git/names.ts';
+import { isWithin, onDisk, parentsOf, toName, toText } from '../git/names.ts';
 import type { Uncovered } from '../snapshots/scanner.ts';
 import { statIfThere } from '../snapshots/version.ts';
-import { isRegenerable } from './regenerable.ts';
+import { isMarked, isRegenerable } from './regenerable.ts';
 
 export const MAX_COPY_BYTES = 64 * 2 ** 20;
 export const LIMITS: Limits = { bytes: 128 * 2 ** 20, files: 5000 };
@@ -132,7 +132,8 @@ export async function takeInventory(
 
   const parts: Part[] = [];
   for (const name of ignored) parts.push(await look(name));
-  for (const name of skipped) parts.push(await look(name, false));
+  const marked = new Set([...new Set(skipped.flatMap(parentsOf))].filter((folder) => isMarked(workspace, folder)));
+  for (const name of skipped) if (!isWithin(marked, name)) parts.push(await look(name, false));
   for (const name of nested) parts.push(await lookAtGit(name));
   const selection = new Selection(limits);
   // Lightest first, so that no number of larger things can crowd out a `.env`.

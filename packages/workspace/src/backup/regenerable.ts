@@ -29,9 +29,14 @@ export function isRegenerable(root: string, name: string, stats: Stats): boolean
   if (stats.isFile())
     return FILE.test(base) || SAMPLE_HOOK.test(name) || ((stats.mode & 0o100) !== 0 && isProgram(onDisk(root, name)));
   if (!stats.isDirectory()) return base === 'node_modules';
-  if (FOLDER.test(base) || MARKERS.some((marker) => existsSync(onDisk(root, `${name}/${marker}`)))) return true;
+  if (FOLDER.test(base) || isMarked(root, name)) return true;
   const manifest = FOLDER_BESIDE.find(([folder]) => folder.test(base))?.[1];
   return !!manifest && readdirSync(onDisk(root, posix.dirname(name))).some((sibling) => manifest.test(sibling));
+}
+
+/** Whether a tool has marked this folder as its own, which holds even if the user forgot to ignore it. */
+export function isMarked(root: string, folder: string): boolean {
+  return MARKERS.some((marker) => existsSync(onDisk(root, `${folder}/${marker}`)));
 }
 
 function isProgram(path: Buffer): boolean {
