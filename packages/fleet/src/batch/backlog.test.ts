@@ -124,3 +124,23 @@ test('any graph is read as written, or else refused for a cycle that it has', ()
   });
   fc.assert(holds, { seed: 1, numRuns: 300 });
 });
+
+// Each of these took minutes or overflowed the stack, so the test's own time limit is check enough.
+test.each([
+  ['a test log', 'FAILED test_a.py::test_b[x] - assert a_b * 2 <c> == `d\n'.repeat(20_000)],
+  [
+    'JSON',
+    JSON.stringify(
+      Array.from({ length: 20_000 }, (_, id) => ({ task_id: id, after: [1] })),
+      null,
+      2,
+    ),
+  ],
+  ['a deep list', Array.from({ length: 1900 }, (_, depth) => `${'  '.repeat(depth)}- a`).join('\n')],
+  ['a deep quote', `${'> '.repeat(50_000)}a`],
+  ['a lazy quote', '> a\nb\n'.repeat(100_000)],
+  ['unclosed links', '[a]('.repeat(50_000)],
+])('a task may hold %s', (_, body) => {
+  const [first, second] = tasksOf(`## a\n${body}\n\n## b\nB`);
+  expect([first?.prompt === body.trim(), second?.name]).toEqual([true, 'b']);
+});

@@ -1,7 +1,8 @@
 // Reads a backlog: Markdown in which each `##` section is a task, or else each item of a top-level list.
 import { listed, OrcaError } from '@orca/base';
 import { ALLOWANCES, type Allowance, type Backlog, type TaskSpec } from '@orca/protocol';
-import { Lexer, type MarkedToken } from 'marked';
+import type { MarkedToken } from 'marked';
+import { topLevelBlocks } from './markdown-blocks.ts';
 
 const MAX_TASKS = 2000;
 const MAX_NAME = 100;
@@ -21,7 +22,7 @@ interface Entry {
 /** `text` has `\n` line ends. `fileName` is the title if the text has none. */
 export function parseBacklog(text: string, fileName: string): { backlog: Backlog; warnings: string[] } {
   if (text.includes('\0')) throw new OrcaError('It is not text. Save it as Markdown, in UTF-8.');
-  const tokens = Lexer.lex(text.replace(FRONT_MATTER, '')) as MarkedToken[];
+  const tokens = topLevelBlocks(text.replace(FRONT_MATTER, ''));
   const warnings: string[] = [];
   const { before, entries } = split(tokens, warnings);
   const open = entries.filter(({ done }) => !done);
@@ -151,7 +152,7 @@ function readTask(
   for (const line of lines.slice(0, lines.length - rest.length)) {
     const { field, value } = readField(line);
     if (!field) continue;
-    if (field === 'after') task.after.push(...dependencies(name, value, byName));
+    if (field === 'after') for (const each of dependencies(name, value, byName)) task.after.push(each);
     else if (field === 'allow') for (const each of allowances(`Task "${name}"`, value)) allow.add(each);
     else if (!value) throw new OrcaError(`Task "${name}" has an empty \`${field}:\`.`);
     else if (task[field]) throw new OrcaError(`Task "${name}" has two \`${field}:\` lines.`);

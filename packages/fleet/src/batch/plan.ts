@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { OrcaError } from '@orca/base';
 import { ALLOWANCES, type Allowance } from '@orca/protocol';
-import { Lexer, type MarkedToken } from 'marked';
 import { parseBacklog } from './backlog.ts';
+import { topLevelBlocks } from './markdown-blocks.ts';
 
 export interface Plan {
   title: string;
@@ -48,8 +48,7 @@ export const PLAN_SCHEMA = {
 
 /** A `##` heading within a text would start a task of its own. */
 function demoteHeadings(text: string): string {
-  const tokens = Lexer.lex(text) as MarkedToken[];
-  const sources = tokens.map((token) =>
+  const sources = topLevelBlocks(text).map((token) =>
     token.type === 'heading' && token.depth <= 2 ? `### ${token.text.replaceAll('\n', ' ')}\n` : token.raw,
   );
   return sources.join('').trim();

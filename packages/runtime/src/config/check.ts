@@ -24,6 +24,7 @@ export function checkLayer(source: string, layer: Layer, warnings: string[]): La
   const { data, error } = settingsSchema.safeParse(layer, ONCE);
   if (data) checkRules(source, data);
   if (!error) return layer;
+  let renamed = false;
   for (const issue of error.issues) {
     if (issue.code !== 'unrecognized_keys') continue;
     const table = issue.path.reduce((parent, key) => parent[key as string] as Layer, layer);
@@ -32,7 +33,8 @@ export function checkLayer(source: string, layer: Layer, warnings: string[]): La
       if (known !== key && !(known in table) && nearestKey(known)?.split('.').at(-1) === known) {
         table[known] = table[key];
         delete table[key];
-        return checkLayer(source, layer, warnings);
+        renamed = true;
+        continue;
       }
       const name = toDotPath([...issue.path, key]);
       // Ignoring this one would start a program that the user means to be off.
@@ -51,6 +53,8 @@ export function checkLayer(source: string, layer: Layer, warnings: string[]): La
       delete table[key];
     }
   }
+  // A table under its new name has not been looked into yet.
+  if (renamed) return checkLayer(source, layer, warnings);
   const wrong = settingsSchema.safeParse(layer).error?.issues[0];
   if (!wrong) return checkLayer(source, layer, warnings);
   const name = toDotPath(wrong.path);

@@ -1,6 +1,6 @@
 import { isObject, messageOf, OrcaError } from '@orca/base';
 import type * as z from 'zod';
-import { readUserFile } from './file.ts';
+import { checkDepth, readUserFile } from './file.ts';
 
 type JsonObject = Record<string, unknown>;
 
@@ -16,7 +16,7 @@ export function readJsonObject(path: string): JsonObject {
     throw new OrcaError(`${path} is not valid JSON: ${cause}. JSON has no comments and no trailing commas.`);
   }
   if (!isObject(value)) throw new OrcaError(`${path} must hold one JSON object.`);
-  return value;
+  return checkDepth(path, value);
 }
 
 export function describeIssues({ issues }: z.ZodError): string {

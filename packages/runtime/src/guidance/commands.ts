@@ -1,6 +1,6 @@
 // A prompt `/NAME ARGUMENTS` stands for a command file or a skill. Nothing is read until there is such a prompt.
 import { dirname, join } from 'node:path';
-import type { Environment } from '@orca/base';
+import { type Environment, messageOf } from '@orca/base';
 import { type GuidanceFolder, guidanceFolders, Survey } from './survey.ts';
 import { findSkills, splitFrontMatter } from './skills.ts';
 
@@ -31,19 +31,20 @@ async function commandsIn(survey: Survey, place: GuidanceFolder, folder: string)
   for (const names of paths.slice(0, MAX_COMMANDS)) {
     const file = survey.read(place, join(folder, ...names.slice(0, -1)), names.at(-1) ?? '');
     if (!file) continue;
-    const { field, body } = await splitFrontMatter(file.text);
-    if (!body) {
-      survey.warnings.push(`The command ${file.path} is left out: it has no text.`);
-      continue;
+    try {
+      const { field, body } = await splitFrontMatter(file.text);
+      if (!body) throw new Error('it has no text.');
+      commands.push({
+        name: names.join(':').slice(0, -'.md'.length),
+        description: (field?.('description') || body.split('\n', 1)[0] || '').slice(0, 200).toWellFormed(),
+        argumentHint: field?.('argument-hint') ?? '',
+        kind: 'command',
+        path: file.path,
+        body,
+      });
+    } catch (error) {
+      survey.warnings.push(`The command ${file.path} is left out: ${messageOf(error)}`);
     }
-    commands.push({
-      name: names.join(':').slice(0, -'.md'.length),
-      description: (field?.('description') || body.split('\n', 1)[0] || '').slice(0, 200).toWellFormed(),
-      argumentHint: field?.('argument-hint') ?? '',
-      kind: 'command',
-      path: file.path,
-      body,
-    });
   }
   return commands;
 }

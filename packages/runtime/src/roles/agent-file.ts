@@ -2,15 +2,14 @@
 import { basename } from 'node:path';
 import { isObject, listed } from '@orca/base';
 import type { Role } from '@orca/protocol';
-import { parse } from 'yaml';
-import { fieldReader } from '../guidance/front-matter.ts';
+import { fieldReader, readYaml } from '../guidance/front-matter.ts';
 import { builtinName, isMisspelt, misspeltTool } from '../config/tool-names.ts';
 
 const MAX_DESCRIPTION_CHARS = 1024;
 const NAME = /^[\p{L}\p{N}][\p{L}\p{N} _.:-]{0,63}$/u;
 const HEADER = /^---+[ \t]*\n(.*?)\n[ \t]*---+[ \t]*(?:\n|$)/s;
 /** A name, with the `(git diff:*)` that may follow it. */
-const TOOL = /[\w*][\w*.-]*(?:\s*\([^)]*\))?/g;
+const TOOL = /[\w*][\w*.-]*(?:\s*\([^)]*\)?)?/g;
 /** Ways to say "not this one" that a list of names would read as "this one". */
 const NEGATION = /[:=!]|(?<!\S)-\w|\b(?:no|not|never|except|without|but|false|deny)\b/i;
 /** Other vendors' models, for which the session's own stands in. */
@@ -108,12 +107,7 @@ function limitsIn(frontMatter: string): Map<string, string> {
 
 /** OpenCode's form, in which each tool is turned on or off. Undefined for any other. `closed`: the rest are off. */
 function switchesIn(block = ''): { only?: string[]; off: string[]; closed: boolean } | undefined {
-  let value: unknown;
-  try {
-    value = parse(block, { schema: 'failsafe', logLevel: 'error' });
-  } catch {
-    return undefined;
-  }
+  const value = readYaml(block);
   if (!isObject(value)) return undefined;
   const [on, off] = [[] as string[], [] as string[]];
   for (const [written, state] of Object.entries(value)) {
@@ -133,12 +127,12 @@ function switchesIn(block = ''): { only?: string[]; off: string[]; closed: boole
 
 /** Part of a tool cannot be granted, and the whole would be more than the file allows. */
 function allowedTools(list: string, notes: string[]): string[] {
-  if (NEGATION.test(list.replace(/\([^)]*\)/g, '')))
+  if (NEGATION.test(list.replace(/\([^)]*\)?/g, '')))
     throw new Error('its tools must be a list of those that it may use. Put any others in disallowedTools.');
   const entries = [...(list.replace(/\(\s*\*\s*\)/g, '').match(TOOL) ?? [])];
   const partial = entries.filter((entry) => entry.includes('('));
   if (partial.length) notes.push(`it does not get ${listed(partial)}. Name the whole tool, and limit it with a rule.`);
-  const whole = entries.filter((entry) => !partial.includes(entry));
+  const whole = entries.filter((entry) => !entry.includes('('));
   noteUnknown(whole, notes);
   return whole;
 }

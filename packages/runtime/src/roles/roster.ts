@@ -41,7 +41,10 @@ async function readAgents(places: GuidanceFolder[], folders: string[]): Promise<
       found.leftOut.push(`${place.label} has over ${MAX_AGENTS} agents; the rest are left out.`);
     for (const [folder, name] of files.slice(0, MAX_AGENTS)) {
       const file = survey.read(place, folder, name);
-      if (!file) continue;
+      if (!file) {
+        found.broken.set(name.slice(0, -'.md'.length).toLowerCase(), survey.warnings.at(-1) ?? '');
+        continue;
+      }
       try {
         const { role, notes } = (await import('./agent-file.ts')).parseAgent(file.path, file.text);
         found.agents.push({ ...role, path: file.path });
@@ -97,7 +100,7 @@ export class Roster {
     const agents = await this.all();
     const agent = agents.find((each) => each.name.toLowerCase() === name.trim().toLowerCase());
     const broken = this.found.broken.get(name.trim().toLowerCase());
-    if (agent && broken) throw new OrcaError(broken);
+    if (broken) throw new OrcaError(broken);
     if (agent) return agent;
     const choices = `There is no agent ${name}. Use one of: ${agents.map((each) => each.name).join(', ')}.`;
     throw new OrcaError([choices, ...this.leftOut].join('\n'));

@@ -1,6 +1,7 @@
 import { messageOf, OrcaError } from '@orca/base';
 import type { JsonSchema } from '@orca/tools';
-import { readUserFile } from '../config/file.ts';
+import { checkDepth, readUserFile } from '../config/file.ts';
+import { submitResult } from './submit-result.ts';
 
 const MAX_BYTES = 1 << 20;
 /** With none of these, a schema would accept anything. It is more likely an example of the result. */
@@ -20,5 +21,7 @@ export function readOutputSchema(path: string): JsonSchema {
       `${path} is not a JSON Schema. It should begin as {"type": "object", "properties": {...}} does.`,
     );
   }
+  // Only here is the file's name known, so a fault is found now and not when the session starts.
+  submitResult(checkDepth(path, schema as JsonSchema), path);
   return schema as JsonSchema;
 }

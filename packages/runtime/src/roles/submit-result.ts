@@ -2,6 +2,7 @@ import { messageOf, OrcaError } from '@orca/base';
 import { type JsonSchema, success, type Tool } from '@orca/tools';
 import { exactSchema } from '@orca/tools/json-schema';
 import { isWrapped, SUBMIT_RESULT } from '../ledger/submission.ts';
+import { checkReferences } from './schema-references.ts';
 
 /** The schema as the `result` property of an object, with its references moved along. */
 function wrap({ $schema, ...schema }: JsonSchema): JsonSchema {
@@ -18,8 +19,9 @@ function wrap({ $schema, ...schema }: JsonSchema): JsonSchema {
 }
 
 /** Its calls are repaired and refused as any tool's are, so one that runs is valid. */
-export function submitResult(schema: JsonSchema): Tool {
+export function submitResult(schema: JsonSchema, path?: string): Tool {
   try {
+    checkReferences(schema);
     return {
       name: SUBMIT_RESULT,
       summary: 'give your final answer; every task must end with this call',
@@ -32,7 +34,8 @@ export function submitResult(schema: JsonSchema): Tool {
     };
   } catch (error) {
     // ajv names places in the tool's schema, and the user knows only their own.
-    const why = messageOf(error).replaceAll(isWrapped(schema) ? 'data/properties/result/' : 'data/', '#/');
-    throw new OrcaError(`The output schema cannot be used: ${why}.`);
+    const message = error instanceof RangeError ? 'its references are nested too deeply' : messageOf(error);
+    const why = message.replaceAll(isWrapped(schema) ? 'data/properties/result/' : 'data/', '#/');
+    throw new OrcaError(`The output schema cannot be used: ${why}.${path ? ` It is in ${path}.` : ''}`);
   }
 }

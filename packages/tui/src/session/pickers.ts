@@ -2,7 +2,7 @@
 import { OrcaError, plural } from '@orca/base';
 import type { Token, Tokens } from 'marked';
 import { Picker } from '../input/picker.ts';
-import { lex } from '../text/lexer.ts';
+import { lexBlocks } from '../text/lexer.ts';
 import type { CommandContext } from './command-context.ts';
 
 export function answerPicker({ app, conversation }: CommandContext, request: string): Picker {
@@ -43,7 +43,7 @@ export function offerCopy(context: CommandContext): void {
     about: plural(text.split('\n').length, 'line'),
     run: () => app.copy(text),
   });
-  const blocks = codeBlocks(lex(answer)).map(({ lang, text }) => item(`${lang || 'code'}: ${text}`, text));
+  const blocks = codeBlocks(lexBlocks(answer) ?? []).map(({ lang, text }) => item(`${lang || 'code'}: ${text}`, text));
   if (blocks.length === 0) app.copy(answer);
   else context.pick(new Picker('Copy what?', [item('The whole answer', answer), ...blocks], 0));
 }

@@ -4,14 +4,11 @@ import { lex } from './lexer.ts';
 import { fit, hang, indent, joined, type Line, type Style, span, widthOf } from './line.ts';
 import { paragraph, verbatim, wrap } from './wrap.ts';
 
-/** The lexer is quadratic on some text, and recurses on nesting. Past these, the text is shown as written. */
-const MAX_CHARS = 12_000;
-const TOO_DEEP = /[*_>[]{40}|(?:[>*+-] +){20}/;
 const MIN_WIDTH = 8;
 
 export function markdownLines(text: string, width: number): Line[] {
-  if (text.length > MAX_CHARS || TOO_DEEP.test(text)) return paragraph(text, width);
-  return blocks(lex(text), width);
+  const tokens = lex(text);
+  return tokens ? blocks(tokens, width) : paragraph(text, width);
 }
 
 function blocks(tokens: Token[], width: number, tight = false): Line[] {
