@@ -64,7 +64,9 @@ describe.skipIf(lacks('bwrap')).each(['auto', 'off'])('a spawned session, with v
     const before = state(w);
 
     const [id] = await w.spawn(['go', '--mode', mode, '--verifier', 'node test.js | grep "is 2 patched"']);
-    await w.ok(['wait', id]);
+    // The pass would rest on a patched dependency, which a fresh clone lacks.
+    expect((await w.orca(['wait', id])).code).toBe(2);
+    expect(w.sent()).toMatch(/It passes in your folder, but.*node_modules\/big\/index.js/);
     const [, , command, file, search] = results(w, id);
     expect(command).toContain('sum is 2 patched small\nmodule.exports = 2;built\nlocked');
     expect([file, search]).toEqual([expect.stringContaining('1\tnew'), expect.stringContaining('index.js:1:')]);
@@ -74,7 +76,6 @@ describe.skipIf(lacks('bwrap')).each(['auto', 'off'])('a spawned session, with v
 
     const { cwd } = await w.row(id);
     expect(execFileSync('npm', ['test', '-s'], { cwd, env: w.env, encoding: 'utf8' })).toMatch(/^sum is 2 \w+ small/);
-    // The pass rests on a patched dependency, which a merge leaves behind.
     expect((await w.orca(['merge', id])).code).toBe(2);
     await w.ok(['merge', id, '--no-verify']);
     expect(w.git('show', '--name-only', '--format=')).toBe('packages/sum/index.js');

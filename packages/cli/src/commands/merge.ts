@@ -85,7 +85,10 @@ export async function whileVerifying<Result>(
 ): Promise<Result | undefined> {
   const stop = new AbortController();
   const abort = (): void => stop.abort();
+  const announced = new Set<string>();
   function onVerifying(command: string): void {
+    if (announced.has(command)) return;
+    announced.add(command);
     for (const signal of SIGNALS) process.off(signal, abort).once(signal, abort);
     notify(`Verifying the merged result: ${command}`, 'dim');
   }

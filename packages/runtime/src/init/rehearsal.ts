@@ -13,7 +13,7 @@ import {
 import { askForRegistries, type Inquiry } from '@orca/verify/installs';
 import type { Settings } from '../config/settings.ts';
 import { newSessionId } from '../journal/paths.ts';
-import { openJudge } from '../site/judge.ts';
+import { openJudge } from '../work/judge.ts';
 import { openScratchSite, type ScratchSite } from '../site/scratch-site.ts';
 import { explainFailure } from './explain.ts';
 

@@ -6,7 +6,7 @@ import { dependenciesForSession, type Failure, runStep } from '@orca/verify/inst
 import { commitFiles, type Worktree } from '@orca/workspace/repository';
 import { allowedHosts } from '../permissions/hosts.ts';
 import { modeOf } from '../permissions/policy.ts';
-import { openJudge } from '../site/judge.ts';
+import { openJudge } from '../work/judge.ts';
 import { verifierOf } from '../site/verifier.ts';
 import type { Scope } from './scope.ts';
 

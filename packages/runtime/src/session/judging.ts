@@ -4,7 +4,7 @@ import { type Judge, RoomError, type Ruling, ruleOn, ruleOnEach, runCommand, typ
 import { commitFiles, removeAddedSince, type Worktree } from '@orca/workspace/repository';
 import { networkPolicy } from '../permissions/hosts.ts';
 import { confineVerifier } from '../permissions/policy.ts';
-import { openJudge } from '../site/judge.ts';
+import { openJudge } from '../work/judge.ts';
 import { hasRatchet } from '../site/verifier.ts';
 import { folderStart } from '../work/folder-start.ts';
 import type { Scope } from './scope.ts';

@@ -6,7 +6,7 @@ import { loadSettings } from '../config/load.ts';
 export function installAdvice(env: Environment): MergeOptions['advise'] {
   return async ({ commit, target, source: cwd }) => {
     const [{ openJudge }, { commandToCatchUp }, { settings }] = await Promise.all([
-      import('../site/judge.ts'),
+      import('./judge.ts'),
       import('@orca/verify/installs'),
       loadSettings({ cwd, env, flags: {} }),
     ]);

@@ -27,7 +27,7 @@ export function mergeVerifier(
     const { settings } = await loadSettings({ cwd, env, flags: { mode: flags.mode } });
     const commands = [...commandsOf(flags.verifier ?? settings.verifier), ...also];
     if (commands.length === 0) return undefined;
-    const [{ openJudge }, words] = await Promise.all([import('../site/judge.ts'), import('@orca/verify')]);
+    const [{ openJudge }, words] = await Promise.all([import('./judge.ts'), import('@orca/verify')]);
     const judge = await openJudge({ cwd, env, settings, onRun: onVerifying });
     const ratchet = choices.ratchet ?? flags.ratchet ?? settings.ratchet;
     const ruling = await judge.rule({ commit, against: target, commands, grade: 'cold', ratchet, signal });

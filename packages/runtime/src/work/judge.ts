@@ -13,8 +13,8 @@ import { redact, withoutKeys } from '../config/secrets.ts';
 import type { Settings } from '../config/settings.ts';
 import { consult } from '../permissions/rulebook.ts';
 import { verifierConfinement } from '../permissions/verifier.ts';
-import { configuredPaths, copyPatterns } from './configured.ts';
-import { awaitVerifierSlot } from './verifier-slots.ts';
+import { configuredPaths, copyPatterns } from '../site/configured.ts';
+import { awaitVerifierSlot } from '../site/verifier-slots.ts';
 
 /** A session has rules, hosts and a slot of its own. Anyone else's come from the settings. */
 export interface JudgeOptions extends Partial<Omit<Host, 'redact'>> {
