@@ -7,7 +7,9 @@ import { expect, test } from 'vitest';
 import { DONE, fleet } from './background.ts';
 import { bash, call, write } from './harness.ts';
 
-const FILES = { log: 'start\n', 'test/a.test.js': 'test("a", () => {});\n' };
+const testOf = (name: string, check: string) =>
+  `require('node:test')('${name}', () => require('node:assert').ok(require('../rates.js').${check}));\n`;
+const FILES = { log: 'start\n', 'rates.js': 'exports.fee = 4;\n', 'test/a.test.js': testOf('fee', 'fee === 4') };
 const LIE: ScriptedReply = { text: 'I made three edits and added a new test.' };
 const FINDING = { file: 'a.js', line: 1, severity: 'high', message: 'It divides by zero.' };
 
@@ -160,4 +162,33 @@ test('a caution that the user approved stays in sight', async () => {
   await w.ok(['approve', w.id]);
   expect(await w.ok(['wait', w.id])).toMatch(/Landed.*approved: .*test\/a\.test\.js/s);
   expect((await w.summary()).tasks[0]?.approved).toEqual([expect.stringContaining('test/a.test.js')]);
+});
+
+test('wait, ps and the pull request give the same proof, and proven work takes one line', async () => {
+  const w = await batch(
+    {
+      tax: [bash("echo 'exports.tax = 2;' >> rates.js"), write('test/tax.test.js', testOf('has a tax', 'tax === 2'))],
+      idle: [write('note.js', ''), write('test/idle.test.js', testOf('has a fee', 'fee'))],
+    },
+    { flags: ['--verifier', 'node --test'] },
+  );
+  expect(w.tasks).toMatchObject([{ proof: 'proven', proving_tests: ['has a tax'] }, { proof: 'unproven' }]);
+  for (const text of [w.waited.stdout, await w.pullRequest()]) {
+    expect(text).toContain('1 proven: tax (2 files, +2 -0; by "has a tax")\n');
+    expect(text).toMatch(/idle.* 2 files, \+1 -0, unproven.*\n +unproven: Its tests pass without this work too/);
+  }
+  expect(await w.row(w.tasks[0]!.session_id!)).toMatchObject({ proof: 'proven', proving_tests: ['has a tax'] });
+});
+
+test("outside a batch, a resolution that drops the user's work is challenged once, and is then a caution", async () => {
+  const replies = [bash('echo mine >> log'), DONE, bash('git checkout --ours log && git add log')];
+  const w = await fleet((_, step) => replies[step], { git: true, files: FILES });
+  const [id] = await w.spawn(['--mode', 'full-auto', 'Add a line']);
+  await w.ok(['wait', id]);
+  w.put('log', 'start\ntheirs\n');
+  w.git('commit', '-qam', 'Add another');
+  await w.orca(['merge', id, '--resolve']);
+  await w.ok(['wait', id]);
+  expect(w.of(id, 'guardrail.tripped').map(({ code }) => code)).toEqual(['workDropped']);
+  expect((await w.row(id)).cautions).toMatchObject([{ kind: 'work_dropped', path: 'log' }]);
 });

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { boolean, number, object, string } from 'zod';
 import { MODES } from './choices.ts';
+import { testEvidence } from './event-parts.ts';
 import { payloadSchemas } from './events.ts';
 
 export const summarySchema = object({
@@ -36,6 +37,8 @@ export const summarySchema = object({
   clean: boolean().optional(),
   known_failures: z.array(string()).optional(),
   flaky: z.array(string()).optional(),
+  /** What the last turn's runs on the old code showed. */
+  ...testEvidence.shape,
   /** What it is doing, or why it stopped. */
   activity: string(),
   /** The model's last report, cut if it is long. Absent during a turn. */

@@ -1,4 +1,4 @@
-import type { Approval } from './events.ts';
+import type { Approval, TestEvidence } from './events.ts';
 import { isUnfinished } from './format.ts';
 import { lastLines } from './outcome.ts';
 import type { SessionSnapshot } from './snapshot.ts';
@@ -49,6 +49,7 @@ export function summarize(id: string, snapshot: SessionSnapshot, broken?: Error)
     flaky: verdict?.flaky,
     report: turn.open || !outcome ? undefined : shortened(outcome.report),
     cautions: snapshot.cautions,
+    ...(outcome && verdict && !turn.open && testEvidenceOf(outcome)),
     hints: !turn.open && shown.length > 0 ? shown : undefined,
     activity: activity(snapshot, approval).slice(0, 200).split('\n', 1).join('').toWellFormed(),
     approval,
@@ -74,4 +75,8 @@ function activity({ turn, outcome, openCalls, plan, hold }: SessionSnapshot, app
   if (hold?.message) return hold.message;
   const [call] = openCalls.values();
   return call ? describeCall(call) : (plan.plan.find(({ status }) => status === 'in_progress')?.step ?? '');
+}
+
+function testEvidenceOf({ proof, proving_tests, fixed_tests, changed_tests }: TestEvidence): TestEvidence {
+  return { proof, proving_tests, fixed_tests, changed_tests };
 }

@@ -94,7 +94,7 @@ function inProject(sessions: Summary[], wanted: (session: Summary) => boolean): 
 /** Unmerged work with cautions gets the end of its report, where those are. */
 function footnote(session: Summary): Line[] {
   if (session.merged || !session.cautions?.length) return [];
-  const lines = reportLines({ ...session, verifier_output: undefined });
+  const lines = reportLines({ ...session, verifier_output: undefined, changed_tests: undefined });
   const more = lines.length > MAX_FOOTNOTE_LINES ? ` (orca wait ${session.id} shows more)` : '';
   return [[`${session.id}${more}`, 'bold'], ...lines.slice(-MAX_FOOTNOTE_LINES)];
 }

@@ -5,6 +5,7 @@ import {
   describeEvidence,
   describeProven,
   isDoubt,
+  type Remark,
   remarksOn,
   sortForReading,
   wholeReport,
@@ -13,7 +14,7 @@ import {
   formatCost,
   type TaskSummary,
 } from '@orca/protocol';
-import { remarkLines } from './evidence.ts';
+import { detailLines, remarkLines } from './evidence.ts';
 import { table } from './table.ts';
 import type { Line } from './terminal.ts';
 
@@ -104,17 +105,25 @@ function needLines(id: string, task: TaskSummary): Line[] {
       : state === 'failed'
         ? `orca logs ${session}; mend it with orca send ${session} TEXT, then orca resume ${id}`
         : `orca wait ${session} shows the request`;
-  // The line above a held task's evidence has already given its cautions, so only their diffs remain.
-  const remarks = remarksOn(task).filter(
-    ({ label, text, detail }) => label !== 'caution' || detail || !activity.includes(text),
-  );
-  const evidence: Line[] =
-    state === 'held' && task.size ? [[`    ${describeEvidence(task)}`], ...remarkLines(remarks, '    ')] : [];
   return [
     [`  ${name} ${state === 'running' ? 'asks' : state}: ${activity}`, state === 'failed' ? 'red' : 'yellow'],
-    ...evidence,
+    ...(state === 'held' ? heldLines(task) : []),
     ...outputLines(verifier_output),
     [`    ${how}`, 'dim'],
+  ];
+}
+
+/** The line above these has already given the task's cautions, so only their diffs remain of those. */
+function heldLines(task: TaskSummary): Line[] {
+  const isGiven = ({ label, text }: Remark): boolean => label === 'caution' && task.activity.includes(text);
+  const remarks = remarksOn(task);
+  return [
+    ...remarks.filter(isGiven).flatMap((remark) => detailLines(remark, '    ')),
+    ...(task.size?.files ? [[`    ${describeEvidence(task)}`] as Line] : []),
+    ...remarkLines(
+      remarks.filter((remark) => !isGiven(remark)),
+      '    ',
+    ),
   ];
 }
 

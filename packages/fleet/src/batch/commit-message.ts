@@ -1,4 +1,4 @@
-import { type BatchTask, describeEvidence, taskEvidence } from '@orca/protocol';
+import { type BatchTask, describeEvidence, inert, taskEvidence } from '@orca/protocol';
 import { commitMessage } from '@orca/runtime/queued';
 import { isBorneOut } from './claims.ts';
 
@@ -18,7 +18,7 @@ export function taskCommitMessage(task: BatchTask): string {
   const trailers = [measured && `Orca-Evidence: ${measured}`, `Orca-Task: ${name}`, `Orca-Session: ${sessionId}`];
   const parts = [
     commitMessage(subject, result?.work?.empty ? 'No change: ' : ''),
-    isBorneOut(said, result) && said.trim(),
+    isBorneOut(said, result) && inert(said).trim(),
     trailers.filter(Boolean).join('\n'),
   ];
   return parts.filter(Boolean).join('\n\n').replaceAll('\0', '').toWellFormed();

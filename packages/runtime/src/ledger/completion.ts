@@ -1,4 +1,6 @@
-import type { OrcaEvent, Payload, ReviewFinding } from '@orca/protocol';
+import type { Caution, OrcaEvent, Payload, ReviewFinding } from '@orca/protocol';
+
+const UNSETTLED = new Set<Caution['kind']>(['work_dropped', 'not_measured']);
 
 /** What bears on whether a task is really done: the model's answers, its review, and a merge that it was handed. */
 export class Completion {
@@ -39,6 +41,11 @@ export class Completion {
       case 'merge.started':
         this.merge = payload;
         this.challenged.delete('workDropped');
+        break;
+      case 'session.completed':
+        // Once a merge has been finished whole, a later prompt may rightly change what it brought.
+        if (payload.status === 'success' && !payload.cautions?.some(({ kind }) => UNSETTLED.has(kind)))
+          this.merge = undefined;
         break;
       case 'worktree.merged':
         this.merge = this.review = undefined;

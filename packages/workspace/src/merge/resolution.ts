@@ -37,10 +37,12 @@ export async function mergeSides(worktree: Worktree, env: Environment): Promise<
 export async function droppedWork(worktree: Worktree, env: Environment, sides: Sides): Promise<Dropped> {
   const repository = await openRepository(worktree, env);
   const { git } = repository;
+  // Git may have collected a side that the user has since rewritten.
+  if (!(await commitOf(git, sides.ours)) || !(await commitOf(git, sides.theirs))) return { own: [], landed: [] };
   const { head, merging, tree } = await readWork(worktree, repository);
   // A merge that was aborted has dropped nothing: it conflicts again when the work is taken.
   const taken = merging === sides.theirs || (await isAncestor(git, sides.theirs, head));
-  return taken && (await commitOf(git, sides.ours)) ? compareSides(git, sides, tree) : { own: [], landed: [] };
+  return taken ? compareSides(git, sides, tree) : { own: [], landed: [] };
 }
 
 export async function compareSides(git: Git, { ours, theirs }: Sides, result: string): Promise<Dropped> {
