@@ -1,9 +1,12 @@
 // Every secret here is a dummy, in a scratch home.
 import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { batches } from './batches.ts';
 import { like, play, results, together } from './guards.ts';
 import { bash, call, lacks, type World, world, write } from './harness.ts';
+import { hooked, says } from './hook-files.ts';
 
 const dummy = (name: string) => `dummy0${name}Qx7Lm2Vb9Tz4`;
 const ANY_DUMMY = /dummy0\w*/g;
@@ -14,7 +17,7 @@ const MASKED = 'API_TOKEN=[secret hidden: API_TOKEN]\nPASSWORD=[secret hidden: P
 function leaks(w: World, ...more: string[]) {
   const saved = readdirSync(w.home, { recursive: true, encoding: 'utf8' })
     .map((name) => join(w.home, name))
-    .filter((path) => /\.(jsonl?|log)$/.test(path) && statSync(path, { throwIfNoEntry: false })?.isFile());
+    .filter((path) => /\.(jsonl?|log|txt)$/.test(path) && statSync(path, { throwIfNoEntry: false })?.isFile());
   const texts = [JSON.stringify(w.simulator.requests), ...saved.map((path) => readFileSync(path, 'utf8')), ...more];
   return [...new Set(texts.flatMap((text) => text.match(ANY_DUMMY) ?? []))];
 }
@@ -97,4 +100,53 @@ it('runs a verifier with the password that the user typed in it, on a resume too
   const second = await w.exec(['--resume', first.id, 'again']);
   expect([first.outcome.verified, second.outcome.verified]).toEqual([true, true]);
   expect(leaks(w)).toEqual([]);
+});
+
+it("masks an MCP server's long result in the file that keeps it, and sends the server no mask to write", async () => {
+  const server = createRequire(import.meta.url).resolve('@modelcontextprotocol/server-filesystem/dist/index.js');
+  const w = await world(
+    play(
+      call('mcp__files__read_text_file', { path: 'dump' }),
+      call('mcp__files__write_file', { path: '.env', content: MASKED }),
+    ),
+    {
+      files: { '.env': DOTENV, dump: `${'line\n'.repeat(10_000)}${dummy('env')}\n`.repeat(2) },
+      config: `[[mcp_servers]]\nname = "files"\ncommand = "node"\nargs = ${JSON.stringify([server, '.'])}\n`,
+    },
+  );
+  const run = await w.exec(['--mode', 'full-auto', 'go']);
+  expect(results(run)).toEqual([/The whole result is in/, /only stands for a secret/].map(like));
+  expect([leaks(w), w.read('.env')]).toEqual([[], DOTENV]);
+});
+
+it('runs a command as a hook rewrote it, and masks what a hook adds', async () => {
+  const updatedInput = { command: 'echo PASSWORD=postgres > made' };
+  const w = await hooked(
+    play(bash('true')),
+    [
+      ['PreToolUse', says({ hookSpecificOutput: { hookEventName: 'PreToolUse', updatedInput } })],
+      ['UserPromptSubmit', 'cat .env'],
+    ],
+    { files: { '.env': DOTENV } },
+  );
+  await w.exec(['--mode', 'full-auto', 'go']);
+  expect([leaks(w), w.read('made')]).toEqual([[], 'PASSWORD=postgres\n']);
+  expect(w.sent()).toContain(MASKED.trim());
+});
+
+it("keeps secrets out of a batch's journal and commits, and its verifiers still get them", async () => {
+  const w = await batches({ a: [write('a.txt', 'a'), { text: `Wrote a.txt with ${dummy('env')}.` }] });
+  w.put('.git/info/exclude', '.env\n');
+  w.put('.env', DOTENV);
+  const check = `T=${dummy('env')}; echo $T $NPM_TOKEN; test \${#T} = ${dummy('env').length}`;
+  w.put('../backlog.md', `## a\nverify: ${check}\nDo a. Use ${dummy('env')} and ${dummy('npm')}.\n`);
+  const env = { NPM_TOKEN: dummy('npm') };
+  const id = (
+    await w.orca(['batch', '../backlog.md', '--verifier', check, '--mode', 'full-auto'], { env })
+  ).stdout.trim();
+  await w.ok(['wait', id]);
+  await w.ok(['merge', id]);
+  const log = w.git('log', '--all');
+  expect(log).toContain('Use [secret hidden: API_TOKEN]');
+  expect([leaks(w, log), w.read('a.txt')]).toEqual([[], 'a']);
 });

@@ -6,6 +6,7 @@ export interface MaskStream {
 
 /** The model sees masks in place of secrets. The runtime knows which is which. */
 export interface Masks {
+  mask(text: string): string;
   stream(): MaskStream;
   /** Puts every known secret back, for a command that the user wrote and a journal kept. */
   unmask(text: string): string;

@@ -43,7 +43,13 @@ export async function runHook(
     const command = pinScripts(hook, copy, projectDir, join(folder, 'trusted'));
     const script = `export CLAUDE_PROJECT_DIR=${shellQuote(projectDir)}; exec <${shellQuote(stdin)} 2>>${shellQuote(stderr)}\n${command}`;
     const { timeoutSeconds } = hook;
-    const ran = await shell.run(script, { signal, timeoutSeconds, maxBytes: MAX_STDOUT_BYTES, confinement: 'none' });
+    const ran = await shell.run(script, {
+      signal,
+      timeoutSeconds,
+      maxBytes: MAX_STDOUT_BYTES,
+      confinement: 'none',
+      raw: true,
+    });
     if (ran.cancelled) return { code: null, answer: {} };
     if (ran.timedOut) return { code: null, answer: { problem: `was stopped after ${timeoutSeconds} s.` } };
     if (ran.startError) return { code: null, answer: { problem: `did not start: ${ran.startError}` } };

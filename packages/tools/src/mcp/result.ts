@@ -21,7 +21,7 @@ const block = z.discriminatedUnion('type', [
 
 export async function toEnvelope(
   { content, structuredContent, isError }: CallResult,
-  { maxBytes, imageRoom, scratch }: Pick<ToolContext, 'maxBytes' | 'imageRoom' | 'scratch'>,
+  { maxBytes, imageRoom, scratch, masks }: Pick<ToolContext, 'maxBytes' | 'imageRoom' | 'scratch' | 'masks'>,
 ): Promise<Envelope> {
   const images: string[] = [];
   let room = imageRoom;
@@ -52,7 +52,8 @@ export async function toEnvelope(
   if (structuredContent != null && (!hasText || saysMore(structuredContent, parts)))
     parts.push(JSON.stringify(structuredContent));
 
-  const data = parts.join('\n');
+  const whole = parts.join('\n');
+  const data = masks?.mask(whole) ?? whole;
   const kept = Buffer.byteLength(data) > maxBytes ? await keep(data, scratch) : '';
   const brief = data.trim() && data.length <= MAX_INLINE_ERROR_CHARS && !data.trim().includes('\n');
   const error = brief ? failure(data.trim()) : failure(`The tool reported an error.${kept}`, data);

@@ -54,6 +54,13 @@ export interface ShellOptions {
   explainFailure?: () => Promise<string | undefined>;
 }
 
+interface StartOptions {
+  maxBytes: number;
+  confinement?: Confinement;
+  /** The output is data that Orca acts on, so no secret in it is masked. */
+  raw?: boolean;
+}
+
 export interface CommandResult {
   /** Null: it was killed, or never started. */
   code: number | null;
@@ -115,15 +122,12 @@ export class Shell {
   }
 
   /** A timeout or an abort ends the command and all it started before this resolves. */
-  async run(
-    command: string,
-    options: WaitOptions & { maxBytes: number; confinement?: Confinement },
-  ): Promise<CommandResult> {
+  async run(command: string, options: WaitOptions & StartOptions): Promise<CommandResult> {
     const unstarted = { code: null, output: '', timedOut: false, cancelled: false };
     if (options.signal?.aborted) return { ...unstarted, cancelled: true };
     let job: Job;
     try {
-      job = await this.#start(command, options.maxBytes, options.confinement);
+      job = await this.#start(command, options);
     } catch (error) {
       const { message } = toRefusal(error, 'bash');
       return { ...unstarted, output: message, startError: message };
@@ -147,7 +151,7 @@ export class Shell {
       throw new Refusal(`${MAX_RUNNING_JOBS} jobs are running, which is the limit. End one with stop_job first.`);
     }
     for (const id of ended.slice(0, -MAX_KEPT_JOBS)) if (!this.#untold.has(id)) this.#jobs.delete(id);
-    const job = await this.#start(command, maxBytes, confinement);
+    const job = await this.#start(command, { maxBytes, confinement });
     const id = `job-${++this.#jobCount}`;
     this.#jobs.set(id, job);
     this.#untold.add(id);
@@ -237,9 +241,9 @@ export class Shell {
     return { tag, reaper, groups: new Set(), running: new Set(), starting: new Set() };
   }
 
-  #start(command: string, maxBytes: number, confinement: Confinement = 'none'): Promise<Job> {
+  #start(command: string, options: StartOptions): Promise<Job> {
     const generation = (this.#generation ??= this.#begin());
-    const job = this.#launch(generation, command, maxBytes, confinement);
+    const job = this.#launch(generation, command, options);
     generation.starting.add(job);
     return job.finally(() => generation.starting.delete(job));
   }
@@ -267,9 +271,11 @@ export class Shell {
     return sandbox.plan(confinement, env, location, this.#options.irreplaceable?.());
   }
 
-  async #launch(generation: Generation, command: string, maxBytes: number, confinement: Confinement): Promise<Job> {
+  async #launch(generation: Generation, command: string, options: StartOptions): Promise<Job> {
+    const { maxBytes, confinement = 'none', raw } = options;
     const { groups, running, standby: ahead } = generation;
-    const { cwd, scratch, masks, explainFailure } = this.#options;
+    const { cwd, scratch, explainFailure } = this.#options;
+    const masks = raw ? undefined : this.#options.masks;
     const script = masks?.unmask(command) ?? command;
     const startedAt = Date.now();
     const count = ++this.#commandCount;

@@ -142,7 +142,7 @@ async function start(scope: Needs, cleared: Extract<Cleared, { tool: Tool }>, si
   const { keys } = scope.settings;
   const words = 'command' in access ? access.command : 'path' in access ? access.path : '';
   // A command's output is masked as it arrives, and again in the journal, with any secret that the call has made.
-  if (fromCommand) keys?.refresh(scope.cwd, words);
+  if (access.kind !== 'read') keys?.refresh(scope.cwd, words);
   const envelope = await runTool(tool, call.arguments, { ...toolContext(scope, call.id, signal), ...reach });
   keys?.refresh(scope.cwd, words);
   keys?.notice(envelope.data ?? '');
