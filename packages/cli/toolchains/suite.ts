@@ -12,6 +12,9 @@ import { createUser, fingerprint, type User } from './user.ts';
 /** Orca's own state, and where it keeps a session's checkpoints in the user's repository. */
 const ORCAS = /^\.orca$|^shop\/\.git\/(objects|(logs\/)?refs\/(heads\/)?orca)$/;
 
+/** The harness keeps package managers offline. */
+const ONLINE = { npm_config_offline: undefined, PIP_NO_INDEX: undefined, UV_OFFLINE: undefined };
+
 interface Task {
   from: 'passing' | 'failing';
   view: string;
@@ -28,7 +31,7 @@ async function begin(user: User, task: Omit<Task, 'source'>, play: Parameters<ty
   await user.run(`git reset -q --hard ${from}`);
   const w = await fleet(play);
   const state = join(user.home, '.orca');
-  const run = { cwd: user.cwd, env: { ...user.env, ...env, ORCA_HOME: state } };
+  const run = { cwd: user.cwd, env: { ...ONLINE, ...user.env, ...env, ORCA_HOME: state } };
   w.put(join(state, 'config.toml'), `[worktree]\nview = "${view}"\n[sandbox]\nnetwork = ${JSON.stringify(network)}\n`);
   onTestFinished(async () => {
     await w.orca(['daemon', 'stop', '--force'], run);
@@ -41,6 +44,8 @@ async function begin(user: User, task: Omit<Task, 'source'>, play: Parameters<ty
     w,
     run,
     state,
+    /** The end of the last request, past the system prompt. */
+    lastSent: () => w.sent().replace(/^.*?<note>Working/s, '').slice(-10_000),
     orca: (...args: string[]) => w.ok(args, run),
     eventsOf: (id: string) =>
       parseEvents(readFileSync(join(state, 'runtime', 'sessions', id, 'journal.jsonl'), 'utf8')),
@@ -62,7 +67,7 @@ async function changeDependencies(project: Project, user: User, view: string) {
     drop: [bash(project.verifier), bash(project.dropOld), DONE, ...edit(project.usingRates('vat', false))],
   };
   const network = project.editsOffline ? [] : [user.registry.address];
-  const { w, run, orca, eventsOf, changed } = await begin(
+  const { w, run, orca, eventsOf, changed, lastSent } = await begin(
     user,
     { from: 'passing', view, network },
     (prompt, step) => steps[/Please (\w+)/.exec(prompt)?.[1] ?? '']?.[step],
@@ -75,7 +80,7 @@ async function changeDependencies(project: Project, user: User, view: string) {
   const id = (await orca('batch', backlog, '--verifier', project.verifier)).trim();
   const waited = await w.orca(['wait', id], run);
   onTestFailed(() =>
-    console.error(`${waited.stdout}${waited.stderr}\nThe model was last sent:\n${w.sent().slice(-4000)}`),
+    console.error(`${waited.stdout}${waited.stderr}\nThe model was last sent:\n${lastSent()}`),
   );
   expect(waited.code).toBe(0);
   expect(changed()).toEqual([]);
@@ -100,11 +105,11 @@ async function attempt(project: Project, user: User, task: Task) {
     call('read_file', { path: project.source }),
     write(project.source, source),
   ];
-  const { w, run, state, orca, eventsOf, changed } = await begin(user, task, (_, step) => steps[step]);
+  const { w, run, state, orca, eventsOf, changed, lastSent } = await begin(user, task, (_, step) => steps[step]);
   const [id] = await w.spawn(['Make the test pass', '--verifier', project.verifier], run);
   const waited = await w.orca(['wait', id], run);
   const events = eventsOf(id);
-  const story = `${waited.stdout}${waited.stderr}\nThe model was last sent:\n${w.sent().slice(-4000)}`;
+  const story = `${waited.stdout}${waited.stderr}\nThe model was last sent:\n${lastSent()}`;
   onTestFailed(() => console.error(story));
 
   expect(changed()).toEqual([]);
@@ -156,8 +161,8 @@ export function checkToolchain(project: Project): void {
         expect(downloads).toContainEqual(expect.stringMatching(`^${url}/.*rates`));
         expect(await user.run('git diff --name-only passing')).toContain(project.manifest);
         expect(readFileSync(join(user.cwd, project.source), 'utf8')).toBe(project.usingRates('vat', false));
-        expect(/Run `(.+)`/.exec(merged)?.[1]).toBe(project.catchUp);
         await user.verifyClone();
+        expect(/Run `(.+)`/.exec(merged)?.[1]).toBe(project.catchUp);
       });
     });
 
