@@ -85,9 +85,8 @@ function doubtsOf(evidence: Partial<TaskEvidence>): Remark[] {
   // A caution may already quote a finding or name a test, and then it stands for that.
   for (const text of findings.map(formatFinding))
     if (!messages.some((message) => message.endsWith(text))) remarks.push({ label: 'reviewer', text });
-  const aboutTests = new Set(cautions.filter(({ kind }) => kind.startsWith('test_')).map(({ message }) => message));
   for (const { name, how, diff } of changed_tests) {
-    const named = remarks.find(({ text, detail }) => aboutTests.has(text) && text.includes(`"${name}"`) && !detail);
+    const named = remarks.find(({ text, detail }) => text.includes(`"${name}"`) && !detail);
     if (named) named.detail = diff;
     else remarks.push({ label: 'tests', text: `${name} ${TEST_CHANGES[how]}.`, detail: diff });
   }

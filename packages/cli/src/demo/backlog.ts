@@ -106,4 +106,4 @@ export const BACKLOG: Backlog = {
   tasks: BACKLOG_ACTS.map(({ name, prompt, after }) => ({ name, prompt, after })),
 };
 
-export const BACKLOG_FLAGS: Flags = { mode: 'full-auto', verifier: 'node --test' };
+export const BACKLOG_FLAGS = { mode: 'full-auto', verifier: 'node --test' } satisfies Flags;
