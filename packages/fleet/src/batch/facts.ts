@@ -63,7 +63,7 @@ export function taskFacts(batch: BatchSnapshot, task: BatchTask): TaskFacts {
 export function queueFacts(batch: BatchSnapshot): QueueFacts {
   const { suspects, candidate, trial, tipCheck, blame } = batch.queue;
   const [eligible, working] = [eligibleTasks(batch).length, countWorking(batch)];
-  const isLull = isOpen(batch) && eligible + working === 0;
+  const isLull = isOpen(batch) && eligible + batch.count('running') === 0;
   return {
     eligible,
     working,

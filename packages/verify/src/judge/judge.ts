@@ -35,7 +35,7 @@ export class Judge {
       let footing = await this.#footingOf(base);
       const run = (more?: Partial<Trial>): Promise<Verdict> =>
         this.#run({ commit, command, grade, supply: (footing ?? CLEAN).supply, signal, ...more });
-      const baseline = (): Promise<Verdict> => run({ commit: against, isBase: true });
+      const baseline = (fresh = false): Promise<Verdict> => run({ commit: against, isBase: true, fresh });
 
       let first = await run();
       if (!first.passed && !footing && !(await baseline()).passed) {
@@ -48,7 +48,8 @@ export class Judge {
         {
           first,
           again: (options) => run({ failuresSince: Infinity, ...(options?.cold && { grade: 'cold' }) }),
-          baseline: async ({ passed, tests }) => (passed && !tests ? undefined : baseline()),
+          // A set-up that passed earlier may since have lost what it needs, and only a new run of the base can tell.
+          baseline: async ({ passed, tests, before }) => (passed && !tests ? undefined : baseline(before?.outside === false)),
           inOwnFolder: inOwnFolder && (() => inOwnFolder(command)),
         },
         terms,

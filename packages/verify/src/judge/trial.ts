@@ -41,6 +41,8 @@ export interface Trial {
   isBase?: boolean;
   /** A failure from before this time is not remembered. */
   failuresSince?: number;
+  /** Nothing is remembered. */
+  fresh?: boolean;
   signal?: AbortSignal;
 }
 
@@ -88,6 +90,7 @@ export async function runTrial(project: Project, host: Host, trial: Trial): Prom
   const mayBeWarm = grade === 'quick' && supply !== 'ignored-files' && !keeps;
 
   async function remembered(): Promise<Verdict | undefined> {
+    if (trial.fresh) return undefined;
     const records = await Promise.all(
       (mayBeWarm ? [false, true] : [false]).map((warm) => recall(fileFor(warm), recordSchema)),
     );
