@@ -4,36 +4,36 @@ import { expect, test } from 'vitest';
 import { batches } from './batches.ts';
 import { bash } from './harness.ts';
 
-const MODULES = ['m0', 'm1', 'm2', 'm3'];
+const MODULES = ['m0', 'm1', 'm2'];
 /**
- * Builds the modules that are listed, and then needs each one that is used. It never cleans `dist`, so a module that is
- * gone or unlisted goes unnoticed wherever an earlier build is left. Git does not ignore its report.
+ * Builds the modules that are switched on, and then needs each one that is used. It never cleans `dist`, so a module that
+ * is gone or off goes unnoticed wherever an earlier build is left. Git does not ignore its report.
  */
 const CHECK = `mkdir -p dist
-for name in $(ls listed); do test ! -e src/$name || cp src/$name dist; done
+for name in $(ls src); do grep -q off built/$name || cp src/$name dist; done
 ls dist >report.xml
 for name in $(cat uses/*); do test -e dist/$name || { echo "cannot find $name"; exit 1; }; done
 `;
 const FILES = {
   '.gitignore': 'dist\n',
   'check.sh': CHECK,
-  'uses/main': 'm0\n',
+  'uses/main': 'm0 m1\n',
   ...Object.fromEntries(
     MODULES.flatMap((name) => [
       [`src/${name}`, `${name}\n`],
-      [`listed/${name}`, ''],
+      [`built/${name}`, 'on\n'],
     ]),
   ),
 };
 const WORK = {
-  add: (_: string, task: string) => `echo ${task} >src/${task}; touch listed/${task}`,
   use: (module: string, task: string) => `echo ${module} >uses/${task}`,
   edit: (module: string, task: string) => `echo ${task} >src/${module}`,
-  rename: (module: string, task: string) => `mv src/${module} src/${task}; touch listed/${task}`,
+  rename: (module: string, task: string) => `mv src/${module} src/${task}`,
   delete: (module: string) => `rm src/${module}`,
-  unlist: (module: string) => `rm listed/${module}`,
-  // This deletes no file of the project, so a quick run still has the base's output.
-  disable: (module: string) => `{ echo 'rm -f src/${module}'; cat check.sh; } >new; mv new check.sh`,
+  // This deletes no file, so a quick run still has the base's output, and passes.
+  switchOff: (module: string) => `echo off >built/${module}`,
+  // This breaks the `verify:` lines of the tasks that it started after.
+  overwrite: (_: string, task: string) => `for name in *.done; do echo ${task} >$name; done`,
 };
 
 const backlogs = fc.array(
@@ -45,7 +45,8 @@ const backlogs = fc.array(
   }),
   { minLength: 4, maxLength: 6 },
 );
-const seed = Number(process.env.SEED ?? 1);
+const stories: string[] = [];
+const seed = Number(process.env.SEED ?? 3);
 
 test.for(fc.sample(fc.noBias(backlogs), { seed, numRuns: Number(process.env.RUNS ?? 4) }).map((plans) => ({ plans })))(
   "a finished batch's tip passes in a fresh clone, as does every landed task's line (%#)",
@@ -53,10 +54,9 @@ test.for(fc.sample(fc.noBias(backlogs), { seed, numRuns: Number(process.env.RUNS
   async ({ plans }) => {
     const tasks = plans.map(({ kind, module, follows, verifies }, at) => ({
       name: `t${at}`,
-      work: `touch t${at}.done; ${WORK[kind](module, `t${at}`)}`,
+      work: `echo t${at} >t${at}.done; ${WORK[kind](module, `t${at}`)}`,
       after: at > 0 && follows !== null ? `t${follows % at}` : '',
-      // A line about another module, which a later task may take away.
-      verify: verifies ? `test -e t${at}.done -a -e src/${MODULES.at(MODULES.indexOf(module) - 1)}` : '',
+      verify: verifies ? `grep -qx t${at} t${at}.done` : '',
     }));
     const w = await batches(Object.fromEntries(tasks.map(({ name, work }) => [name, [bash(work)]])), { files: FILES });
     for (const name of MODULES) w.put(`dist/${name}`, name);
@@ -84,6 +84,14 @@ test.for(fc.sample(fc.noBias(backlogs), { seed, numRuns: Number(process.env.RUNS
       landed.filter(({ after }) => after && states[after] !== 'landed'),
       story,
     ).toEqual([]);
-    if (process.env.STORY) console.log(story);
+    stories.push(story);
+  },
+);
+
+test.skipIf(process.env.SEED ?? process.env.RUNS)(
+  'those backlogs make the tip fail cold, and break a landed line',
+  () => {
+    expect(stories.join()).toMatch(/fails `sh check.sh` in a fresh clone\n.* broke that/);
+    expect(stories.join()).toMatch(/fails `grep .*` in a fresh clone\n.* broke that/);
   },
 );

@@ -1,5 +1,5 @@
-import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { DONE, latch, NEVER } from './background.ts';
 import { batches, FILES } from './batches.ts';
@@ -198,4 +198,35 @@ it("runs `worktree.setup` for its tasks and its queue, and lands none of the set
   await w.ok(['wait', id]);
   await w.ok(['merge', id]);
   expect(['a.txt', 'b.txt', 'installed'].map(w.exists)).toEqual([true, true, false]);
+});
+
+it('finishes a batch whose journal the first release wrote', async () => {
+  const w = await batches({});
+  // Never regenerate this fixture. In it `a` has landed, and Orca was killed while `b` ran.
+  const journal = readFileSync(new URL('fixtures/batch-v1.jsonl', import.meta.url), 'utf8');
+  const { branch, path } = JSON.parse(journal.split('\n', 1).join()).payload.worktree;
+  const id = basename(path);
+  w.git('switch', '-qc', branch);
+  w.put('a.txt', 'a');
+  w.git('add', '.');
+  w.git('commit', '-qm', 'Do a');
+  w.git('switch', '-q', 'main');
+  const names = {
+    BASE: w.git('rev-parse', 'main'),
+    LANDED: w.git('rev-parse', branch),
+    '/project': w.cwd,
+    '/orca/': `${w.home}/`,
+  };
+  const placed = journal.replace(
+    /(?<=")(BASE|LANDED|\/project|\/orca\/)/g,
+    (name) => names[name as keyof typeof names],
+  );
+  w.put(join(w.home, 'runtime/batches', id, 'journal.jsonl'), placed);
+
+  expect(await w.states(id)).toEqual({ a: 'landed', b: 'waiting', c: 'waiting' });
+  await w.ok(['resume', id]);
+  await w.ok(['wait', id]);
+  expect((await w.summary(id)).tasks.map(({ clean }) => clean)).toEqual([true, true, true]);
+  await w.ok(['merge', id]);
+  expect(w.git('log', '--format=%s').split('\n')).toEqual(['Do c', 'Do b', 'Do a', 'Start']);
 });

@@ -169,6 +169,28 @@ describe.skipIf(lacks('bwrap'))('dependencies follow the tree:', () => {
     expect((await w.merge(id)).code).toBe(0);
   });
 
+  it('a batch lands no task that drops one, and waits out a registry that is down', async () => {
+    const w = await shop(({ manifests }) => ({ drop: [writes(manifests({}))], add: [writes(manifests(RATES))] }));
+    expect((await w.batch('## drop\nDo drop\n')).states).toEqual({ drop: 'failed' });
+    w.registry.state.down = true;
+    const { id, states, screen } = await w.batch('## add\nDo add\n');
+    expect([states, screen]).toEqual([{ add: 'queued' }, expect.stringContaining('outside the project')]);
+    w.registry.state.down = false;
+    await w.ok(['resume', id]);
+    await w.ok(['wait', id]);
+  });
+
+  it('a task that is taken off a batch has what it added in its new session', async () => {
+    const w = await shop(({ manifests }) => ({
+      note: [writes({ notes: 'kept' })],
+      add: [bash(`node -e 'require("rates")' && echo kept >notes || echo lost >notes`), writes(manifests(RATES))],
+    }));
+    const { states, screen } = await w.batch(
+      '## note\nverify: grep kept notes\nDo note\n## add\nafter: note\nDo add\n',
+    );
+    expect([states, screen]).toEqual([{ note: 'landed', add: 'landed' }, expect.stringContaining('sent back once')]);
+  });
+
   it('an install does not reach a registry that only the task names', async () => {
     const other = await npmRegistry(PACKAGES);
     const w = await shop(() => ({ move: [writes({ ...other.manifests(RATES), '.npmrc': other.npmrc })] }));

@@ -42,6 +42,8 @@ export const payloadSchemas = {
       forked_from: object({ id: string(), step: number(), before_turn: number().optional() }).optional(),
       race: string().optional(),
       batch: string().optional(),
+      // It began with the work of an earlier session in its files.
+      carried_over: boolean().optional(),
       role: role.pick({ name: true, prompt: true, read_only: true, max_steps: true }).optional(),
       system: string(),
       tools: array(object({ name: string(), description: string(), parameters: json })),

@@ -137,7 +137,7 @@ export class Supervisor {
         throw new OrcaError(`Attempts need a worktree each, and ${source} is not in a git repository with a commit.`);
       if (worktree && furnish) text += `\n\n${await furnish(worktree)}`;
       Object.assign(started, { branch: worktree?.branch, warnings: [...warnings, ...(place?.warnings ?? [])] });
-      return [launch, { cwd, title, worktree, race, batch }];
+      return [launch, { cwd, title, worktree, race, batch, carried_over: furnish && true }];
     };
     this.spawning.add(id);
     try {

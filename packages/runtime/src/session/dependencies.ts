@@ -21,8 +21,9 @@ async function findDependencies(scope: Needs, project: Project, worktree: Worktr
   // A verifier will need the install anyway, unless the user's own setup makes one.
   const evenIfUserHasNone = verifierOf(scope) !== undefined && !settings.worktree.setup;
   const request = { replacing: sides?.ours, evenIfUserHasNone, signal };
+  const { forked_from, carried_over } = ledger.header;
   const commit =
-    ledger.changes.mergedIn || ledger.header.forked_from ? (await commitFiles(worktree, env)).commit : worktree.base;
+    ledger.changes.mergedIn || forked_from || carried_over ? (await commitFiles(worktree, env)).commit : worktree.base;
   const found = await dependenciesForSession(project, commit, request);
   // A manifest with conflict markers cannot be installed. The session adds its own part as it resolves them.
   return sides && found?.kind === 'failed' && !found.outside

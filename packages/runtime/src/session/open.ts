@@ -20,7 +20,7 @@ import type { ChildTask, Parent, RunChild } from './scope.ts';
 import { redact } from '../config/secrets.ts';
 import { Session } from './session.ts';
 
-export interface Origin extends Pick<Header, 'title' | 'cwd' | 'worktree' | 'race' | 'batch'> {
+export interface Origin extends Pick<Header, 'title' | 'cwd' | 'worktree' | 'race' | 'batch' | 'carried_over'> {
   id?: string;
 }
 
@@ -53,6 +53,7 @@ export async function createSession(launch: HostedLaunch, origin: Origin): Promi
     worktree: origin.worktree,
     race: origin.race,
     batch: origin.batch,
+    carried_over: origin.carried_over,
     mode: settings.mode,
     endpoint: settings.base_url,
     flags: { ...flags, ...(settings.profile && { profile: settings.profile }) },

@@ -109,6 +109,6 @@ export function batchNoticeOf(event: BatchEvent): Notice | undefined {
   const title = describeBatchEvent(event);
   if (!title) return undefined;
   if (type === 'task.rejected') return { title, text: payload.failure?.output, mood: 'bad' };
-  if (type !== 'base.checked' && type !== 'queue.verified') return { title };
+  if (type !== 'base.checked' && type !== 'queue.verified' && type !== 'queue.tip_checked') return { title };
   return payload.passed ? { title, mood: 'good' } : { title, text: payload.output, mood: 'bad' };
 }

@@ -75,7 +75,7 @@ export function forkCommand(id: string, replay: Replay, transition: number): str
 
 /** Where a batch's machines go when something is wrong. Nearly all of their guards have numbers, so those tell nothing. */
 const BATCH_TROUBLE = new Set(['held', 'failed', 'skipped', 'rejecting', 'draining', 'stopping', 'holding']);
-const BATCH_RETRIES = new Set(['canSendBack', 'canHalve', 'canRetry', 'baseFails']);
+const BATCH_RETRIES = new Set(['canSendBack', 'canHalve', 'canRetry', 'tipFailed', 'takenOff', 'baseFails']);
 
 /** Off the usual path: a cancel, a fault or a crash, a guard decided by numbers, or a repaired or refused call. */
 export function isNotable(replay: Replay, at: number): boolean {
