@@ -85,10 +85,13 @@ function doubtsOf(evidence: Partial<TaskEvidence>): Remark[] {
   // A caution may already quote a finding or name a test, and then it stands for that.
   for (const text of findings.map(formatFinding))
     if (!messages.some((message) => message.endsWith(text))) remarks.push({ label: 'reviewer', text });
+  const areCounted = cautions.some(({ kind }) => kind === 'test_changed' || kind === 'test_lost');
   for (const { name, how, diff } of changed_tests) {
     const named = remarks.find(({ text, detail }) => text.includes(`"${name}"`) && !detail);
     if (named) named.detail = diff;
-    else remarks.push({ label: 'tests', text: `${name} ${TEST_CHANGES[how]}.`, detail: diff });
+    // The last caution counts the changed and lost tests that the others do not name.
+    else if (!areCounted || how === 'interface' || diff)
+      remarks.push({ label: 'tests', text: `${name} ${TEST_CHANGES[how]}.`, detail: diff });
   }
   return remarks;
 }

@@ -7,7 +7,7 @@ import { makeCommit, treeOf } from '@orca/workspace/repository';
 
 /** The journal names at most this many tests in each list, and gives this many a caution each. */
 const MAX_NAMES = 100;
-const MAX_CAUTIONS = 20;
+const MAX_CAUTIONS = 5;
 
 interface AcceptedWork {
   judge: Judge;

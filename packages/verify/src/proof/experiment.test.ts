@@ -100,6 +100,23 @@ test("a long diff starts at the test's own change", async () => {
   expect(changedTests[0].diff).toContain('=== 3');
 });
 
+test('each of two changed tests shows its own change first', async () => {
+  const cases = (value) => ({
+    first: `total(2) === ${value}`,
+    a: 1,
+    b: 1,
+    c: 1,
+    d: 1,
+    e: 1,
+    last: `${value} === total(2)`,
+  });
+  const { changedTests } = await experiment(
+    { ...PROJECT, [TESTS]: suite(cases(4)) },
+    { [CODE]: code(1), [TESTS]: suite(cases(3)) },
+  );
+  expect(changedTests.map(({ diff }) => /^-test\('(\w+)/m.exec(diff)[1])).toEqual(['first', 'last']);
+});
+
 test('a changed fixture is shown for the test that reads it', async () => {
   const tests = `import want from './testdata/want.mjs';\n${suite({ taxes: 'total(2) === want' })}`;
   const { changedTests } = await experiment(

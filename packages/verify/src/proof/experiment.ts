@@ -182,7 +182,8 @@ export async function testWork(work: Work): Promise<Findings> {
       const place = places.length === 1 ? places[0] : undefined;
       const showsDiff = old && changedTests.length < MAX_DIFFS && (places.length > 0 || how === 'changed');
       const diff = showsDiff ? await sources.diff(old.tree, tree, place) : undefined;
-      changedTests.push({ name: test.id, how, path: place?.path, diff });
+      const isShown = diff !== undefined && changedTests.some((each) => each.diff === diff);
+      changedTests.push({ name: test.id, how, path: place?.path, diff: isShown ? undefined : diff });
     }
   }
   for (const name of old ? old.unloaded : []) changedTests.push({ name, how: 'interface' });

@@ -36,6 +36,18 @@ function spellingsOf(id: string): string[] {
   return [name, /^(?:\w+\.)*(\w+)(?:$|[/[(])/.exec(name)?.[1] ?? name];
 }
 
+/** In one file's diff, the index of the first hunk that changes `line` or a later one, or else of the first hunk. */
+function hunkFrom(diff: string[], line: number): number {
+  let [hunk, oldLine] = [2, 0];
+  for (const [index, text] of diff.entries()) {
+    const start = /^@@ -(\d+)/.exec(text)?.[1];
+    if (start) [hunk, oldLine] = [index, Number(start)];
+    else if (/^[+-]/.test(text) && oldLine >= line) return hunk;
+    else if (/^[ -]/.test(text) && index > hunk) oldLine++;
+  }
+  return 2;
+}
+
 /** A runner's paths start at its own folder, which may be inside the tree's. */
 export function isSameFile(treePath: string, runnerPath: string): boolean {
   return `/${treePath}`.endsWith(`/${runnerPath}`);
@@ -67,18 +79,15 @@ export class TestSources {
     return [...new Set(tests.flatMap((test) => this.placesOf(test).map(({ path }) => path)))];
   }
 
-  /** The start of a diff between two trees that differ only in tests: from the test onwards, if its place is known. */
+  /** The start of a diff between two trees that differ only in tests, with the test's own change first. */
   async diff(from: string, to: string, place?: Place): Promise<string | undefined> {
     const only = place ? ['--', `:(top,literal)${place.path}`] : [];
     const flags = ['-p', '-U2', '--no-ext-diff', '--no-textconv', '--diff-filter=a'];
     const patch = toText(await this.git(['diff-tree', ...flags, from, to, ...only]));
     const lines = patch.split('\n').filter((line) => line && !/^(?:diff --git|index|deleted file mode) /.test(line));
-    const reachesTest = (line: string): boolean => {
-      const [, first, count = '1'] = /^@@ -(\d+)(?:,(\d+))? /.exec(line) ?? [];
-      return Number(first) + Number(count) > (place?.line ?? 0);
-    };
-    const isShort = lines.length <= MAX_DIFF_LINES;
-    const shown = isShort ? lines : [...lines.slice(0, 2), ...lines.slice(Math.max(2, lines.findIndex(reachesTest)))];
+    // What comes above the test follows it, since a table or a helper there may be what changed.
+    const own = place ? hunkFrom(lines, place.line) : 2;
+    const shown = [...lines.slice(0, 2), ...lines.slice(own), ...lines.slice(2, own)];
     const cut = shown.slice(0, MAX_DIFF_LINES).map((line) => line.slice(0, MAX_LINE_CHARS));
     return [...cut, ...(shown.length > cut.length ? ['...'] : [])].join('\n') || undefined;
   }
