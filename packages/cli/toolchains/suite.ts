@@ -45,7 +45,11 @@ async function begin(user: User, task: Omit<Task, 'source'>, play: Parameters<ty
     run,
     state,
     /** The end of the last request, past the system prompt. */
-    lastSent: () => w.sent().replace(/^.*?<note>Working/s, '').slice(-10_000),
+    lastSent: () =>
+      w
+        .sent()
+        .replace(/^.*?<note>Working/s, '')
+        .slice(-10_000),
     orca: (...args: string[]) => w.ok(args, run),
     eventsOf: (id: string) =>
       parseEvents(readFileSync(join(state, 'runtime', 'sessions', id, 'journal.jsonl'), 'utf8')),
@@ -79,9 +83,7 @@ async function changeDependencies(project: Project, user: User, view: string) {
   );
   const id = (await orca('batch', backlog, '--verifier', project.verifier)).trim();
   const waited = await w.orca(['wait', id], run);
-  onTestFailed(() =>
-    console.error(`${waited.stdout}${waited.stderr}\nThe model was last sent:\n${lastSent()}`),
-  );
+  onTestFailed(() => console.error(`${waited.stdout}${waited.stderr}\nThe model was last sent:\n${lastSent()}`));
   expect(waited.code).toBe(0);
   expect(changed()).toEqual([]);
 

@@ -3,6 +3,7 @@ import { readdir, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ifMissing } from '@orca/base';
 import { removeFolder } from '@orca/workspace/repository';
+import { idleInstalls } from './installs/store.ts';
 import { outputsIn } from './judge/build-output.ts';
 import { memoryFolder, PASS_MS } from './judge/memory.ts';
 import { storesIn } from './project.ts';
@@ -18,7 +19,7 @@ async function isIdleFor(path: string, ms: number): Promise<boolean> {
   return Date.now() - ((await stat(path).catch(ifMissing))?.mtimeMs ?? 0) >= ms;
 }
 
-/** Yields each room and build output that has not changed for `idleMs`, and holds it until the next is asked for. */
+/** Yields each room, build output and install that has not changed for `idleMs`, and holds it until the next is asked for. */
 export async function* idleFolders(orcaHome: string, idleMs: number): AsyncGenerator<string> {
   for (const store of await entriesOf(storesIn(orcaHome))) {
     const all = [...(await entriesOf(join(store, 'rooms'))), ...(await entriesOf(outputsIn(store)))];
@@ -31,6 +32,7 @@ export async function* idleFolders(orcaHome: string, idleMs: number): AsyncGener
         await release();
       }
     }
+    yield* idleInstalls(store, idleMs);
   }
 }
 

@@ -1,5 +1,5 @@
 // The installs that a project's rooms and sessions share: one folder for each, made once and then only read.
-import { readdir, rm, stat, utimes } from 'node:fs/promises';
+import { readdir, rename, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ifMissing } from '@orca/base';
 import { removeFolder } from '@orca/workspace/repository';
@@ -34,8 +34,12 @@ const KEPT_INSTALLS = 3;
 /** Long enough for whoever was just given an install to have mounted or copied it. */
 const GRACE_MS = 10 * 60_000;
 
-export function installsIn(store: string): string {
+function installsIn(store: string): string {
   return join(store, 'installs');
+}
+
+function recordOf(folder: string): string {
+  return join(folder, 'install.json');
 }
 
 export class StoredInstall {
@@ -47,7 +51,7 @@ export class StoredInstall {
     id: string,
   ) {
     this.folder = join(installsIn(store), id);
-    this.#record = join(this.folder, 'install.json');
+    this.#record = recordOf(this.folder);
   }
 
   async read(): Promise<Install | undefined> {
@@ -78,23 +82,36 @@ export class StoredInstall {
   }
 }
 
-/** Removes all but the most recently used, and those that a room or a session still shows. */
-export async function pruneInstalls(store: string, kept = KEPT_INSTALLS): Promise<void> {
-  const names = (await readdir(installsIn(store)).catch(ifMissing)) ?? [];
+/**
+ * Yields the installs that no room or session shows and nobody has asked for in `idleMs`, but for the latest `kept`.
+ * Each is held until the next is asked for.
+ */
+export async function* idleInstalls(store: string, idleMs: number, kept = 0): AsyncGenerator<string> {
+  const entries = (await readdir(installsIn(store), { withFileTypes: true }).catch(ifMissing)) ?? [];
   const installs = await Promise.all(
-    names
-      .filter((name) => name.endsWith('.lock'))
-      .map(async (name) => {
-        const folder = join(installsIn(store), name.slice(0, -'.lock'.length));
-        return { folder, usedAt: (await stat(join(folder, 'install.json')).catch(ifMissing))?.mtimeMs ?? 0 };
+    entries
+      .filter((entry) => entry.isDirectory())
+      .map(async ({ name }) => {
+        const folder = join(installsIn(store), name);
+        return { folder, usedAt: (await stat(recordOf(folder)).catch(ifMissing))?.mtimeMs ?? 0 };
       }),
   );
   for (const { folder, usedAt } of installs.sort((a, b) => b.usedAt - a.usedAt).slice(kept)) {
-    if (usedAt > Date.now() - GRACE_MS || (await isLent(join(folder, 'files')))) continue;
-    const release = await tryFileLock(`${folder}.lock`);
+    const isIdle = Date.now() - usedAt >= Math.max(idleMs, GRACE_MS) && !(await isLent(join(folder, 'files')));
+    const release = isIdle && (await tryFileLock(`${folder}.lock`));
     if (!release) continue;
-    await rm(join(folder, 'install.json'), { force: true })
-      .then(() => removeFolder(folder))
-      .finally(release);
+    // With its record set aside, an install whose removal is cut short is not taken for a whole one.
+    const aside = `${recordOf(folder)}.aside`;
+    await rename(recordOf(folder), aside).catch(ifMissing);
+    try {
+      yield folder;
+    } finally {
+      await rename(aside, recordOf(folder)).catch(ifMissing);
+      await release();
+    }
   }
+}
+
+async function pruneInstalls(store: string): Promise<void> {
+  for await (const folder of idleInstalls(store, 0, KEPT_INSTALLS)) await removeFolder(folder);
 }
