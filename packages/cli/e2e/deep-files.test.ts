@@ -45,5 +45,5 @@ it('takes a schema that refers to itself through a property, and thousands of ke
     config,
   });
   const run = await w.exec([...SCHEMA, 'go']);
-  expect(run.outcome?.result, run.stderr.slice(0, 500)).toEqual({ next: {} });
+  expect(run.outcome.result).toEqual({ next: {} });
 });

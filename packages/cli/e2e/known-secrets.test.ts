@@ -45,9 +45,11 @@ it.skipIf(lacks('bwrap'))('sends and keeps no secret that a command prints, and 
   );
   for (const [path, text] of Object.entries(home)) w.put(join(w.env.HOME, path), text);
   w.put('.env', DOTENV);
+  // More folders than a launch searches.
+  for (let i = 0; i < 40; i++) w.put(`a${i}/file`, '');
   w.put('apps/api/.env.local', `TOKEN=${dummy('nested')}\n`);
   const env = { GITHUB_TOKEN: dummy('github'), DATABASE_URL: `postgres://app:${dummy('url')}@db.test/app` };
-  const run = await w.exec([`Why is ${dummy('env')} refused?`], { env });
+  const run = await w.exec([`Why are ${dummy('env')} and ${dummy('nested')} refused?`], { env });
 
   expect(leaks(w, run.stdout, run.stderr)).toEqual([]);
   expect(results(run).at(-1)).toContain(`${dummy('env').length} ${dummy('github').length} ${home['.npmrc'].length}`);

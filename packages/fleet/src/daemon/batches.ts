@@ -53,6 +53,7 @@ export class Batches {
         warnings.push(`The batch starts from commit ${worktree.base.slice(0, 7)}, without your uncommitted changes.`);
       await mkdir(batchFolder(this.home, id), { recursive: true, mode: 0o700 });
       const { journal } = await FileJournal.open(await batchReader(this.home, id));
+      await settings.keys?.survey(id);
       const header = { journal_format: BATCH_FORMAT, backlog, worktree, goal, remote, terms };
       await this.#run(
         journal,

@@ -8,19 +8,19 @@ import { type NamedValue, type Privacy, secretsInFile } from './recognize.ts';
 const MAX_FILE_BYTES = 1 << 20;
 const MAX_FOLDERS = 10_000;
 
-const IN_HOME = [
-  ...['.npmrc', '.yarnrc', '.yarnrc.yml', '.bunfig.toml', '.pypirc', '.pip/pip.conf', '.condarc'],
-  ...['.m2/settings.xml', '.m2/settings-security.xml', '.sbt/.credentials', '.ivy2/.credentials'],
-  ...['.gem/credentials', '.local/share/gem/credentials', '.gemrc', '.bundle/config'],
-  ...['.composer/auth.json', '.nuget/NuGet/NuGet.Config', '.terraformrc', '.terraform.d/credentials.tfrc.json'],
-  ...['.netrc', '.git-credentials', '.gitconfig', '.pgpass', '.my.cnf', '.vault-token'],
-  ...['.aws/credentials', '.docker/config.json', '.kube/config', '.cache/huggingface/token'],
-  ...['.env', '.bashrc', '.bash_profile', '.profile', '.zshrc', '.zshenv'],
-];
-const IN_CONFIG = [
-  ...['pip/pip.conf', 'uv/uv.toml', 'pypoetry/auth.toml', 'pnpm/rc', 'composer/auth.json', 'go/env'],
-  ...['gh/hosts.yml', 'git/credentials'],
-];
+const words = (list: string): string[] => list.trim().split(/\s+/);
+
+const IN_HOME = words(`
+  .npmrc .yarnrc .yarnrc.yml .bunfig.toml .pypirc .pip/pip.conf .condarc
+  .m2/settings.xml .m2/settings-security.xml .sbt/.credentials .ivy2/.credentials
+  .gem/credentials .local/share/gem/credentials .gemrc .bundle/config
+  .composer/auth.json .nuget/NuGet/NuGet.Config .terraformrc .terraform.d/credentials.tfrc.json
+  .netrc .git-credentials .gitconfig .pgpass .my.cnf .vault-token
+  .aws/credentials .docker/config.json .kube/config .cache/huggingface/token
+  .env .bashrc .bash_profile .profile .zshrc .zshenv`);
+const IN_CONFIG = words(`
+  pip/pip.conf uv/uv.toml pypoetry/auth.toml pnpm/rc composer/auth.json go/env
+  gh/hosts.yml git/credentials`);
 const NAMED_BY = ['NPM_CONFIG_USERCONFIG', 'npm_config_userconfig', 'PIP_CONFIG_FILE', 'UV_CONFIG_FILE', 'NETRC'];
 
 const DOTENV = /^(?:\.env(?:rc|[._-].*)?|.*\.env|\.dev\.vars)$/i;

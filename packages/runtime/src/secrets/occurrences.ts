@@ -33,8 +33,11 @@ function isNamed(text: string, start: number, { name, value, after }: Secret): b
   if (/\w/.test(text.charAt(start + value.length))) return false;
   if (after) return text.endsWith(after, start);
   const separator = SEPARATOR.exec(text.slice(Math.max(0, start - 56), start))?.[0];
-  const nameEnd = start - (separator?.length ?? 0);
-  return Boolean(separator) && text.endsWith(name, nameEnd) && !/\w/.test(text.charAt(nameEnd - name.length - 1));
+  const nameStart = start - (separator?.length ?? 0) - name.length;
+  if (!separator || nameStart < 0) return false;
+  // The end of a longer name is not this one, but JSON puts `\n` before a line's first word.
+  const isWhole = !/(?<!\\)\w$/.test(text.slice(Math.max(0, nameStart - 2), nameStart));
+  return isWhole && text.slice(nameStart, nameStart + name.length).toLowerCase() === name.toLowerCase();
 }
 
 function* indexesOf(text: string, needle: string): Generator<number> {

@@ -148,6 +148,9 @@ describe('ordinary text', () => {
     });
     const ordinary = 'image: postgres:postgres my-service-database PASSWORD=postgresql';
     expect(secrets.mask(ordinary)).toBe(ordinary);
+    expect(secrets.mask(JSON.stringify({ password: 'postgres', env: 'A=1\nPASSWORD=postgres' }))).not.toContain(
+      'postgres',
+    );
     expect(secrets.mask('PASSWORD=postgres "JWT_SECRET": "my-service-database" postgres://postgres:postgres@db')).toBe(
       'PASSWORD=[secret hidden: PASSWORD] "JWT_SECRET": "[secret hidden: JWT_SECRET]" ' +
         'postgres://postgres:[secret hidden: password for db]@db',

@@ -15,7 +15,7 @@ import {
   type Secret,
   unfinished,
 } from './occurrences.ts';
-import { likelyUrlPasswords, type NamedValue, secretsInVariable } from './recognize.ts';
+import { likelyUrlPasswords, looksRandom, type NamedValue, secretsInVariable } from './recognize.ts';
 import { TrackedText } from './tracked.ts';
 
 const MAX_SECRETS = 5000;
@@ -54,6 +54,8 @@ export class Secrets implements Masks {
   readonly #ordinary = new Map<string, boolean>();
   readonly #fileVersions = new Map<string, string>();
   readonly #folderVersions = new Map<string, string>();
+  /** The folders that launching left for later. */
+  #unsearched?: ReturnType<typeof walkProject>;
   #survey?: { key: unknown; done: Promise<void> };
 
   constructor(sources: SecretSources) {
@@ -122,23 +124,35 @@ export class Secrets implements Masks {
   refresh(cwd: string, words = ''): void {
     this.#all();
     for (const word of words.split(/[\s"'`;|&<>()=]+/, 1000)) {
-      const path = word.replace(/^(?:~|\$HOME)(?=\/)/, () => this.#sources.home);
-      if (mayHoldSecrets(basename(path))) this.#watch(resolve(cwd, path));
+      const path = resolve(
+        cwd,
+        word.replace(/^(?:~|\$HOME)(?=\/)/, () => this.#sources.home),
+      );
+      if (mayHoldSecrets(basename(path)) || this.#fileVersions.has(path)) this.#read(path);
     }
     for (const folder of new Set([this.#sources.root, cwd])) {
       const version = versionOf(folder);
       if (version === this.#folderVersions.get(folder)) continue;
       this.#folderVersions.set(folder, version);
       const [top] = walkProject(folder);
-      for (const path of top?.files ?? []) this.#watch(path);
+      for (const path of top?.files ?? []) this.#read(path);
     }
-    for (const path of this.#fileVersions.keys()) this.#read(path);
+    // Most of the user's files never exist, so only a survey looks for those again.
+    for (const [path, version] of this.#fileVersions) if (version) this.#read(path);
+  }
+
+  /** A first prompt comes before any survey. It waits for one only if it holds what may be a pasted secret. */
+  surveyFor(prompt: string): void {
+    this.#all();
+    if (this.#survey || (!looksRandom(prompt) && likelyUrlPasswords(prompt).length === 0)) return;
+    while (this.#unsearched && this.#walkSome(this.#unsearched));
   }
 
   /** Searches the whole project, once for each `key`. */
   survey(key: unknown): Promise<void> {
     const search = async (): Promise<void> => {
       this.#all();
+      for (const path of this.#fileVersions.keys()) this.#read(path);
       const folders = walkProject(this.#sources.root);
       while (this.#walkSome(folders)) await nextTick();
     };
@@ -158,9 +172,9 @@ export class Secrets implements Masks {
     }
     for (const [name, value] of [...Object.entries(env), ...variables])
       for (const found of secretsInVariable(name, value ?? '')) this.#add(found);
-    for (const path of userFiles(env, home)) this.#watch(path);
+    for (const path of userFiles(env, home)) this.#read(path);
     // Settings that belong to no project are loaded at the top of the disk.
-    if (root !== dirname(root)) this.#walkSome(walkProject(root));
+    if (root !== dirname(root)) this.#walkSome((this.#unsearched = walkProject(root)));
     return known;
   }
 
@@ -169,14 +183,10 @@ export class Secrets implements Masks {
     for (let spent = 0; spent < ENTRIES_AT_ONCE; ) {
       const { value, done } = folders.next();
       if (done) return false;
-      for (const path of value.files) this.#watch(path);
+      for (const path of value.files) this.#read(path);
       spent += value.entries + ENTRIES_PER_FOLDER;
     }
     return true;
-  }
-
-  #watch(path: string): void {
-    if (!this.#fileVersions.has(path)) this.#read(path);
   }
 
   #read(path: string): void {

@@ -37,6 +37,7 @@ export async function createSession(launch: HostedLaunch, origin: Origin): Promi
   const loaded = await settingsFor(launch, { cwd: origin.worktree?.source ?? cwd, env, flags });
   const { settings } = loaded;
   requireKey(settings, env);
+  settings.keys?.surveyFor(origin.title);
   const toolkit = await gatherToolkit(launch, settings, cwd, undefined, origin.worktree?.source);
   const { role: agent } = toolkit;
   const role = agent && {

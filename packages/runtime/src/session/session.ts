@@ -83,6 +83,7 @@ export class Session {
     const { ledger, record } = this.scope;
     this.checkOpen();
     checkPrompt(text);
+    this.scope.settings.keys?.surveyFor(text);
     if (goal) record('goal.updated', { goal: text, status: 'active' });
     if (ledger.approval?.kind === 'question') return this.answer({ decision: 'answer', text });
     this.actor.send(this.busy ? { type: 'STEER', text } : { type: 'PROMPT', text, goal });
