@@ -12,7 +12,11 @@ export async function backlogOf(given: string | readonly Task[]): Promise<{ back
   if (typeof given === 'string') return parseBacklog(given.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'), 'Batch');
   if (!Array.isArray(given)) throw new OrcaError('startBatch takes a list of tasks, or the text of a backlog.');
   checkShape('startBatch', { tasks: TASKS }, { tasks: given });
-  const tasks = (given as Task[]).map((task) => ({ ...task, after: [...new Set(task.after)] }));
+  const tasks = (given as Task[]).map((task) => ({
+    ...task,
+    after: [...new Set(task.after)],
+    allow: task.allow?.slice(),
+  }));
   checkTasks(tasks);
   return { backlog: { title: 'Batch', preamble: '', tasks }, warnings: [] };
 }

@@ -1,5 +1,5 @@
 // Checks what callers pass, since not all of them have a type checker.
-import { EFFORTS, type Flags, MODES, type Role } from '@orca/protocol';
+import { ALLOWANCES, EFFORTS, type Flags, MODES, type Role } from '@orca/protocol';
 import { type Environment, OrcaError } from '@orca/base';
 import { builtinName, BUILTIN_NAMES } from '@orca/runtime/roles';
 import * as z from 'zod';
@@ -82,6 +82,7 @@ export const TASKS = z
       after: names,
       verify: text.optional(),
       agent: text.optional(),
+      allow: z.array(z.enum(ALLOWANCES)).optional(),
     }),
   )
   .min(1);

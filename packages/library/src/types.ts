@@ -176,6 +176,8 @@ export interface Task {
   /** This task's own verifier. */
   verify?: string | undefined;
   agent?: string | undefined;
+  /** What it may do without being held. */
+  allow?: readonly ('test-changes' | 'no-change')[] | undefined;
 }
 
 export interface BatchOptions extends Omit<StartOptions, 'onApproval' | 'outputSchema'> {
