@@ -315,8 +315,8 @@ export class Shell {
     };
     let freeing: Promise<void> | undefined;
     const temp = sandbox ? join(scratch, 'tmp') : tmpdir();
-    const unguard = guardDisks([temp, cwd], group, (why) => {
-      const freed = sandbox ? " What it wrote in the session's /tmp has been removed." : '';
+    const unguard = guardDisks([cwd, temp], group, (why) => {
+      const freed = sandbox ? " Anything that it wrote in the session's /tmp has been removed." : '';
       this.#diskFault = `A command was killed before it filled the disk: ${why}.${freed}`;
       output.add(Buffer.from(`\n[sandbox] ${this.#diskFault}\n`));
       if (sandbox) freeing = reap().then(() => removeWrittenSince(temp, startedAt));

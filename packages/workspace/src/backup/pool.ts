@@ -7,8 +7,8 @@ import * as z from 'zod';
 import { writeWhole, YOUNG_MS } from '../snapshots/layers.ts';
 import { blobHeader, readVersion, stampOf, statIfThere, TICK_MS } from '../snapshots/version.ts';
 
-/** Compressing a large file takes several times as long as copying it. */
-const MAX_COMPRESSED_BYTES = 2 ** 20;
+/** Compressing a larger file takes several times as long as copying it. */
+const MAX_COMPRESSED_BYTES = 8192;
 /** A copy that no list names may be one that another session has only just made. */
 const ORPHAN_MS = 10 * 60_000;
 
@@ -51,7 +51,9 @@ export class Pool {
     const { version, bytes } = found;
     if (!existsSync(this.pathOf(version.blob))) {
       const options =
-        bytes.length > MAX_COMPRESSED_BYTES ? { level: 0, chunkSize: bytes.length + 2 ** 16 } : { level: 1 };
+        bytes.length > MAX_COMPRESSED_BYTES
+          ? { level: 0, chunkSize: Math.ceil(bytes.length * 1.01) + 64 }
+          : { level: 1 };
       writeWhole(this.pathOf(version.blob), deflateSync(Buffer.concat([blobHeader(bytes), bytes]), options));
     }
     const tickMs = stats.ctimeMs % 1000 === 0 ? YOUNG_MS : 2 * TICK_MS;
