@@ -25,7 +25,8 @@ const FILES = {
 
 const edit = (path: string, script: string) => `sed '${script}' ${path} >edited && mv edited ${path}`;
 const round = (name: string) => edit(`${name}.mjs`, 's/=> price/=> Math.round(price)/');
-const addTest = (name: string, check: string) => `echo "test('${name} rounds', () => assert(${check}));" >>${name}.test.mjs`;
+const addTest = (name: string, check: string) =>
+  `echo "test('${name} rounds', () => assert(${check}));" >>${name}.test.mjs`;
 const WORK = {
   value: `${edit('value.mjs', 's/+ 2/+ 1/')}; ${edit('value.test.mjs', 's/, 4)/, 3)/')}`,
   idle: `${round('idle')}; ${addTest('idle', 'total(1) === 3')}`,
