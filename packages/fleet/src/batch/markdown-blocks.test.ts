@@ -1,11 +1,15 @@
 import fc from 'fast-check';
-import { Lexer, type Token } from 'marked';
+import { Lexer, type Token, type Tokens } from 'marked';
 import { expect, test } from 'vitest';
 import { topLevelBlocks } from './markdown-blocks.ts';
 
 const LINES = ['## a', 'text', '', '', '- a', '- [x] b', '  - c', '1. d', '> q\n', '```', '---', '    code', '<div>'];
 const outline = (tokens: Token[]) =>
-  tokens.map(({ type, raw, items }: any) => [type, raw, items?.map(({ text, checked }: any) => [text, checked])]);
+  (tokens as Tokens.List[]).map(({ type, raw, items }) => [
+    type,
+    raw,
+    items?.map(({ text, checked }) => [text, checked]),
+  ]);
 
 test('the blocks are those that the whole lexer finds', () => {
   fc.assert(
