@@ -91,9 +91,9 @@ describe.skipIf(lacks('bwrap'))('dependencies follow the tree:', () => {
         { config: `[worktree]\nview = "${view}"` },
       );
       const { id, states, screen } = await w.batch('## add\nDo add\n## next\nafter: add\nDo next\n');
-      expect(states, screen).toEqual({ add: 'landed', next: 'landed' });
+      expect([states, screen]).toEqual([{ add: 'landed', next: 'landed' }, expect.stringContaining('2 landed')]);
       const { code, said } = await w.merge(id);
-      expect([code, w.read('tax.txt')], said).toEqual([0, 'tax 20\n']);
+      expect([code, w.read('tax.txt')]).toEqual([0, 'tax 20\n']);
       expect(said).toContain('Run `npm install`');
       expect(w.registry.state.downloads.filter((name) => name.startsWith('rates'))).toHaveLength(1);
       expect(w.exists('node_modules/rates')).toBe(false);
@@ -114,7 +114,7 @@ describe.skipIf(lacks('bwrap'))('dependencies follow the tree:', () => {
       await w.merge(id, '--resolve');
       await w.ok(['wait', id]);
       const { code, said } = await w.merge(id);
-      expect([code, w.read('notes')], said).toEqual([0, '20\n']);
+      expect([code, w.read('notes')]).toEqual([0, '20\n']);
       expect(said).not.toContain('npm install');
     });
   });
@@ -196,7 +196,7 @@ describe.skipIf(lacks('bwrap'))('dependencies follow the tree:', () => {
     const w = await shop(() => ({ move: [writes({ ...other.manifests(RATES), '.npmrc': other.npmrc })] }));
     const { id } = await w.finish('move');
     const { code, said } = await w.merge(id);
-    expect([code, other.state.downloads], said).toEqual([1, []]);
+    expect([code, other.state.downloads]).toEqual([1, []]);
     expect(said).toContain('outside the project');
   });
 
@@ -255,6 +255,18 @@ describe.skipIf(lacks('bwrap'))('dependencies follow the tree:', () => {
     expect((await w.merge(id)).said).toContain('Run `sh vendor.sh`');
   });
 
+  it('where no install has ever worked, a task that changes nothing of that still lands, and none is blamed', async () => {
+    const w = await shop(({ manifests }) => ({
+      note: [writes({ notes: 'ours' })],
+      add: [writes(manifests({ ...RATES, private: '1.0.0' }))],
+    }));
+    for (const [path, text] of Object.entries(w.registry.manifests({ ...OLD, private: '1.0.0' }))) w.put(path, text);
+    w.git('commit', '-qam', 'Need a package that no registry has');
+    expect((await w.finish('note')).outcome).toMatchObject({ status: 'success', verified: true, clean: false });
+    expect((await w.finish('add')).outcome).toMatchObject({ status: 'success', clean: false });
+    expect(w.requests('Do add')).toHaveLength(2);
+  });
+
   it('a user who has installed nothing gets a session that has it all', async () => {
     const w = await shop(() => ({ look: [bash(`node -p 'require("old")' >seen`)] }));
     rmSync(join(w.cwd, 'node_modules'), { recursive: true });
@@ -264,4 +276,42 @@ describe.skipIf(lacks('bwrap'))('dependencies follow the tree:', () => {
     expect(w.read('seen')).toBe('1\n');
     await w.ok(['rm', id]);
   });
+
+  it.skipIf(lacks('python3'))(
+    "a Python project in a subfolder is not judged by the user's active environment",
+    async () => {
+      const wheel = 'rates-1.0-py3-none-any.whl';
+      const edits: Files = { drop: ': >requirements.txt', keep: 'echo >>check.py' };
+      const w = await fleet((prompt, step) => [bash(edits[prompt] ?? '')][step], {
+        files: {
+          'api/requirements.txt': `./${wheel}\n`,
+          'api/check.py': 'import rates\n',
+          '../wheel/rates.py': '',
+          '../wheel/rates-1.0.dist-info/METADATA': 'Metadata-Version: 2.1\nName: rates\nVersion: 1.0\n',
+          '../wheel/rates-1.0.dist-info/WHEEL': 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n',
+          '../wheel/rates-1.0.dist-info/RECORD': '',
+        },
+        git: true,
+      });
+      const active = join(w.env.HOME, 'active');
+      const prepare = `python3 -m zipfile -c ${w.cwd}/api/${wheel} * && python3 -m venv --without-pip ${active}
+      cp -r * ${active}/lib/python*/site-packages`;
+      await promisify(exec)(prepare, { cwd: join(w.root, 'wheel'), env: w.env });
+      w.git('add', '.');
+      w.git('commit', '-qm', 'Add the wheel');
+      const run = { cwd: join(w.cwd, 'api'), env: { VIRTUAL_ENV: active, PATH: `${active}/bin:${w.env.PATH}` } };
+      const finish = async (prompt: string) => {
+        const [id] = await w.spawn([prompt, '--verifier', 'python check.py'], run);
+        await w.orca(['wait', id], run);
+        return w.of(id, 'session.completed').at(-1);
+      };
+      expect(await finish('drop')).toMatchObject({ status: 'verification_failed' });
+      expect(w.told('drop')).toContain("No module named 'rates'");
+      expect(await finish('keep')).toMatchObject({ status: 'success' });
+      expect(await w.orca(['merge', 'last'], run)).toMatchObject({
+        code: 0,
+        stderr: expect.not.stringContaining('not clean'),
+      });
+    },
+  );
 });

@@ -54,7 +54,7 @@ async function begin(user: User, task: Omit<Task, 'source'>, play: Parameters<ty
     eventsOf: (id: string) =>
       parseEvents(readFileSync(join(state, 'runtime', 'sessions', id, 'journal.jsonl'), 'utf8')),
     /** The user's files that have changed since. */
-    changed() {
+    changed: () => {
       const after = look();
       return [...new Set([...before.keys(), ...after.keys()])].filter((path) => before.get(path) !== after.get(path));
     },
@@ -95,7 +95,7 @@ async function changeDependencies(project: Project, user: User, view: string) {
   const verdicts = events.map((each) => payloads(each, 'verification.completed').map(({ passed }) => passed));
   expect(verdicts).toEqual([[true], [true], [false, true]]);
   const { code, stdout, stderr } = await w.orca(['merge', id], run);
-  expect(code, stdout + stderr).toBe(0);
+  expect({ code, stderr }).toMatchObject({ code: 0 });
   return stdout + stderr;
 }
 

@@ -13,7 +13,7 @@ interface Downloader {
   program: string;
   /** A script in the project that stands for the program. */
   wrapper?: string;
-  steps(program: string): Pick<Recipe, 'command' | 'name' | 'inquiry'>;
+  steps: (program: string) => Pick<Recipe, 'command' | 'name' | 'inquiry'>;
   /** A lockfile that the download brings up to date, where git ignores it. */
   lockfile?: string;
 }

@@ -1,3 +1,5 @@
+import { utimesSync } from 'node:fs';
+import { join } from 'node:path';
 import { repositoryAt } from '@orca/workspace/repository';
 import { describe, expect, it } from 'vitest';
 import { findProjects, MANIFEST_PATHSPECS } from './find-projects.ts';
@@ -93,6 +95,7 @@ describe('what a tree declares', () => {
         ),
       );
     user.put({ 'package.json': { ...APP, description: 'New' } });
+    utimesSync(join(user.repository, 'package-lock.json'), 1, 1);
     expect(await theirs()).toBe(head);
     user.put({ 'package.json': { ...APP, dependencies: {} } });
     expect(await theirs()).not.toBe(head);

@@ -10,8 +10,8 @@ import { holds, type TreeFiles } from './tree-files.ts';
 
 interface Ecosystem {
   manifest: RegExp;
-  read(files: TreeFiles, folder: string, user: UserCheckout): Subproject | Promise<Subproject>;
-  isInstalled(user: UserCheckout, folder: string): boolean;
+  read: (files: TreeFiles, folder: string, user: UserCheckout) => Subproject | Promise<Subproject>;
+  isInstalled: (user: UserCheckout, folder: string) => boolean;
 }
 
 const ECOSYSTEMS: Ecosystem[] = [

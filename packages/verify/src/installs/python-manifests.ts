@@ -119,7 +119,7 @@ export async function readPythonPackage(files: TreeFiles, folder: string): Promi
     buildsFromSources:
       BUILDING_SETUP.test(setupPy ?? '') ||
       poetry.build !== undefined ||
-      !PLAIN_BACKEND.test(String(build['build-backend'] ?? 'setuptools.')) ||
+      !PLAIN_BACKEND.test(z.string().catch('setuptools.').parse(build['build-backend'])) ||
       /"(?:hooks|ext-modules|cmdclass|force-include|shared-data|write_to|version_file)":/.test(
         JSON.stringify(building),
       ),

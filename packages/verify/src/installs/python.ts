@@ -44,6 +44,7 @@ const USUAL_FILE =
   /^(?:tests?\/)?(?:(?:dev|tests?)[-_.])?requirements(?:[-_./](?:base|common|dev|tests?|testing))?\.txt$/;
 /** People install these by hand, and then name them in a verifier. */
 const TEST_TOOL = /^(?:pytest(?:-.+)?|coverage|tox|nox|ruff|mypy|flake8|pylint|black|isort|pyright)$/;
+const TEST_FILE = /(?:(?:^|\/)test_[^/]*|_test)\.py$/;
 const CONSTRAINTS = '.installed-versions.txt';
 
 const globs = z.array(z.string().min(1)).catch([]);
@@ -109,15 +110,13 @@ function usersVersions(project: PythonProject, theirs: PythonProject | undefined
 }
 
 /** A tool that the user's checkout declares is not among them, so a tree that drops it is left without. */
-function undeclaredTools(theirs: PythonProject | undefined, python: UsersPython, user: UserCheckout): string[] {
+function undeclaredTools(theirs: PythonProject | undefined, python: UsersPython, usesPytest: boolean): string[] {
   const named = theirs ? `${linesOf(theirs).join(' ')} ${theirs.root.setup}` : '';
   const declared = new Set(named.match(/[\w.-]+/g)?.map(normalName));
   const tools = [...python.versions.keys()].filter((name) => TEST_TOOL.test(name) && !python.direct.has(name));
   // A pytest from elsewhere on PATH would run with another environment's packages.
-  const wanted = python.isolated ? tools : tools.filter((name) => name.startsWith('pytest'));
-  return [...new Set([...wanted, ...(findProgram('pytest', user.env) ? ['pytest'] : [])])].filter(
-    (name) => !declared.has(name),
-  );
+  const wanted = python.isolated ? tools : tools.filter((name) => usesPytest && name.startsWith('pytest'));
+  return [...new Set([...wanted, ...(usesPytest ? ['pytest'] : [])])].filter((name) => !declared.has(name));
 }
 
 export async function readPythonProject(files: TreeFiles, folder: string, user: UserCheckout): Promise<Subproject> {
@@ -141,6 +140,8 @@ export async function readPythonProject(files: TreeFiles, folder: string, user: 
   }
   const editables = packages.slice(1).map((each) => posix.relative(folder, each.folder));
   const copied = local.filter(({ editable }) => !editable).map(({ path }) => path);
+
+  const hasTests = files.paths.some((path) => TEST_FILE.test(path) && holds(folder, path));
 
   const project: PythonProject = {
     folder,
@@ -202,7 +203,7 @@ export async function readPythonProject(files: TreeFiles, folder: string, user: 
       } else {
         const pip = withUv ? 'uv pip install' : 'python -m pip install -q --use-pep517';
         const itself = installsItself(root, python);
-        const tools = undeclaredTools(theirs, python, checkout);
+        const tools = undeclaredTools(theirs, python, hasTests && !!findProgram('pytest', checkout.env));
         written[at(CONSTRAINTS)] = usersVersions(project, theirs, python);
         // A changed requirement may need newer versions of others than the user has.
         const calls = [...pipArguments(project, choice, itself), ...(tools.length > 0 ? [tools] : [])];

@@ -37,7 +37,7 @@ const MASK = /\[secret hidden[^\]]*\]/g;
 const SHORT_RETRIES = `export npm_config_fetch_retry_mintimeout=500 npm_config_fetch_retry_maxtimeout=2000 PIP_RETRIES=\${PIP_RETRIES:-2}`;
 
 export function failedOutside(command: string, cause: string, output = ''): Failure {
-  return { kind: 'failed', command, output: `InstallError: ${cause}.\n${output}`.trim(), outside: true };
+  return { kind: 'failed', command, output: `InstallError: ${cause}\n${output}`.trim(), outside: true };
 }
 
 /** Only a user who has let every command run may have an install run where no sandbox can. */

@@ -1,12 +1,13 @@
 // Decides where the dependencies of a room, or of a session, come from.
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
+import type { Environment } from '@orca/base';
 import { treeOf } from '@orca/workspace/repository';
 import { isInstalled, type Layer } from '@orca/workspace/view';
 import type { Project } from '../project.ts';
 import { checkoutOf, type Declaration, declarationOf, usersDeclaration } from './declaration.ts';
 import { install, type Part, partsOf } from './install.ts';
 import { digestOf, inFolder } from './recipe.ts';
-import type { Failure, Step } from './steps.ts';
+import { type Failure, failedOutside, type Step } from './steps.ts';
 import { type Install, StoredInstall } from './store.ts';
 import { holds } from './tree-files.ts';
 
@@ -130,14 +131,16 @@ export async function supplyDependencies(
   signal?: AbortSignal,
 ): Promise<Dependencies> {
   const needs = await Needs.of(project, commit);
-  if (source === 'user' && !needs?.onlyDownloads) {
+  if (source === 'user') {
     // Uncommitted edits must not leave a project that cannot be installed with no way to be verified.
     const [ours, head] = await Promise.all([
       needs?.ours ?? declarationOf(project, commit),
       declarationOf(project, 'HEAD'),
     ]);
-    if (needs && (needs.isUsers || ours.key === head.key)) return needs.borrowed({ lenient: true });
-    if (!needs && ours.key === head.key) return undeclared(project);
+    const isUsers = needs?.isUsers || ours.key === head.key;
+    if (isUsers && needs && !needs.onlyDownloads) return needs.borrowed({ lenient: true });
+    const others = isUsers && (await undeclared(project));
+    if (others) return others;
   }
   if (!needs) return { kind: 'none' };
   const existing = await needs.existing();
@@ -148,14 +151,27 @@ export async function supplyDependencies(
   if (source === 'any' && needs.isUsers && !compiles && !needs.usersInstallIs('missing'))
     return needs.borrowed({ lenient: false });
   const made = await needs.make(signal);
-  return 'layer' in made ? needs.installed(made) : made;
+  if ('layer' in made) return needs.installed(made);
+  if (made.outside) return made;
+  // No tree is at fault for an install that has never worked.
+  const head = await Needs.of(project, (await project.repository.git(['rev-parse', 'HEAD'])).trim());
+  if (!head || head.ours.key === needs.ours.key || 'layer' in (await head.make(signal))) return made;
+  return failedOutside(made.command, 'your own commit cannot be installed either', made.output);
 }
 
-/** What the user has installed for a project that declares nothing. */
-async function undeclared(project: Project): Promise<Dependencies> {
+/** What the user has installed, or activated, that no manifest accounts for. */
+async function undeclared(project: Project): Promise<Supplied | undefined> {
   const { folder } = project.repository;
   const paths = (await project.usersFiles()).map(({ path }) => path).filter((path) => isInstalled(join(folder, path)));
-  return paths.length > 0 ? { kind: 'borrowed', key: '', layer: { folder, paths, builtAt: folder } } : { kind: 'none' };
+  if (paths.length === 0 && !project.env.VIRTUAL_ENV) return undefined;
+  return { kind: 'borrowed', key: '', layer: { folder, paths, builtAt: folder } };
+}
+
+/** For a room that borrows nothing: a fresh clone would not find the packages of the user's active environment. */
+export function withoutActiveEnvironment({ VIRTUAL_ENV, PATH = '' }: Environment): Environment {
+  if (!VIRTUAL_ENV) return {};
+  const others = PATH.split(':').filter((folder) => relative(VIRTUAL_ENV, folder) !== 'bin');
+  return { VIRTUAL_ENV: undefined, PATH: others.join(':') };
 }
 
 export interface SessionRequest {

@@ -65,12 +65,24 @@ async function listTree(cwd: string, tree: string, env: Environment): Promise<Tr
 export async function filesOfCheckout(repository: Repository, pathspecs: string[]): Promise<TreeFiles> {
   const [head, names] = await Promise.all([
     filesOfCommit(repository, 'HEAD'),
-    repository.git(['diff', '--name-only', '--no-renames', '--ignore-submodules', '-z', 'HEAD', '--', ...pathspecs]),
+    repository.git([
+      'diff-index',
+      '--name-only',
+      '--no-renames',
+      '--ignore-submodules',
+      '-z',
+      'HEAD',
+      '--',
+      ...pathspecs,
+    ]),
   ]);
   const edited = new Map<string, string | undefined>();
   for (const path of fields(names).map(toText)) {
     const bytes = await readFile(join(repository.folder, path)).catch(() => undefined);
-    edited.set(path, bytes && decodeText(bytes));
+    const text = bytes && decodeText(bytes);
+    // Git also names a file that was only touched, since it may not refresh the user's index.
+    const [now, committed] = [text, await head.text(path)].map((each) => each?.replaceAll('\r\n', '\n'));
+    if (now !== committed) edited.set(path, text);
   }
   const digest = (text?: string): string | undefined => text && createHash('sha1').update(text).digest('hex');
   return {

@@ -49,7 +49,8 @@ export class Judge {
           first,
           again: (options) => run({ failuresSince: Infinity, ...(options?.cold && { grade: 'cold' }) }),
           // A set-up that passed earlier may since have lost what it needs, and only a new run of the base can tell.
-          baseline: async ({ passed, tests, before }) => (passed && !tests ? undefined : baseline(before?.outside === false)),
+          baseline: async ({ passed, tests, before }) =>
+            passed && !tests ? undefined : baseline(before?.outside === false),
           inOwnFolder: inOwnFolder && (() => inOwnFolder(command)),
         },
         terms,

@@ -6,7 +6,7 @@ import type { Confinement } from '@orca/tools';
 import { isAncestor, treeOf } from '@orca/workspace/repository';
 import { type Ignored, isInstalled, isReplaced } from '@orca/workspace/view';
 import * as z from 'zod';
-import { type Dependencies, runStep, supplyDependencies } from '../installs/index.ts';
+import { type Dependencies, runStep, supplyDependencies, withoutActiveEnvironment } from '../installs/index.ts';
 import type { Project } from '../project.ts';
 import { withFileLock } from '../room/locks.ts';
 import { RoomError } from '../room/room-error.ts';
@@ -130,6 +130,7 @@ export async function runTrial(project: Project, host: Host, trial: Trial): Prom
     atRealPath: isExposed(confinement),
     signal,
     ...(dependencies.kind !== 'none' && { dependencies: dependencies.layer }),
+    ...(dependencies.kind !== 'borrowed' && { variables: withoutActiveEnvironment(project.env) }),
   };
   const run = (): Promise<Verdict> => {
     host.onRun?.(command);

@@ -27,13 +27,11 @@ export function isReplaced(layer: Layer | undefined, path: string): boolean {
 export function variablesFor({ variables, virtualEnvs = [] }: Layer, top: string, env: Environment): Environment {
   const environments = virtualEnvs.map((path) => join(top, path));
   if (environments.length === 0) return { ...variables };
-  // A tool that the tree has dropped must not be found in the environment that the user has active.
-  const others = (env.PATH ?? '').split(':').filter((folder) => dirname(folder) !== env.VIRTUAL_ENV);
   // Poetry and uv would use an active environment for every project, so with several each finds its own.
   const only = environments.length === 1 ? environments[0] : undefined;
   return {
     ...variables,
-    PATH: [...environments.map((folder) => join(folder, 'bin')), ...others].join(':'),
+    PATH: [...environments.map((folder) => join(folder, 'bin')), env.PATH].join(':'),
     VIRTUAL_ENV: only,
     UV_PROJECT_ENVIRONMENT: only,
     POETRY_VIRTUALENVS_IN_PROJECT: 'true',
