@@ -40,9 +40,10 @@ function describeRedBase({ id, base, ratchet }: BatchFacts): string {
   const { known_failures: failing = [], only_known, explanation } = base ?? {};
   return [
     'The commit that tasks would start from already fails the verifier.',
-    failing.length > 0 ? `Failing: ${listed(failing, MAX_NAMED_TESTS)}.` : explanation,
+    failing.length > 0 && `Failing: ${listed(failing, MAX_NAMED_TESTS)}.`,
     only_known && `To let those go on failing, and no others: orca resume ${id} --ratchet`,
     ratchet && 'A ratchet needs a run that gets to its end and names each test that fails, and this one does not.',
+    failing.length === 0 && explanation,
   ]
     .filter(Boolean)
     .join(' ');

@@ -52,7 +52,11 @@ export function openPorts(
       combine: async (onto, work, message) => (await staging()).combine(onto, work, message),
       advance: async (from, to) => (await staging()).advance(from, to),
       judgeBase: (commit, commands, ratchet, signal) =>
-        ask(commands, (judge) => judge.checkBase(commit, commands, { ratchet, signal })),
+        // The base is the start, so that it failed there too is no news.
+        ask(commands, async (judge) => ({
+          ...(await judge.checkBase(commit, commands, { ratchet, signal })),
+          failedAtStart: false,
+        })),
       judge: (question, signal) => ask(question.commands, (judge) => judge.rule({ ...question, signal })),
     },
   };
