@@ -1,6 +1,6 @@
 // Seeded backlogs on real git and the real judge. `SEED` and `RUNS` choose others.
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFailed, test } from 'vitest';
 import { batches } from './batches.ts';
 import { bash } from './harness.ts';
 
@@ -72,18 +72,16 @@ test.for(fc.sample(fc.noBias(backlogs), { seed, numRuns: Number(process.env.RUNS
     const states = await w.states(id);
     const landed = tasks.filter(({ name }) => states[name] === 'landed');
     const story = `${JSON.stringify(tasks, null, 1)}\n${await w.ok(['logs', id])}`;
-    expect([state, clean], story).toEqual(['finished', true]);
+    onTestFailed(() => console.error(story));
+    expect([state, clean]).toEqual(['finished', true]);
     for (const command of ['sh check.sh', ...landed.flatMap(({ verify }) => verify || [])])
-      expect(await w.passesInClone(id, command), `${command}\n${story}`).toBe(true);
+      expect(await w.passesInClone(id, command), `${command} in a clone`).toBe(true);
     const left = w
       .git('ls-tree', '--name-only', branch)
       .split('\n')
       .filter((name) => /\.(done|xml)$/.test(name));
-    expect(left, story).toEqual(landed.map(({ name }) => `${name}.done`));
-    expect(
-      landed.filter(({ after }) => after && states[after] !== 'landed'),
-      story,
-    ).toEqual([]);
+    expect(left).toEqual(landed.map(({ name }) => `${name}.done`));
+    expect(landed.filter(({ after }) => after && states[after] !== 'landed')).toEqual([]);
     stories.push(story);
   },
 );

@@ -171,6 +171,20 @@ test('a test that no longer runs holds its task, unless the backlog allows that'
   expect((await finish(w, id)).code).toBe(0);
 });
 
+test('a held task that the user mends by hand keeps no evidence of its earlier work', async () => {
+  const files = { 'a.test.js': suite({ works: needs('n') }), n: '' };
+  const w = await batches(
+    { a: [bash('mv n m; rm a.test.js'), write('a.test.js', suite({ works: needs('m') }))] },
+    { files },
+  );
+  const id = await w.batch(['a'], NODE_TEST);
+  const [held] = (await finish(w, id)).tasks;
+  expect(held).toMatchObject({ state: 'held', changed_tests: [{ how: 'changed' }] });
+  execFileSync('git', ['checkout', '-q', '.'], { cwd: (await w.row(held!.session_id!)).cwd, env: w.env });
+  await w.ok(['resume', id]);
+  expect((await finish(w, id)).tasks).toMatchObject([{ state: 'landed', changed_tests: [] }]);
+});
+
 test('a verifier that runs no test is said to have run none', async () => {
   const w = await batches({}, { files: { n: '' } });
   expect((await finish(w, await w.batch(['a'], NODE_TEST))).stdout).toContain('ran no test');

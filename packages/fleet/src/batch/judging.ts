@@ -42,9 +42,9 @@ export async function judge(
 
 /** What a task's work does by itself. Its session has mostly asked the same, and the judge then runs nothing. */
 export function judgeAlone(scope: BatchScope, task: BatchTask, signal: AbortSignal): Promise<Ruling> {
-  const { start, commit } = task.result?.work as TaskWork;
+  const work = task.result?.work as TaskWork;
   const commands = [...commandsOf(scope.batch.terms.verifier), ...ownCommands(scope.batch, [task])];
-  return judge(scope, { commit, against: start, commands, grade: 'quick', retry: false }, signal);
+  return judge(scope, { commit: work.commit, against: work.start, commands, grade: 'quick', retry: false }, signal);
 }
 
 /** A ruling as the journal keeps it. */

@@ -2,6 +2,7 @@
 import type { Environment } from '@orca/base';
 import type { BatchPayload, TaskWork } from '@orca/protocol';
 import { measureWork } from '@orca/workspace/merge';
+import { findHome, treeOf } from '@orca/workspace/repository';
 import type { Ledger } from '../ledger/ledger.ts';
 import { worktreeOf } from './merge.ts';
 import { NO_CHANGE } from './shortfalls.ts';
@@ -14,14 +15,16 @@ export async function describeCollected(
   { ledger, env }: { ledger: Ledger; env: Environment },
   work: TaskWork,
 ): Promise<Collected> {
-  const { completion, outcome } = ledger;
+  const { completion, outcome, tested } = ledger;
   const { paths, added, removed } = await measureWork(worktreeOf(ledger), env, work);
+  // The user may have edited the work since its tests were tried.
+  const isTested = tested && tested.tree === (await treeOf((await findHome(worktreeOf(ledger), env)).git, work.commit));
   return {
     work,
     // The commit decides this, since the session may have changed only files that git ignores.
     cautions: [...(work.empty ? [NO_CHANGE] : []), ...ledger.cautions.filter(({ kind }) => kind !== 'no_change')],
     evidence: {
-      ...ledger.tested?.evidence,
+      ...(isTested && tested.evidence),
       size: { files: paths.length, added, removed },
       paths: paths.slice(0, MAX_PATHS),
       findings: completion.review?.findings,
