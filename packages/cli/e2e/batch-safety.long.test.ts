@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { DONE, latch } from './background.ts';
+import { DONE, isAlive, latch } from './background.ts';
 import { batches } from './batches.ts';
 import { bash, lacks, until, write } from './harness.ts';
 
@@ -149,4 +149,21 @@ it('ends, and can be cancelled, when its repository is moved away', async () => 
   expect((await w.orca(['wait', id, ...PATIENCE], run)).stdout).toMatch(/a failed: .*is gone/);
   await w.ok(['cancel', id], run);
   await w.ok(['daemon', 'stop', '--force'], run);
+});
+
+it('can be cancelled, and its daemon stopped, while git hangs', { timeout: 240_000 }, async () => {
+  const w = await batches({});
+  const isTask = `grep -qs task.started ${w.home}/runtime/batches/*/journal.jsonl`;
+  // It ends when the test's folder is removed.
+  const hangs = `touch ${w.root}/hung; while test -e ${w.root}/hung; do sleep 1; done; exit 1`;
+  interceptGit(w, '*"read-tree --reset -u"*', `if ${isTask}; then ${hangs}; else rmdir '${w.root}/intercepted'; fi`);
+  const id = await w.batch(['a']);
+  await until(() => w.exists('../hung'));
+  await w.ok(['cancel', id]);
+  expect((await w.orca(['wait', id])).code).toBe(130);
+  const { pid } = await w.status();
+  await w.ok(['daemon', 'stop', '--force']);
+  await until(() => !isAlive(pid));
+  await w.ok(['resume', id]);
+  await w.ok(['wait', id]);
 });
