@@ -70,7 +70,7 @@ function usersLockfile({ repository }: UserCheckout, files: TreeFiles, path?: st
 
 export function readDownloads(files: TreeFiles, folder: string, downloader: Downloader): Subproject {
   const { manifest, inputs, wrapper, program, steps, lockfile } = downloader;
-  const paths = files.paths.filter((path) => holds(folder, path) && inputs.test(path));
+  const paths = files.matching(inputs).filter((path) => holds(folder, path));
   const wrapped = wrapper && files.id(posix.join(folder, wrapper));
   return {
     folder,

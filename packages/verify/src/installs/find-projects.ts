@@ -55,7 +55,7 @@ function depthOf(folder: string): number {
  * of its kind lies above it, a project just below `cwd` counts too, as do `backend` and `frontend`.
  */
 export async function findProjects(files: TreeFiles, cwd: string, user: UserCheckout): Promise<Subproject[]> {
-  const candidates = files.paths.filter((path) => MAYBE_MANIFEST.test(path));
+  const candidates = files.matching(MAYBE_MANIFEST);
   const projects: Subproject[] = [];
   for (const { manifest, read, isInstalled } of ECOSYSTEMS) {
     const folders = candidates.filter((path) => manifest.test(path)).map((path) => path.replace(manifest, '') || '.');

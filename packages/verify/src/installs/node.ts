@@ -51,6 +51,7 @@ const INSTALL_FIELDS = [
 ];
 /** These matter in a package that others link to. */
 const LINK_FIELDS = ['name', 'version', 'bin', 'directories'];
+const PRISMA_SCHEMA = /\.prisma$/;
 const LOCAL = /^(?:(file|link|portal):|(?=\.\.?\/))(.+)$/;
 /** Where Plug'n'Play's packages go in place of Yarn's global cache, which no other room would have. */
 const YARN_CACHE = '.yarn/installed';
@@ -116,8 +117,9 @@ function findMembers(files: TreeFiles, folder: string, patterns: string[]): stri
   const wanted = patterns.filter((each) => each && !each.startsWith('!')).map(clean);
   if (wanted.length === 0) return [];
   const matches = picomatch(wanted, { ignore: [...ignore, '**/node_modules/**'] });
-  return files.paths
-    .filter((path) => NODE_MANIFEST.test(path) && holds(folder, path))
+  return files
+    .matching(NODE_MANIFEST)
+    .filter((path) => holds(folder, path))
     .map((path) => posix.dirname(path))
     .filter((each) => each !== folder && matches(posix.relative(folder, each)));
 }
@@ -156,7 +158,7 @@ export async function readNodeProject(files: TreeFiles, folder: string, user: Us
 
   // Prisma's own install script writes a client for the project's schema into node_modules.
   const schemas = packages.some(({ needs }) => needs['@prisma/client'])
-    ? files.paths.filter((path) => path.endsWith('.prisma') && holds(folder, path))
+    ? files.matching(PRISMA_SCHEMA).filter((path) => holds(folder, path))
     : [];
   const patched = [root.manifest.pnpm, pnpmWorkspace].flatMap((each) =>
     Object.values(z.object({ patchedDependencies: strings }).safeParse(each).data?.patchedDependencies ?? {}),

@@ -35,6 +35,7 @@ export interface PythonPackage {
 const REQUIREMENTS_FILE = String.raw`(?:[\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.txt`;
 export const PYTHON_MANIFEST = new RegExp(String.raw`(?:^|/)(?:pyproject\.toml|setup\.py|${REQUIREMENTS_FILE})$`);
 const OWN_REQUIREMENTS = new RegExp(`^(?:tests?/)?${REQUIREMENTS_FILE}$`);
+const [PYTHON_FILE, TEXT_FILE] = [/\.py$/, /\.txt$/];
 const PLAIN_BACKEND = /^(?:setuptools\.|hatchling\.|flit_core\.|poetry\.|pdm\.|uv_build)/;
 /** Signs that a setup.py does more than describe its package. */
 const BUILDING_SETUP = /cmdclass|ext_modules|extension|cffi|cython|skbuild|subprocess|os\.system|write|["']wb?["']/i;
@@ -96,8 +97,8 @@ export async function readPythonPackage(files: TreeFiles, folder: string): Promi
   const building = { ...pick(tool, BUILD_TOOLS), hatch: pick(hatch, ['build', 'metadata', 'version']) };
   const sources = [table.parse(uv.sources), table.parse(poetry.dependencies), ...poetryGroups.map(([, each]) => each)];
   const sourceFolders = ['', 'src/', 'lib/'].map((each) => (folder === '.' ? each : `${folder}/${each}`));
-  const topLevel = files.paths.flatMap((path) => {
-    const start = path.endsWith('.py') && sourceFolders.findLast((each) => path.startsWith(each));
+  const topLevel = files.matching(PYTHON_FILE).flatMap((path) => {
+    const start = sourceFolders.findLast((each) => path.startsWith(each));
     return typeof start === 'string' ? [start + path.slice(start.length).split('/')[0]] : [];
   });
   const versionFiles =
@@ -164,9 +165,9 @@ export async function readRequirements(files: TreeFiles, folder: string): Promis
     }
     return found;
   }
-  const own = files.paths.filter(
-    (path) => path.endsWith('.txt') && holds(folder, path) && OWN_REQUIREMENTS.test(posix.relative(folder, path)),
-  );
+  const own = files
+    .matching(TEXT_FILE)
+    .filter((path) => holds(folder, path) && OWN_REQUIREMENTS.test(posix.relative(folder, path)));
   const entries = own.map(async (path) => [posix.relative(folder, path), (await read(path, new Set())).sort()]);
   return Object.fromEntries(await Promise.all(entries));
 }

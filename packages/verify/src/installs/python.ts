@@ -141,7 +141,7 @@ export async function readPythonProject(files: TreeFiles, folder: string, user: 
   const editables = packages.slice(1).map((each) => posix.relative(folder, each.folder));
   const copied = local.filter(({ editable }) => !editable).map(({ path }) => path);
 
-  const hasTests = files.paths.some((path) => TEST_FILE.test(path) && holds(folder, path));
+  const hasTests = files.matching(TEST_FILE).some((path) => holds(folder, path));
 
   const project: PythonProject = {
     folder,

@@ -33,6 +33,8 @@ const MAX_INQUIRY_BYTES = 50_000;
 const ORIGIN = /https?:\/\/[^\s"'/,)]+/g;
 /** What a shell prints for a password in a URL. */
 const MASK = /\[secret hidden[^\]]*\]/g;
+/** It comes before the line that says what went wrong, and would be quoted as the cause. */
+const PIP_HEADING = /^ *error: subprocess-exited-with-error\n/gm;
 /** By default these go on trying a registry that is down for more than a minute. */
 const SHORT_RETRIES = `export npm_config_fetch_retry_mintimeout=500 npm_config_fetch_retry_maxtimeout=2000 PIP_RETRIES=\${PIP_RETRIES:-2}`;
 
@@ -64,7 +66,9 @@ export async function runStep(
   if (timedOut) return failedOutside(name, `it took more than ${INSTALL_MINUTES} minutes`, output);
   if (code === 0) return undefined;
   const cause = causeOutsideTree(output, [...refused]);
-  return cause ? failedOutside(name, cause, output) : { kind: 'failed', command: name, output, outside: false };
+  return cause
+    ? failedOutside(name, cause, output)
+    : { kind: 'failed', command: name, output: output.replace(PIP_HEADING, ''), outside: false };
 }
 
 /** The entries of `[sandbox] network` that a package manager's downloads need. `enter` goes to its folder. */

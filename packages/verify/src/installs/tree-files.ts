@@ -11,6 +11,8 @@ import { fields, type Repository, treeOf } from '@orca/workspace/repository';
 export interface TreeFiles {
   /** Every file, without the folders. */
   paths: readonly string[];
+  /** The files whose paths match. The answer is kept, so pass a constant. */
+  matching(pattern: RegExp): readonly string[];
   /** Stands for the content of a file or a folder. Undefined if it is not there. */
   id(path: string): string | undefined;
   isExecutable(path: string): boolean;
@@ -44,10 +46,16 @@ async function listTree(cwd: string, tree: string, env: Environment): Promise<Tr
   }
   const reader = new ObjectReader((args) => spawnGit(args, { cwd, env }));
   const texts = new Map<string, Promise<string | undefined>>();
+  const matches = new Map<RegExp, string[]>();
   const id = (path: string): string | undefined => entries.get(path)?.split(' ')[2];
   return {
     paths,
     id,
+    matching(pattern) {
+      const found = matches.get(pattern) ?? paths.filter((path) => pattern.test(path));
+      matches.set(pattern, found);
+      return found;
+    },
     isExecutable: (path) => entries.get(path)?.startsWith('100755') ?? false,
     async text(path) {
       if (!entries.get(path)?.startsWith('100')) return undefined;
