@@ -20,6 +20,7 @@ const VERIFIER = 'for check in checks/*.js; do node $check || exit; done';
 
 type Registry = Awaited<ReturnType<typeof npmRegistry>>;
 type Files = Record<string, string>;
+type Options = { files?: (registry: Registry) => Files; config?: string; install?: string };
 type Scripts = Record<string, ScriptedReply[]>;
 
 /** Writes files as a model with no network would, and so installs nothing. */
@@ -34,7 +35,7 @@ function writes(files: Files): ScriptedReply {
 /** A user who has installed a project that needs `old`. Its registry is not among the listed hosts. */
 async function shop(
   play: (registry: Registry) => Scripts,
-  { files = (_: Registry): Files => ({}), config = '', install = 'npm install' } = {},
+  { files, config = '', install = 'npm install' }: Options = {},
 ) {
   const registry = await npmRegistry(PACKAGES);
   const scripts = play(registry);
@@ -46,7 +47,7 @@ async function shop(
       '.npmrc': registry.npmrc,
       'checks/old.js': "require('old');\n",
       ...registry.manifests(OLD),
-      ...files(registry),
+      ...files?.(registry),
     },
   });
   w.env.npm_config_offline = 'false';

@@ -30,7 +30,7 @@ export async function npmRegistry(packages: Packages) {
     if (state.down) return void response.writeHead(503).end();
     if (archive) state.downloads.push(`${archive.name}@${archive.version}`);
     if (archive) return void response.end(archive.bytes);
-    const versions = Object.fromEntries(named.map(({ bytes: _, ...each }) => [each.version, each]));
+    const versions = Object.fromEntries(named.map(({ name, version, dist }) => [version, { name, version, dist }]));
     response.writeHead(named.length > 0 ? 200 : 404, { 'content-type': 'application/json' });
     response.end(JSON.stringify({ name: named[0]?.name, 'dist-tags': { latest: named.at(-1)?.version }, versions }));
   });

@@ -14,7 +14,12 @@ type Needs = Pick<Scope, 'settings' | 'ledger' | 'record' | 'site' | 'shell' | '
 
 const MAX_OUTPUT_LINES = 5;
 
-async function findDependencies(scope: Needs, project: Project, worktree: Worktree, signal: AbortSignal) {
+async function findDependencies(
+  scope: Needs,
+  project: Project,
+  worktree: Worktree,
+  signal: AbortSignal,
+): ReturnType<typeof dependenciesForSession> {
   const { ledger, settings, env } = scope;
   const sides = ledger.changes.worktreeReady ? ledger.completion.merge : undefined;
   if (ledger.changes.worktreeReady && !sides) return undefined;

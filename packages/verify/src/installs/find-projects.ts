@@ -25,19 +25,10 @@ const ECOSYSTEMS: Ecosystem[] = [
 ];
 
 /** Finds every file that a user may have edited to change their dependencies. */
-export const MANIFEST_PATHSPECS = [
-  ...[
-    'package.json',
-    'lock.json',
-    'shrinkwrap.json',
-    'pnpm-*.yaml',
-    '.lock',
-    'pyproject.toml',
-    'setup.py',
-    'setup.cfg',
-  ],
-  ...['requirements*.txt', 'go.mod', 'Cargo.toml', 'pom.xml', '.gradle', '.gradle.kts', '.patch'],
-].map((ending) => `*${ending}`);
+export const MANIFEST_PATHSPECS = (
+  '*package.json *lock.json *shrinkwrap.json *pnpm-*.yaml *.lock *.patch *pyproject.toml *setup.py *setup.cfg ' +
+  '*requirements*.txt *go.mod *Cargo.toml *pom.xml *.gradle *.gradle.kts'
+).split(' ');
 
 /** A quick test that every manifest passes, since a tree may have a great many other files. */
 const MAYBE_MANIFEST = /(?:package\.json|\.toml|setup\.py|\.txt|go\.mod|go\.work|pom\.xml|\.gradle|\.kts)$/;

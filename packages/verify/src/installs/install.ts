@@ -69,7 +69,13 @@ function environmentsOf(project: Project, parts: Part[], paths: string[]): strin
     .flatMap(({ virtualEnv }) => paths.find((path) => path === virtualEnv) ?? []);
 }
 
-async function keepDependencies(project: Project, room: Room, ours: Declaration, parts: Part[], folder: string) {
+async function keepDependencies(
+  project: Project,
+  room: Room,
+  ours: Declaration,
+  parts: Part[],
+  folder: string,
+): Promise<Pick<Install, 'layer' | 'builds' | 'unignored'>> {
   const { install } = project.terms;
   const leftovers = await room.leftovers();
   const top = room.folder;

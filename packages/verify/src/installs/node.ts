@@ -46,8 +46,19 @@ const PATCHES = ['patches', '.yarn/patches'];
 const DEPENDENCIES = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies'];
 const INSTALL_FIELDS = [
   ...DEPENDENCIES,
-  ...['peerDependenciesMeta', 'dependenciesMeta', 'bundleDependencies', 'bundledDependencies', 'overrides'],
-  ...['resolutions', 'workspaces', 'pnpm', 'packageManager', 'installConfig', 'allowScripts', 'os', 'cpu'],
+  'peerDependenciesMeta',
+  'dependenciesMeta',
+  'bundleDependencies',
+  'bundledDependencies',
+  'overrides',
+  'resolutions',
+  'workspaces',
+  'pnpm',
+  'packageManager',
+  'installConfig',
+  'allowScripts',
+  'os',
+  'cpu',
 ];
 /** These matter in a package that others link to. */
 const LINK_FIELDS = ['name', 'version', 'bin', 'directories'];
