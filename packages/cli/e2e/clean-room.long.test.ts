@@ -144,6 +144,13 @@ test('a run with no test is not verified', async () => {
   expect(w.waited.stdout + w.waited.stderr).toContain('ran no test');
 });
 
+test('the passing tests that Orca had a runner list do not crowd out its failure', async () => {
+  const passes = (from: number) => `for n in $(seq ${from} ${from + 999}); do echo "--- PASS: Test$n (0.00s)"; done`;
+  const files = { 'check.sh': `${passes(0)}; echo 'got 3, want 4'; ${passes(1000)}; test ! -e n` };
+  const w = await task([bash('touch n')], ['--verifier', 'sh check.sh'], { files });
+  expect(w.of(w.id, 'verification.completed').at(-1)).toMatchObject({ passed: false, output: 'got 3, want 4\n' });
+});
+
 test('each command of a list is judged by itself', async () => {
   const config = 'verifier = ["touch made", "test ! -e made && grep -q 1 n"]\n';
   const w = await task([bash('echo 2 >n'), undefined, bash('echo 11 >n')], [], { files: { n: '1\n' }, config });

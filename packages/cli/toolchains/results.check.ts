@@ -53,7 +53,7 @@ test.for(RUNNER_CASES)('$name', async (runner, { skip }) => {
   expect(ready).toBe(0);
 
   const since = Date.now();
-  const status = run(runner.command, reportingVariables(env, reportsFolder));
+  const status = run(runner.command, reportingVariables(env, { command: runner.command, root, reportsFolder }));
   const report = await readTestReport({ root, reportsFolder, outputFile, patterns: [], since });
   if (process.env.RECORD) record(folder, runner.name);
   output = fs.readFileSync(outputFile, 'utf8');

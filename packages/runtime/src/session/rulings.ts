@@ -3,7 +3,6 @@ import { readdir } from 'node:fs/promises';
 import { listed } from '@orca/base';
 import { clip, verifierDenial } from '@orca/tools';
 import { describeCaveats, describeEnding, describeFailures, type Ruling, type Verdict } from '@orca/verify';
-import { withoutPassingTests } from '@orca/verify/results';
 import { untravelled } from '@orca/workspace/merge';
 import { treeOf } from '@orca/workspace/repository';
 import { resultRoom } from '../guardrails/context.ts';
@@ -26,7 +25,7 @@ export async function recordRuling(scope: JudgingNeeds, verifier: string, { ruli
   const { accepted, clean, noTests, onlyKnown } = ruling;
   const verdict = ruling.verdicts.at(-1) as Verdict;
   const command = accepted ? verifier : verdict.command;
-  const output = clip(withoutPassingTests(verdict.output), resultRoom(ledger.setup.context_window) * 3);
+  const output = clip(verdict.output, resultRoom(ledger.setup.context_window) * 3);
   const { cleared = [] } = coverage(ledger.evidence.failing, [{ name: command, passed: accepted }]);
   // A pass of the whole list answers for each command that was refused before.
   if (accepted) cleared.push(...ruling.verdicts.map((each) => each.command).filter((name) => name !== command));

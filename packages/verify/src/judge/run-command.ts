@@ -1,9 +1,10 @@
 // Runs a verifier's command once, in a room or in someone's own folder, and reads what it said of each test.
 import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Confinement } from '@orca/tools';
+import { type CommandResult, type Confinement, clip, plainText } from '@orca/tools';
 import { removeFolder } from '@orca/workspace/repository';
-import { readTestReport, reportingVariables } from '../results/index.ts';
+import { MAX_FILE_BYTES, readRunFile } from '../results/files.ts';
+import { readTestReport, reportingVariables, withoutPassingTests } from '../results/index.ts';
 import { RoomError } from '../room/room-error.ts';
 import type { Place } from '../room/room.ts';
 import { withStrictPipes } from './pipes.ts';
@@ -24,6 +25,13 @@ function exportsOf(variables: Record<string, string>): string {
   return `export ${assignments.join(' ')}; `;
 }
 
+/** The lines for passing tests go before a long output is cut to its two ends, or they would crowd out its failures. */
+async function shownOutput({ output, log }: CommandResult): Promise<string> {
+  const all = (log?.complete && (await readRunFile(log.path, MAX_FILE_BYTES))?.text) || '';
+  const shown = withoutPassingTests(all);
+  return shown === all ? withoutPassingTests(output) : clip(plainText(shown), MAX_OUTPUT_BYTES);
+}
+
 /** The verdict names no tree, and is not clean: only a room's caller can say otherwise. */
 export async function runCommand(place: Place, command: string, terms: CommandTerms): Promise<Verdict> {
   const { confinement, timeoutSeconds, reports: patterns, signal } = terms;
@@ -32,19 +40,21 @@ export async function runCommand(place: Place, command: string, terms: CommandTe
   try {
     const [reportsFolder, since] = [join(folder, 'reports'), Date.now()];
     await mkdir(reportsFolder);
-    const script = exportsOf(reportingVariables(place.env, reportsFolder)) + withStrictPipes(command);
+    const variables = reportingVariables(place.env, { command, root: await place.readableFolder(), reportsFolder });
+    const script = exportsOf(variables) + withStrictPipes(command);
     const result = await place.shell.run(script, { confinement, timeoutSeconds, signal, maxBytes: MAX_OUTPUT_BYTES });
     signal?.throwIfAborted();
-    const { code, output, timedOut, log, startError } = result;
+    const { code, timedOut, log, startError } = result;
     if (startError) throw new RoomError(`The verifier could not start. ${startError}`);
     // `mvn clean verify` fails once on a mounted target folder, which is no fault of the code.
     if (code !== 0 && (await place.removeEmptiedMounts())) return await runCommand(place, command, terms);
 
     const outputFile = log?.path ?? join(folder, 'output');
-    if (!log) await writeFile(outputFile, output, { flag: 'wx' });
+    if (!log) await writeFile(outputFile, result.output, { flag: 'wx' });
     const root = await place.readableFolder();
     const tests = await readTestReport({ root, reportsFolder, outputFile, patterns, since });
     if (tests && (timedOut || log?.complete === false)) tests.complete = false;
+    const output = await shownOutput(result);
     const passed = code === 0 && !timedOut && failuresOf({ tests }).length === 0;
     return { tree: '', command, passed, clean: false, tests, output, exitCode: code, ...(timedOut && { timedOut }) };
   } finally {

@@ -3,6 +3,8 @@ import { constants, existsSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { basename, isAbsolute, join } from 'node:path';
 
+export const MAX_FILE_BYTES = 64 << 20;
+
 export interface RunFile {
   text: string;
   /** The file is longer than the limit, and `text` is its start. */

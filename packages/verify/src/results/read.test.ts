@@ -141,11 +141,24 @@ test("the variables keep the user's own, and the flags that `go env -w` stored",
   const { folder, put } = scratch();
   put('env', 'GOPROXY=off\nGOFLAGS=-tags=all\n');
   const env = { GOENV: join(folder, 'env'), PYTEST_ADDOPTS: '-x' };
-  expect(reportingVariables(env, '/r')).toMatchObject({
+  const run = { command: 'make', root: folder, reportsFolder: '/r' };
+  expect(reportingVariables(env, run)).toMatchObject({
     GOFLAGS: '-test.v -tags=all',
     PYTEST_ADDOPTS: expect.stringMatching(/ -x$/),
   });
-  expect(reportingVariables({ ...env, GOFLAGS: '-race' }, '/r').GOFLAGS).toBe('-test.v -race');
+  expect(reportingVariables({ ...env, GOFLAGS: '-race' }, run).GOFLAGS).toBe('-test.v -race');
+});
+
+test.for([
+  ['pytest', 'setup.cfg', '[metadata]', true],
+  ['pytest', 'pytest.ini', '[pytest]\naddopts = --junitxml=mine.xml', false],
+  ['make test', 'pyproject.toml', '[tool.pytest.ini_options]\naddopts = "--junit-xml mine.xml"', false],
+  ['pytest -p no:junitxml', 'tox.ini', '', false],
+])('pytest is asked for XML only if the project has not chosen: %s, %s', ([command, file, text, isAsked]) => {
+  const { folder, put } = scratch();
+  put(file, text);
+  const { PYTEST_ADDOPTS } = reportingVariables({}, { command, root: folder, reportsFolder: '/r' });
+  expect(PYTEST_ADDOPTS).toBe(isAsked ? "-rpfE --junitxml='/r/pytest.xml'" : '-rpfE');
 });
 
 test.for(['go', 'pytest'])("the model is spared %s's passing tests", (name) => {

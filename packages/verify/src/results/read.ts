@@ -6,7 +6,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { glob } from 'tinyglobby';
 import { readCargo } from './cargo.ts';
 import { readFailureLists } from './failure-lists.ts';
-import { readRunFile } from './files.ts';
+import { MAX_FILE_BYTES, readRunFile } from './files.ts';
 import { readGo } from './go.ts';
 import { readJest } from './jest.ts';
 import { readJunit } from './junit.ts';
@@ -16,8 +16,7 @@ import { combineReadings, emptyReading, type Reading, type TestReport } from './
 import { readSummaries } from './summaries.ts';
 import { readUnittest } from './unittest.ts';
 
-/** Past any of these limits, the report holds what was read and is not `complete`. */
-const MAX_FILE_BYTES = 64 << 20;
+/** Past this limit, or that of a file's size, the report holds what was read and is not `complete`. */
 const MAX_REPORT_FILES = 20_000;
 /** A longer line is a test's own output, and is cut so that no pattern is slow on it. */
 const MAX_LINE_CHARS = 2000;

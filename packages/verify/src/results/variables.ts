@@ -9,6 +9,16 @@ import type { Environment } from '@orca/base';
 /** Names the folder for reports, to a command that needs a flag to write one. */
 const REPORTS_VARIABLE = 'ORCA_REPORTS';
 
+const PYTEST_CONFIGS = ['pytest.ini', '.pytest.ini', 'pytest.toml', 'pyproject.toml', 'tox.ini', 'setup.cfg'];
+
+function textOf(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
 /** pytest splits its variable as a shell would. */
 function quoted(word: string): string {
   return `'${word.replaceAll("'", `'"'"'`)}'`;
@@ -21,19 +31,22 @@ function storedGoFlags({ GOENV, HOME = '', XDG_CONFIG_HOME }: Environment): stri
       ? join(HOME, 'Library/Application Support')
       : XDG_CONFIG_HOME || join(HOME, '.config');
   if (GOENV === 'off') return '';
-  try {
-    return /^GOFLAGS=(.*)/m.exec(readFileSync(GOENV || join(config, 'go/env'), 'utf8'))?.[1] ?? '';
-  } catch {
-    return '';
-  }
+  return /^GOFLAGS=(.*)/m.exec(textOf(GOENV || join(config, 'go/env')))?.[1] ?? '';
 }
 
 /** The user's own options come last, so they win. `reportsFolder` is the path that the command sees. */
-export function reportingVariables(env: Environment, reportsFolder: string): Record<string, string> {
+export function reportingVariables(
+  env: Environment,
+  { command, root, reportsFolder }: { command: string; root: string; reportsFolder: string },
+): Record<string, string> {
+  // The variable would override the report that a config file asks for, and pytest refuses it with its plugin off.
+  const own = [command, env.PYTEST_ADDOPTS ?? '', ...PYTEST_CONFIGS.map((name) => textOf(join(root, name)))];
+  const isChosen = own.some((text) => /--junit-?xml|no:junitxml/.test(text));
+  const report = isChosen ? '' : `--junitxml=${quoted(join(reportsFolder, 'pytest.xml'))}`;
   return {
     [REPORTS_VARIABLE]: reportsFolder,
     // `-r` lists the tests in the output too, for a command that runs pytest twice.
-    PYTEST_ADDOPTS: `-rpfE --junitxml=${quoted(join(reportsFolder, 'pytest.xml'))} ${env.PYTEST_ADDOPTS ?? ''}`.trim(),
+    PYTEST_ADDOPTS: `-rpfE ${report} ${env.PYTEST_ADDOPTS ?? ''}`.trim(),
     // Only `go test` knows `-test.v`. `-v` would change what `go build` prints, and `-json` lets a failing `go vet` pass.
     GOFLAGS: `-test.v ${env.GOFLAGS || storedGoFlags(env)}`.trim(),
   };
