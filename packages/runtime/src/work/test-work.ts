@@ -25,7 +25,8 @@ function asOneRun(verdicts: Verdict[]): SuiteRun {
     unloaded: reports.flatMap((report) => report.unloaded),
     complete: reports.every((report) => report.complete),
   };
-  return { passed: verdicts.every(({ passed }) => passed), tests: reports.length > 0 ? tests : undefined };
+  const output = verdicts.map((verdict) => verdict.output).join('\n');
+  return { passed: verdicts.every(({ passed }) => passed), tests: reports.length > 0 ? tests : undefined, output };
 }
 
 function cautionOf({ name, how, path }: ChangedTest): Caution {

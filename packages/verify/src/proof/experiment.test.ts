@@ -117,6 +117,13 @@ test('each of two changed tests shows its own change first', async () => {
   expect(changedTests.map(({ diff }) => /^-test\('(\w+)/m.exec(diff)[1])).toEqual(['first', 'last']);
 });
 
+test('a file is shown once, however many of its tests were skipped', async () => {
+  const cases = { first: 1, a: 1, b: 1, c: 1, d: 1, e: 1, last: 1 };
+  const skipped = suite(cases).replaceAll(/test(?=\('(?:first|last))/g, 'test.skip');
+  const { changedTests } = await experiment({ ...PROJECT, [TESTS]: suite(cases) }, { [TESTS]: skipped });
+  expect(changedTests.map(({ diff }) => diff !== undefined)).toEqual([true, false]);
+});
+
 test('a changed fixture is shown for the test that reads it', async () => {
   const tests = `import want from './testdata/want.mjs';\n${suite({ taxes: 'total(2) === want' })}`;
   const { changedTests } = await experiment(
@@ -132,6 +139,14 @@ describe('on a suite that already fails,', () => {
   test('a test that the code now passes is fixed, and proves nothing of a new one', async () => {
     const findings = await experiment(RED, { [CODE]: ROUNDING, 'b.test.mjs': suite({ easy: 'true' }) });
     expect(findings).toMatchObject({ proof: 'unproven', fixedTests: ['rounds'], changes: [] });
+  });
+
+  test('a fix that touches no test is proven by the one that it mends', async () => {
+    expect(await experiment(RED, { [CODE]: ROUNDING })).toMatchObject({
+      proof: 'proven',
+      fixedTests: ['rounds'],
+      runs: 0,
+    });
   });
 
   test('a test that was made to agree with the code is changed', async () => {
@@ -164,6 +179,29 @@ test('a runner that stops at a file that does not load cannot hide a changed val
     return { passed, tests: tests.unloaded.length > 0 ? { ...tests, tests: [], complete: false } : tests };
   };
   expect((await experiment(before, changes, likePytest)).changes).toEqual(['changed taxes', 'interface b.test.mjs']);
+});
+
+test.for([
+  ['Go', 'net_test.go', 'tax_test.go', './net_test.go:7:2: undefined: Net'],
+  ['Cargo', 'tests/net.rs', 'tests/tax.rs', 'error[E0425]: cannot find function `net`\n --> tests/net.rs:7:2'],
+])('in %s, a file that does not compile cannot hide a changed value in another', async ([, net, tax, output]) => {
+  const likeCompiler = async (repo, tree) => {
+    const [name, value] = repo.read(tree, 'cart').split(' ');
+    if (repo.read(tree, net) !== name)
+      return { passed: false, output, tests: { tests: [], unloaded: ['shop'], complete: true } };
+    const passed = repo.read(tree, tax) === value;
+    return {
+      passed,
+      tests: { tests: [{ id: 'tax', status: passed ? 'passed' : 'failed' }], unloaded: [], complete: true },
+    };
+  };
+  const [before, after] = [
+    { cart: 'old 4', [net]: 'old', [tax]: '4' },
+    { cart: 'new 3', [net]: 'new', [tax]: '3' },
+  ];
+  const { changes, changedTests } = await experiment(before, after, likeCompiler);
+  expect(changes).toEqual(['changed tax', `interface ${net}`]);
+  expect(changedTests[1].diff).toContain('+new');
 });
 
 test.for<[string, string, object, string]>([

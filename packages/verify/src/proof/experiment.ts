@@ -8,6 +8,7 @@ export interface SuiteRun {
   /** Whether the command exited with 0. */
   passed: boolean;
   tests?: TestReport;
+  output?: string;
 }
 
 export interface Work {
@@ -116,6 +117,11 @@ interface OldTests {
   unloaded: string[];
 }
 
+/** Go and Cargo name the package that did not compile, and its files only in their errors, with a line and a column. */
+function filesInErrors({ output = '' }: SuiteRun): string[] {
+  return Array.from(output.matchAll(/^(?:\.\/| *--> )?(\S+\.(?:go|rs)):\d+:\d/gm), ([, file = '']) => file);
+}
+
 /** The old version of `changes` on the work's code. Undefined if the run could not tell. */
 async function tryOldTests(
   work: Work,
@@ -129,10 +135,15 @@ async function tryOldTests(
   if (!trial) return undefined;
   if (trial.passed) return { tree, changed: [], unloaded: [] };
 
-  const { failed, unloaded } = newFailures(accepted, trial);
-  const loadable = changes.filter(({ path }) => !unloaded.some((file) => isSameFile(path, file)));
-  // pytest runs nothing once a file fails to load, which would hide what was done to the others.
-  if (!trial.tests?.complete && loadable.length < changes.length && loadable.some(({ isNew }) => !isNew)) {
+  const { failed, unloaded: names } = newFailures(accepted, trial);
+  const inErrors = names.length > 0 ? filesInErrors(trial) : [];
+  const isAmong = (files: string[]) => (change: TestChange) => files.some((file) => isSameFile(change.path, file));
+  const uncompiled = changes.filter(isAmong(inErrors));
+  const unloaded = uncompiled.length > 0 ? uncompiled.map(({ path }) => path) : names;
+  const loadable = changes.filter((change) => !isAmong([...names, ...inErrors])(change));
+  // One such file stops all of pytest, or its whole package, which would hide what was done to the others.
+  const hidesOthers = !trial.tests?.complete || uncompiled.length > 0;
+  if (hidesOthers && loadable.length < changes.length && loadable.some(({ isNew }) => !isNew)) {
     const rest = await tryOldTests(work, sources, loadable);
     return rest && { tree, changed: rest.changed, unloaded: [...unloaded, ...rest.unloaded] };
   }
@@ -180,18 +191,32 @@ export async function testWork(work: Work): Promise<Findings> {
     for (const test of tests) {
       const places = sources.placesOf(test);
       const place = places.length === 1 ? places[0] : undefined;
-      const showsDiff = old && changedTests.length < MAX_DIFFS && (places.length > 0 || how === 'changed');
+      // One look at a file says enough of the tests that were skipped or deleted in it.
+      const isNews =
+        how === 'changed' ||
+        (places.length > 0 && !changedTests.some((each) => each.diff && each.path === place?.path));
+      const showsDiff = old && changedTests.length < MAX_DIFFS && isNews;
       const diff = showsDiff ? await sources.diff(old.tree, tree, place) : undefined;
       const isShown = diff !== undefined && changedTests.some((each) => each.diff === diff);
       changedTests.push({ name: test.id, how, path: place?.path, diff: isShown ? undefined : diff });
     }
   }
-  for (const name of old ? old.unloaded : []) changedTests.push({ name, how: 'interface' });
+  // No run can tell what else was changed in a file that does not load, so the reader is shown.
+  for (const name of old ? old.unloaded : []) {
+    const path = split.tests.find((change) => isSameFile(change.path, name))?.path;
+    const showsDiff = old && path && changedTests.length < MAX_DIFFS;
+    const diff = showsDiff ? await sources.diff(old.tree, tree, { path, line: 1 }) : undefined;
+    changedTests.push({ name, how: 'interface', diff });
+  }
 
   const followed = accepted.tests?.complete && before?.tests?.complete ? before.tests.tests : undefined;
+  const fixedTests = innermost(comparison?.fixed ?? []);
+  // A test that failed, and now passes though only code changed, proves the work as well as a new one would.
+  const isMended = proved.proof === 'untested' && fixedTests.length > 0 && !split.changesSetup;
   return {
     ...proved,
-    fixedTests: innermost(comparison?.fixed ?? []),
+    ...(isMended && { proof: 'proven' }),
+    fixedTests,
     changedTests,
     checkedOldTests: old !== undefined,
     followedFiles: followed && sources.filesOf(followed),
