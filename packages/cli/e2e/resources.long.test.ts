@@ -10,7 +10,7 @@ const noNamespace = lacks('bwrap') || spawnSync('unshare', ['-Urm', 'true']).sta
 /** Runs a script with Orca's home and the project on a disk of 512 MB that nobody else sees. */
 async function onSmallDisk({ root, env }: World, script: string): Promise<string> {
   mkdirSync(`${root}/disk`);
-  const setup = `mount -t tmpfs -o size=512m none disk; export ORCA_HOME=$PWD/disk/home; mkdir disk/project; cd disk/project
+  const setup = `mount -t tmpfs -o size=512m,nr_inodes=100k none disk; export ORCA_HOME=$PWD/disk/home; mkdir disk/project; cd disk/project
     orca() { "${process.execPath}" "${BIN}" "$@"; }; trap 'orca daemon stop --force >&2' EXIT`;
   const argv = ['-Urm', 'bash', '-c', `${setup}\n${script}`];
   return (await promisify(execFile)('unshare', argv, { cwd: root, env })).stdout;
@@ -21,6 +21,7 @@ describe.skipIf(noNamespace)('a session that fills the disk', () => {
 
   it.each([
     ['in a command', bash(FILL)],
+    ['with empty files', bash('n=0; while : > /tmp/$((n++)); do :; done')],
     ['from a process that it left behind', bash(`setsid sh -c '${FILL}' &`)],
   ])('%s is stopped and named, and its neighbour finishes', async (_, fill) => {
     const steady = 'for n in $(seq 60); do head -c 100000 /dev/zero > /tmp/$n || exit; sleep 0.1; done';
