@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { describe, expect, it } from 'vitest';
 import { like, play, results, rule } from './guards.ts';
 import { bash, call, lacks, until, type World, world, write } from './harness.ts';
@@ -40,6 +40,9 @@ describe.skipIf(lacks('bwrap'))("undo in the user's own folder", () => {
       'echo staged > app.js; echo new > new.js; git add .; git rm -q .env.example; echo edited > app.js',
     ],
     ['rm -rf .git/index; git add .', 'echo staged > app.js; git add .; echo edited > app.js'],
+    ['git reset --hard', 'git config core.splitIndex true; echo staged > app.js; git add .; echo edited > app.js'],
+    ['rm -rf dist', 'mkdir -p dist/certs; echo mine > dist/index.html; echo mine > dist/certs/notes.txt'],
+    ['cp .env.example dist/config.json', 'mkdir dist; echo mine > dist/config.json'],
   ])('puts back all that `%s` took', async (command, setup) => {
     const w = await project(setup, [bash(command)]);
     const original = sh(w, STATE);
@@ -47,6 +50,39 @@ describe.skipIf(lacks('bwrap'))("undo in the user's own folder", () => {
     expect(sh(w, STATE)).not.toBe(original);
     expect(await w.orca(['undo', 'last'])).toMatchObject({ code: 0 });
     expect(sh(w, STATE)).toBe(original);
+  });
+
+  const hasReftable = /ref-format/.test(spawnSync('git', ['init', '-h']).stdout.toString());
+  it
+    .skipIf(!hasReftable)
+    .each([
+      'git reset --hard',
+      'git reset --hard HEAD~; git branch -D side; git tag -d v1',
+      'git stash drop stash@{1}',
+      'git stash clear',
+      'rm -rf .git/reftable .git/HEAD .git/index',
+    ])('puts back all that `%s` took from a reftable', async (command) => {
+    const setup = `rm -rf .git; git init -q --ref-format=reftable; git add .; git commit -qm one; git branch side; git tag v1
+      git commit -qm two --allow-empty; for n in 1 2; do echo $n > app.js; git stash -qm é$n; done
+      echo staged > app.js; git add .; echo edited > app.js`;
+    const w = await project('', [bash(command)]);
+    // The harness puts Node's folder first, which may hold an older git.
+    w.env.PATH = `${process.env.PATH}:${w.env.PATH}`;
+    sh(w, setup);
+    const state = `(git symbolic-ref HEAD; git for-each-ref; git stash list; git ls-files -s; cat app.js) 2>&1 || :`;
+    const original = sh(w, state);
+    await w.exec(['go']);
+    expect(sh(w, state)).not.toBe(original);
+    expect(await w.orca(['undo', 'last'])).toMatchObject({ code: 0 });
+    expect(sh(w, state)).toBe(original);
+  });
+
+  it('leaves alone what a build adds and rewrites', async () => {
+    const w = await project('mkdir dist; echo old > dist/app.js', [
+      bash('echo new | tee app.js dist/app.js dist/b.json'),
+    ]);
+    expect((await w.exec(['go'])).of('warning')).toEqual([]);
+    expect((await w.orca(['undo', 'last'])).stdout).toBe('restored app.js\n');
   });
 
   it('tells the user, keeps ignored files out of the diff, and redoes', async () => {

@@ -3,6 +3,7 @@ import { toText } from '@orca/workspace/git';
 import { checkoutOf, lostBetween, Vault } from '@orca/workspace/history';
 import { type Change, findRepository, pathsOf, type Snapshots, Tally, TICK_MS } from '@orca/workspace/snapshots';
 import type { Payload } from '@orca/protocol';
+import { looksBuilt } from '@orca/workspace/backup';
 import { FolderGuard } from './folder-guard.ts';
 import { keepFor, useVaults, vaultsIn } from './project-history.ts';
 import { snapshotsOf } from './session-snapshots.ts';
@@ -194,7 +195,10 @@ export class StepRecorder {
       const news = changes.filter(({ name }) => !this.#reported.has(name));
       for (const { name } of news) this.#reported.add(name);
       const named = (wanted: (change: Change) => boolean): string => listed(pathsOf(news.filter(wanted)).files, 5);
-      const [kept, lost] = [named(({ from }) => typeof from === 'object'), named(({ from }) => from === 'skipped')];
+      const [kept, lost] = [
+        named(({ name, from }) => typeof from === 'object' && !looksBuilt(name)),
+        named(({ from }) => from === 'skipped'),
+      ];
       return () => {
         record('backup.changed', { before: step.before, after: step.after, files: pathsOf(changes).files });
         const changed = `A command changed or deleted ignored or large files: ${kept}. \`orca undo\` puts them back.`;

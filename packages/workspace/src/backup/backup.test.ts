@@ -33,7 +33,12 @@ describe('a backup', () => {
     const { step } =
       project(`printf '%s\\n' out vendor dist env '*.o' program > .gitignore; mkdir -p {a,b}/{out,vendor} dist env
       touch {a,b}/{out,vendor}/f dist/f env/pyvenv.cfg a/tsconfig.json a/go.mod main.o; cp /bin/sh program`);
-    expect((await step('rm -r */out */vendor dist env main.o program')).names).toEqual(['b/out/f', 'b/vendor/f']);
+    expect((await step('rm -r */out */vendor dist env main.o program')).names).toEqual([
+      'a/out/f',
+      'b/out/f',
+      'b/vendor/f',
+      'dist/f',
+    ]);
   });
 
   it('takes a log that was cut or deleted for a change, and not one that grew or appeared', async () => {

@@ -21,6 +21,7 @@ import {
 import { fewMounts, type Inventory, LIMITS, type Limits, MAX_COPY_BYTES, takeInventory } from './inventory.ts';
 import { InventoryWatch } from './inventory-watch.ts';
 import { type Copy, type List, Pool } from './pool.ts';
+import { looksBuilt } from './regenerable.ts';
 
 /** The list from which the folder's next session starts. */
 const LATEST = 'latest';
@@ -176,6 +177,7 @@ export class Backup {
     const changes: Change[] = [];
     const seenBySnapshots = new Map(scanned.map((change) => [change.name, change]));
     const uncopied = new Set(before.uncopied);
+    const output = new Set(this.#current?.inventory.output);
     for (const name of new Set([...before.copies.keys(), ...now.copies.keys()])) {
       const [was, seen] = [before.copies.get(name), seenBySnapshots.get(name)];
       if (seen && seen.from !== 'skipped' && seen.to !== 'skipped') continue;
@@ -184,6 +186,8 @@ export class Backup {
       if (!was && !isKnown) continue;
       const is = now.copies.get(name) ?? (await this.#lookAgain(name, was));
       const change = { name, from: entryOf(was) ?? seen?.from, to: entryOf(is) };
+      // What a build adds or rewrites stays. Put back, it would look newer than its sources, and not be built again.
+      if (!seen && change.to && isWithin(output, name) && (!was || looksBuilt(name))) continue;
       if (!same(change.from, change.to) && (seen || !this.#isAmbient(change, was))) changes.push(change);
     }
     for (const name of before.guarded)

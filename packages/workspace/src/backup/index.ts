@@ -1,1 +1,2 @@
 export { Backup } from './backup.ts';
+export { isRegenerable, looksBuilt } from './regenerable.ts';

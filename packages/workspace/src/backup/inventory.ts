@@ -5,13 +5,15 @@ import { codeOf } from '@orca/base';
 import { isWithin, onDisk, parentsOf, toName, toText } from '../git/names.ts';
 import type { Uncovered } from '../snapshots/scanner.ts';
 import { statIfThere } from '../snapshots/version.ts';
-import { isMarked, isRegenerable } from './regenerable.ts';
+import { isInOutput, isMarked, isRegenerable, looksBuilt } from './regenerable.ts';
 
 export const MAX_COPY_BYTES = 64 * 2 ** 20;
 export const LIMITS: Limits = { bytes: 128 * 2 ** 20, files: 5000 };
 /** Each read-only path is a mount, which adds a millisecond to a command. Past this many, their folder is one mount. */
 const MAX_UNCOPIED_IN_FOLDER = 8;
 const MAX_UNCOPIED = 200;
+/** A build rewrites its output often, so only this much of it is looked at and copied. */
+const IN_OUTPUT = { entries: 500, bytes: 16 * 2 ** 20, fileBytes: 2 ** 20 };
 
 export interface Limits {
   bytes: number;
@@ -26,10 +28,12 @@ export interface Inventory {
   folders: string[];
   /** The checkouts found in those. */
   repositories: string[];
+  /** Folders of build output, in which only some files have a copy, and none is read-only. */
+  output: string[];
 }
 
 /** A file, or a folder with all that is in it. */
-interface Part extends Omit<Inventory, 'files'> {
+interface Part extends Omit<Inventory, 'files' | 'output'> {
   name: string;
   files: [string, Stats][];
   bytes: number;
@@ -90,13 +94,18 @@ export async function takeInventory(
   settled: ReadonlySet<string>,
 ): Promise<Inventory> {
   let looks = 0;
+  const output: string[] = [];
 
   async function look(name: string, isIgnored = true): Promise<Part> {
     // Other sessions share this process.
     if (++looks % 1000 === 0) await new Promise(setImmediate);
     try {
       const stats = excluded.has(name) ? undefined : statIfThere(onDisk(workspace, name));
-      if (!stats || (isIgnored && isRegenerable(workspace, name, stats))) return emptyPart(name);
+      if (!stats) return emptyPart(name);
+      if (isIgnored && isRegenerable(workspace, name, stats)) {
+        if (stats.isDirectory() && isInOutput(posix.basename(name)) && !isMarked(workspace, name)) output.push(name);
+        return emptyPart(name);
+      }
       if (stats.isDirectory()) return settled.has(name) ? uncopiedPart(name) : await lookInto(name);
       if (!stats.isFile() && !stats.isSymbolicLink()) return emptyPart(name);
       if (stats.size > MAX_COPY_BYTES) return uncopiedPart(name);
@@ -140,7 +149,42 @@ export async function takeInventory(
   for (const part of parts.sort((a, b) => a.bytes - b.bytes))
     selection.add(selection.uncopied > limits.files ? uncopiedPart(part.name) : part);
   const { files, uncopied, folders, repositories } = selection.merge('.');
-  return { files: new Map(files), uncopied, folders, repositories };
+  const strays = lookThroughOutput(workspace, output);
+  return {
+    files: new Map([...files, ...strays.files]),
+    uncopied,
+    folders: [...folders, ...strays.folders],
+    repositories,
+    output,
+  };
+}
+
+/** The files in build output that someone may have put there by hand: small ones, and the shallowest first. */
+function lookThroughOutput(workspace: string, output: string[]): Pick<Part, 'files' | 'folders'> {
+  const [files, folders]: [Part['files'], string[]] = [[], []];
+  let { entries, bytes } = IN_OUTPUT;
+  const queue = [...output];
+  for (const name of queue) {
+    try {
+      const stats = statIfThere(onDisk(workspace, name));
+      if (!stats || name.endsWith('/.git') || (!output.includes(name) && isRegenerable(workspace, name, stats)))
+        continue;
+      if (stats.isDirectory() && entries > 0) {
+        const names = readdirSync(onDisk(workspace, name), 'latin1').map((entry) => `${name}/${entry}`);
+        const likeliest = [...names.filter((each) => !looksBuilt(each)), ...names.filter(looksBuilt)].slice(0, entries);
+        entries -= likeliest.length;
+        folders.push(name);
+        queue.push(...likeliest);
+      } else if (stats.isFile() && stats.size <= Math.min(bytes, IN_OUTPUT.fileBytes)) {
+        accessSync(onDisk(workspace, name), constants.R_OK);
+        bytes -= stats.size;
+        files.push([name, stats]);
+      }
+    } catch (error) {
+      if (!codeOf(error)) throw error;
+    }
+  }
+  return { files, folders };
 }
 
 /** Few enough paths to mount, which together hold all of `names`. */

@@ -18,6 +18,8 @@ const FOLDER_BESIDE: [folder: RegExp, manifest: RegExp][] = [
 const MARKERS = ['CACHEDIR.TAG', 'pyvenv.cfg', 'conda-meta', 'CMakeCache.txt', 'meson-info'];
 const FILE =
   /\.(?:py[co]|[oa]|lo|so|dylib|dll|exe|class|rlib|gc(?:da|no|h)|tsbuildinfo|(?:[cm]?js|css|ts)\.map|pid)$|^\.(?:DS_Store|.*\.sw[m-p]|\w+cache|coverage|pnp\..*)$/;
+const OUTPUT = /(?:^|\/)(?:dist|_?build|out)(?:\/|$)/;
+const BUILT = /\.(?:[cm]?js|d\.[cm]?ts|css|html|wasm|jar|whl|gz|zip|bin|lock|d|py|doctree|pickle)$/;
 /** Git puts these in every new repository. */
 const SAMPLE_HOOK = /\/\.git\/hooks\/[^/]+\.sample$/;
 /** ELF, and Mach-O for one or several processors. */
@@ -32,6 +34,16 @@ export function isRegenerable(root: string, name: string, stats: Stats): boolean
   if (FOLDER.test(base) || isMarked(root, name)) return true;
   const manifest = FOLDER_BESIDE.find(([folder]) => folder.test(base))?.[1];
   return !!manifest && readdirSync(onDisk(root, posix.dirname(name))).some((sibling) => manifest.test(sibling));
+}
+
+/** Whether a name is, or lies in, a folder of build output in which people also keep files of their own. */
+export function isInOutput(name: string): boolean {
+  return OUTPUT.test(name);
+}
+
+/** Whether a file in such a folder is of a kind that a build writes over. */
+export function looksBuilt(name: string): boolean {
+  return isInOutput(name) && BUILT.test(name);
 }
 
 /** Whether a tool has marked this folder as its own, which holds even if the user forgot to ignore it. */

@@ -1,10 +1,9 @@
 import type { Environment } from '@orca/base';
 import { isPack } from './objects.ts';
-import { commitAt, isObjectId, refsIn } from './refs.ts';
+import { commitAt, isObjectId, refsIn, STASH } from './refs.ts';
 import { isRemoval } from './staged.ts';
 import type { Mark, Vault } from './vault.ts';
 
-export const STASH = 'refs/stash';
 /** Other sessions move these at any time. */
 const SESSIONS = /^refs\/(?:heads\/)?orca\//;
 

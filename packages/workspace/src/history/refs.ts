@@ -1,4 +1,7 @@
 const OBJECT_ID = /^[\da-f]{40}(?:[\da-f]{24})?$/;
+export const STASH = 'refs/stash';
+/** Not a real file. In a mark, it lists the refs of a reftable, each as its name and its value. */
+export const TABLE_REFS = 'reftable/.refs';
 
 /** The small files of a git folder. */
 export interface GitFiles {
@@ -19,6 +22,7 @@ export function refsIn(mark: GitFiles): Map<string, string> {
     if (isObjectId(value) || value.startsWith('ref: refs/')) refs.set(name, value);
     else refs.delete(name);
   }
+  for (const [, name = '', value = ''] of mark.text(TABLE_REFS).matchAll(/^([^ \n]+) (.+)$/gm)) refs.set(name, value);
   // A name becomes a path when it is put back.
   return new Map([...refs].filter(([name]) => !name.includes('..')));
 }

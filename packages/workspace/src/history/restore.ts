@@ -5,8 +5,9 @@ import { joinNames, onDisk, toName, toText } from '../git/names.ts';
 import type { Step } from '../snapshots/snapshots.ts';
 import { blockerOf, statIfThere } from '../snapshots/version.ts';
 import { LFS_OBJECTS, lfsObjectsOnlyIn, linkLfsObject } from './large-files.ts';
-import { droppedEntries, lostObjects, lostRefs, lostStaged, STASH } from './losses.ts';
-import { commitAt, isObjectId, refsIn } from './refs.ts';
+import { droppedEntries, lostObjects, lostRefs, lostStaged } from './losses.ts';
+import { commitAt, isObjectId, refsIn, STASH, TABLE_REFS } from './refs.ts';
+import { TABLES, writeToTables } from './reftable.ts';
 import type { Mark, Vault } from './vault.ts';
 
 /** Paths are absolute. */
@@ -74,7 +75,10 @@ class Restorer {
     // With no HEAD the folder was wrecked, whereas these files come and go in ordinary work.
     const wrecked = lost.includes('HEAD') && !left.has('HEAD');
     for (const name of wrecked ? before.names : []) {
-      if (!was.has(name) && !name.startsWith('logs/') && !start.text(name)) await this.#write(name, before.text(name));
+      // Beside a reftable, HEAD is only a placeholder.
+      const isRef = was.has(name) && !before.text(TABLES);
+      if (!isRef && name !== TABLE_REFS && !name.startsWith('logs/') && !start.text(name))
+        await this.#writeFile(name, before.text(name));
     }
     if (wrecked)
       for (const name of ['refs', 'objects']) await mkdir(join(this.vault.gitDir, name), { recursive: true });
@@ -173,7 +177,14 @@ class Restorer {
     return this.vault.read(await this.vault.mark(this.env, checkout));
   }
 
+  /** Writes a ref or its log. */
   #write(name: string, text: string): Promise<void> {
+    if (!statIfThere(join(this.vault.gitDir, TABLES))) return this.#writeFile(name, text);
+    const shown = name.startsWith('logs/') ? 'logs' : name;
+    return this.#attempt(TABLES, shown, () => writeToTables(this.vault, name, text, this.env));
+  }
+
+  #writeFile(name: string, text: string): Promise<void> {
     return this.#attempt(name, name.startsWith('logs/') ? 'logs' : name, async () => {
       const [path, draft] = [onDisk(this.vault.gitDir, name), onDisk(this.vault.gitDir, 'orca-draft')];
       await mkdir(onDisk(this.vault.gitDir, posix.dirname(name)), { recursive: true });

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import * as z from 'zod';
@@ -11,7 +11,8 @@ import { commonFolder, findRepository, SHA256_SETTING } from '../snapshots/repos
 import { stampOf, statIfThere } from '../snapshots/version.ts';
 import { LFS_OBJECTS, lfsObjectsOnlyIn, linkLfsObject } from './large-files.ts';
 import { ObjectCopy } from './objects.ts';
-import { commitAt, type GitFiles, refsIn } from './refs.ts';
+import { commitAt, type GitFiles, refsIn, TABLE_REFS } from './refs.ts';
+import { readTables, TABLES } from './reftable.ts';
 import { parseStaged, type Staged } from './staged.ts';
 
 const KEPT = [
@@ -64,6 +65,7 @@ export class Vault {
   readonly #queue = createQueue();
   readonly #files = new Map<string, { stamp: string; hash: string }>();
   #staged: { stamp: string; hash: string | undefined } | undefined;
+  #tables: { stamp: string; files: [string, string][] } | undefined;
 
   private constructor(
     readonly folder: string,
@@ -90,6 +92,7 @@ export class Vault {
       this.#open();
       // Refs and the index come first, so that every object that they name is there to be copied.
       const files = KEPT.flatMap((name) => this.#keepFiles(name));
+      files.push(...(await this.#keepTables(files, checkout, env)));
       const staged = await this.#keepStaged(files, checkout, env);
       const absent = this.#save((await this.objects.update()).join('\n'));
       const mark = `${basename(this.folder)}-${this.#save(JSON.stringify({ files, absent, staged, checkout }))}`;
@@ -134,13 +137,14 @@ export class Vault {
     {
       live = false,
       input = '',
-      index = join(this.folder, 'index'),
-    }: { live?: boolean; input?: string | Buffer; index?: string } = {},
+      index,
+      gitDir = this.folder,
+    }: { live?: boolean; input?: string | Buffer; index?: string; gitDir?: string } = {},
   ): Promise<string | undefined> {
     const [theirs, ours] = [join(this.gitDir, 'objects'), join(this.folder, 'objects')];
     const variables = {
-      GIT_DIR: this.folder,
-      GIT_INDEX_FILE: index,
+      GIT_DIR: gitDir,
+      GIT_INDEX_FILE: index ?? join(this.folder, 'index'),
       GIT_OBJECT_DIRECTORY: live ? theirs : ours,
       // For a pack that was too large to keep.
       ...(!live && { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(theirs) }),
@@ -148,8 +152,33 @@ export class Vault {
       GIT_CONFIG_GLOBAL: '/dev/null',
       GIT_CONFIG_NOSYSTEM: '1',
     };
-    const result = await git(args, { cwd: this.folder, env, input, variables, timeoutMs: 60_000 }).catch(() => {});
+    if (index) this.#borrowSharedIndexes(dirname(index));
+    // The repository could not read an index whose other half git had written here.
+    const argv = ['-c', 'core.splitIndex=false', ...args];
+    const result = await git(argv, { cwd: this.folder, env, input, variables, timeoutMs: 60_000 }).catch(() => {});
     return result?.stdout.toString('latin1');
+  }
+
+  /** Git looks for the other half of a split index in its own folder. The file's name is a hash of its content. */
+  #borrowSharedIndexes(from: string): void {
+    const sharedIn = (folder: string): string[] =>
+      statIfThere(folder)?.isDirectory() ? readdirSync(folder).filter((name) => /^sharedindex\.\w+$/.test(name)) : [];
+    const [theirs, ours] = [sharedIn(from), sharedIn(this.folder)];
+    for (const name of theirs.filter((each) => !ours.includes(each)))
+      if (statIfThere(join(from, name))?.isFile()) writeWhole(join(this.folder, name), readFileSync(join(from, name)));
+    for (const name of ours.filter((each) => !theirs.includes(each))) rmSync(join(this.folder, name), { force: true });
+  }
+
+  async #keepTables(files: [string, string][], checkout: string, env: Environment): Promise<[string, string][]> {
+    if (!files.some(([name]) => name === TABLES)) return [];
+    // A linked worktree's HEAD is in tables of its own.
+    const own = statIfThere(onDisk(this.gitDir, checkout + TABLES));
+    const stamp = `${checkout} ${files.join()} ${own && stampOf(own)}`;
+    if (this.#tables?.stamp !== stamp) {
+      const texts = (await readTables(this, checkout, env)) ?? [];
+      this.#tables = { stamp, files: texts.map(([name, text]) => [name, this.#save(text)]) };
+    }
+    return this.#tables.files;
   }
 
   #load(hash = ''): string {
@@ -165,10 +194,10 @@ export class Vault {
   async #keepStaged(files: [string, string][], checkout: string, env: Environment): Promise<string | undefined> {
     const index = join(this.gitDir, toText(checkout), 'index');
     const stats = statIfThere(index);
-    // With reftable, no file says where HEAD is.
-    if (files.some(([name]) => name.startsWith('reftable/'))) return undefined;
+    // A git that cannot read the tables cannot say where HEAD is.
+    if (files.some(([name]) => name === TABLES) && !files.some(([name]) => name === TABLE_REFS)) return undefined;
     if (!stats?.isFile()) return this.#save('');
-    const stamp = `${stampOf(stats)} ${files.filter(([name]) => /HEAD$|^refs\/heads|^packed-refs/.test(name)).join()}`;
+    const stamp = `${stampOf(stats)} ${files.filter(([name]) => /HEAD$|^refs\/heads|^packed-refs|^reftable/.test(name)).join()}`;
     if (this.#staged?.stamp === stamp) return this.#staged.hash;
     const head = commitAt(refsIn(this.#filesOf(files)), `${checkout}HEAD`);
     const tree = head ?? (await this.ask(['hash-object', '-t', 'tree', '--stdin'], env))?.trim() ?? '';
@@ -194,7 +223,7 @@ export class Vault {
     if (birth === this.#birth) return;
     this.#birth = birth;
     this.#files.clear();
-    this.#staged = this.#lastMark = undefined;
+    this.#staged = this.#tables = this.#lastMark = undefined;
     this.objects.forget();
   }
 
