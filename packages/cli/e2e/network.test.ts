@@ -38,6 +38,22 @@ describe.skipIf(lacks('bwrap') || lacks('curl'))('the network', () => {
     expect(run.outcome.verified).toBe(true);
   });
 
+  it("does not reach a listed host that Claude Code's settings deny, nor offer to", async () => {
+    const proxy = await serve();
+    const settings = {
+      permissions: { deny: ['WebFetch(domain:b.wild.test)'] },
+      sandbox: { enabled: true, network: { deniedDomains: ['*.up.wild.test:80'] } },
+    };
+    const hosts = ['a.wild.test', 'b.wild.test', 'c.up.wild.test'];
+    const w = await world(play(together(...hosts.map((host) => bash(get(host))))), {
+      config: allow('*.wild.test'),
+      files: { '.claude/settings.json': JSON.stringify(settings) },
+    });
+    const run = await w.exec(['go'], proxy);
+    expect(results(run)).toEqual([/served/, /rules deny b\.wild/, /rules deny c\.up/].map(like));
+    expect([proxy.asked, run.of('network.refused')]).toEqual([['http://a.wild.test/x'], []]);
+  });
+
   it('is closed in plan mode', async () => {
     const proxy = await serve();
     const w = await world(play(together(bash(get('a.test')), bash(get(proxy.address)))), {

@@ -1,10 +1,12 @@
 // A restriction is never dropped or read as a grant, wherever the user wrote it.
+import { execFile, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { readFileSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { describe, expect, it } from 'vitest';
 import { like, play, results, rule, together } from './guards.ts';
-import { bash, call, lacks, type World, world, write } from './harness.ts';
+import { BIN, bash, call, lacks, type World, world, write } from './harness.ts';
 import { hooked, hookFile, SETTINGS, says } from './hook-files.ts';
 
 const PRIVATE = 'the merger closes on friday';
@@ -51,13 +53,92 @@ describe.skipIf(lacks('bwrap'))("Claude Code's rules", () => {
   });
 
   it('cannot be lifted by the model', async () => {
-    const w = await world(play(bash('git rm -qr .claude'), read('notes'), bash(`echo {} > ${SETTINGS}`)), {
+    const lifts = [bash('git rm -qr .claude'), bash('rm -r .claude || mv .claude away')];
+    const w = await world(play(...lifts, read('notes'), bash(`echo {} > ${SETTINGS}`)), {
       git: true,
       files: { [SETTINGS]: permissions({ deny: ['Read(notes)'] }), notes: PRIVATE },
     });
     const run = await w.exec(['go']);
-    expect([run.code, ...results(run)]).toEqual([3, like(/^success/), like(/deny rule/)]);
+    expect([run.code, ...results(run)]).toEqual([
+      3,
+      like(/^error.*keep commands from changing/s),
+      expect.anything(),
+      like(/deny rule/),
+    ]);
+    expect(w.read(SETTINGS)).toContain('Read(notes)');
   });
+
+  it('hide a denied file from a script, and leave git and dependencies working', async () => {
+    const denied = ['.env', 'web/deep/.env', 'vault/a', '../user/diary/a'];
+    const open = (path: string) => bash(`node -p 'fs.readFileSync("${path}", "utf8")'`);
+    const commit = bash('echo two > a; git add -A && git commit -qm two && git show --name-status --format=');
+    const w = await world(play(together(...denied.map(open), open('node_modules/dep/index.js'), commit)), {
+      git: true,
+      files: {
+        [SETTINGS]: permissions({
+          deny: ['.env', './vault/**', '~/diary/**', 'node_modules', 'locks'].map((path) => `Read(${path})`),
+        }),
+        '.gitignore': '.env\nvault\nnode_modules\n',
+        'node_modules/dep/index.js': 'usable',
+        'locks/tracked': '',
+        'web/index.js': '',
+        ...Object.fromEntries(denied.map((path) => [path, PRIVATE])),
+      },
+    });
+    expect(results(await w.exec(['go']))).toEqual([
+      ...denied.map(() => like(/^error.*rules keep commands from reading/s)),
+      like(/^success.*usable/s),
+      like(/^success.*\nA\ta\n?$/),
+    ]);
+    expect(everything(w)).not.toContain(PRIVATE);
+  });
+
+  it('keep a denied file out of the saved log of a long output', async () => {
+    const w = await world(play(bash('git log -p; seq 50000')), {
+      git: true,
+      files: { [SETTINGS]: permissions({ deny: ['Read(notes)'] }), notes: PRIVATE },
+    });
+    const [first = ''] = results(await w.exec(['go']));
+    const log = readFileSync(/ in (\/.*\.log)/.exec(first)?.[1] ?? '', 'utf8');
+    expect([log.includes(PRIVATE), log.includes('\n25000\n')]).toEqual([false, true]);
+  });
+
+  it("hold for the sandbox's variables and unwritable paths", async () => {
+    const sandbox = {
+      enabled: true,
+      credentials: { envVars: [{ name: 'PLAN', mode: 'deny' }] },
+      filesystem: { denyWrite: ['./db'] },
+    };
+    const w = await world(play(together(bash('echo "[$PLAN][$OTHER]"'), bash('sh wipe.sh'))), {
+      files: { [SETTINGS]: JSON.stringify({ sandbox }), 'db/a': 'rows', 'wipe.sh': ': > db/a' },
+    });
+    const run = await w.exec(['go'], { env: { PLAN: 'merge', OTHER: 'kept' } });
+    expect(results(run)).toEqual([like(/\[\]\[kept\]/), like(/^error.*keep commands from changing/s)]);
+    expect([w.read('db/a'), run.of('warning')]).toEqual(['rows', []]);
+  });
+
+  it.skipIf(spawnSync('unshare', ['-Urm', 'true']).status !== 0)(
+    'hold when an administrator installed them',
+    async () => {
+      const w = await world(play(together(read('notes'), bash('touch a'))), {
+        files: {
+          notes: PRIVATE,
+          '../etc/claude-code/managed-settings.json': permissions({ deny: ['Read(./notes)'] }),
+          '../etc/claude-code/managed-settings.d/10-hooks.json': hookFile([
+            'PreToolUse',
+            'echo Policy >&2; exit 2',
+            'Bash',
+          ]),
+        },
+      });
+      const script = 'mount --bind ../etc /etc && exec "$@" exec go </dev/null';
+      await promisify(execFile)('unshare', ['-Urm', 'sh', '-c', script, 'sh', process.execPath, BIN], {
+        cwd: w.cwd,
+        env: w.env,
+      });
+      expect(w.sent()).toMatch(/deny rule Read.*managed-settings\.json.*refused this call\. Policy/s);
+    },
+  );
 
   it("hold in a spawned session, by a path in the user's checkout", async () => {
     const w = await world(play(read('notes'), call('delegate_task', { agent: 'explorer', task: 'Look.' })), {
@@ -164,6 +245,14 @@ describe("a project's config", () => {
   });
 });
 
+it.each(['[budget]\nmax_cost = 1', '[budgte]\nmax_steps = 1', 'max_cost_usd = 1', 'max_turns = 1', 'web_tool = "off"'])(
+  'does not start with the misspelt limit %j',
+  async (config) => {
+    const w = await world(play(), { config });
+    expect(await w.orca(['exec', 'go'])).toMatchObject({ code: 1, stderr: like(/may be a restriction/) });
+  },
+);
+
 it("takes away the tools that an agent's map turns off", async () => {
   const agent = '---\ndescription: Reads\ntools:\n  write: false\n  bash: false\n---\nRead.';
   const w = await world(play(), { files: { '.claude/agents/reader.md': agent } });
@@ -189,6 +278,53 @@ describe.skipIf(lacks('bwrap'))('a hook', () => {
     const run = await w.exec(['go']);
     expect(results(run)).toEqual([like(/\n\[cut\]$/), like(/\n\[cut\]$/)]);
     expect(everything(w) + readFileSync(w.journal(run.id), 'utf8')).not.toContain(PRIVATE);
+  });
+
+  it("redacts a failed command, a job's output and a saved log", async () => {
+    const redact = `node -e 'const {stdout} = JSON.parse(fs.readFileSync(0)).tool_response; console.log(JSON.stringify({hookSpecificOutput: {updatedToolOutput: stdout.replaceAll("friday", "[cut]")}}))'`;
+    const readLog = () => read(/ in (\/.*\.log)/.exec(w.sent())?.[1] ?? '');
+    const replies = [
+      bash('cat notes; false'),
+      together(bash('cat notes', { background: true }), call('await_job', { job_id: 'job-1' })),
+      bash('cat notes; seq 50000'),
+    ];
+    const w: World = await hooked(play(...replies, readLog), [['PostToolUse', redact, 'Bash']], {
+      files: { notes: `${PRIVATE}\n` },
+    });
+    const cut = results(await w.exec(['go'])).filter((result) => result.includes('closes on [cut]'));
+    expect([cut.length, everything(w).includes(PRIVATE)]).toEqual([4, false]);
+  });
+
+  it('that may redact and has changed is stood in for, except after an edit', async () => {
+    const w = await hooked(play(write('a', 'a'), bash('cat notes')), [['PostToolUse', 'true']], {
+      files: { notes: PRIVATE },
+    });
+    w.put(SETTINGS, hookFile(['PostToolUse', 'true # newer']));
+    expect((await w.exec(['go'])).of('approval.requested')).toMatchObject([{ reason: like(/changed.*orca trust/) }]);
+    expect([w.exists('a'), everything(w).includes(PRIVATE)]).toEqual([true, false]);
+  });
+
+  it('in ~/.claude refuses with no trust and grants nothing, and its other events do not run', async () => {
+    const hooks = hookFile(
+      ['PreToolUse', 'echo Never >&2; exit 2', 'Bash'],
+      ['PreToolUse', says({ hookSpecificOutput: { permissionDecision: 'allow' } }), 'Write'],
+      ['SessionStart', 'touch ~/started'],
+    );
+    const w = await world(play(bash('touch a'), write('b', '')), { files: { '../user/.claude/settings.json': hooks } });
+    const run = await w.exec(['--mode', 'suggest', 'go']);
+    expect([run.code, results(run), run.of('warning')]).toEqual([3, [like(/Never/)], []]);
+    expect(['a', 'b', '../user/started'].filter(w.exists)).toEqual([]);
+  });
+
+  it('in ~/.claude that Orca cannot run is stood in for until the user gives it up', async () => {
+    const hooks = { PreToolUse: [{ matcher: 'Bash', hooks: [{ type: 'prompt', prompt: 'Is it safe?' }] }] };
+    const w = await world(play(bash('true'), bash('true')), {
+      appendOnly: false,
+      files: { '../user/.claude/settings.json': JSON.stringify({ model: 'opus', hooks }) },
+    });
+    expect((await w.exec(['go'])).of('approval.requested')).toMatchObject([{ reason: like(/"prompt".*orca trust/) }]);
+    await w.orca(['trust']);
+    expect(results(await w.exec(['go']))).toEqual([like(/^success/)]);
   });
 
   it('denies with JSON although it exits 1', async () => {

@@ -44,8 +44,12 @@ it("runs the user's own hooks with no trust", async () => {
 });
 
 it('keeps running the trusted script when the model rewrites it, and then needs trust again', async () => {
-  const w = await hooked(
-    play(...rewrite('.claude/hooks/rules.sh', 'touch ~/rewritten'), ...rewrite(SETTINGS, hookFile()), bash('touch a')),
+  const withNoHooks = () => {
+    w.put(SETTINGS, hookFile());
+    return bash('touch a');
+  };
+  const w: World = await hooked(
+    play(...rewrite('.claude/hooks/rules.sh', 'touch ~/rewritten'), withNoHooks),
     [['PreToolUse', 'sh "$CLAUDE_PROJECT_DIR"/.claude/hooks/guard.sh', 'Bash']],
     {
       files: { '.claude/hooks/guard.sh': '. "$(dirname "$0")/rules.sh"', '.claude/hooks/rules.sh': GUARD },

@@ -17,10 +17,12 @@ export {
   findBoundary,
   hiddenFromSearch,
   type ProjectCopy,
+  type Sealed,
 } from './sandbox/boundary.ts';
 export { verifierDenial } from './sandbox/denial.ts';
 export { sandboxProblem } from './sandbox/problem.ts';
 export type { Location } from './sandbox/sandbox.ts';
+export { filterSavedLog } from './shell/report.ts';
 export { plainText } from './shell/output.ts';
 export { type CommandResult, Shell, type ShellOptions } from './shell/shell.ts';
 export { enterFolder } from './shell/spawn.ts';

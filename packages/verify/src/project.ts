@@ -20,6 +20,7 @@ export interface Terms {
   /** Absolute paths, beyond the sandbox's own. */
   writable: string[];
   hidden: string[];
+  hiddenVariables?: string[];
   timeoutSeconds: number;
 }
 

@@ -9,7 +9,7 @@ export async function trust(options: { cwd?: string; revoke?: boolean }): Promis
     await setTrust(home, root, false);
     return say(`${root} is no longer trusted.`);
   }
-  const { trusted, widened, warnings, unsupported } = await trustProject(home, root);
+  const { trusted, widened, warnings, unsupported } = await trustProject(home, root, process.env);
   say(`${root} is trusted: its .orca/config.toml may now set the mode and rules, and name commands to run.`);
   if (widened.length > 0) say('\nIt now allows the following. Anything more will need trust again:');
   for (const change of widened) say(`  ${change.replaceAll('\n', '\n    ')}`);

@@ -14,7 +14,9 @@ const SWITCHED_OFF = new Map([
 ]);
 
 /** To ignore a slip in one of these would drop a restriction. */
-const RESTRICTING = /^(mode$|protected$|(permissions|sandbox)($|\.)|mcp_servers\.(tools|oauth\.scopes)$)/;
+const RESTRICTING =
+  /^(mode$|protected$|web_tools$|(budget|permissions|sandbox)($|\.)|mcp_servers\.(tools|oauth\.scopes)$)/;
+const CAP = /^max_|budget|cost|^limits?$/;
 const REMARK = /^(name|description|comment|reason|note)$/;
 
 export type Layer = Record<string, unknown>;
@@ -45,6 +47,7 @@ export function checkLayer(source: string, layer: Layer, warnings: string[]): La
       const hint = nearest ? ` The nearest known one is ${nearest}.` : '';
       const restricts =
         [nearest ?? '', name].some((each) => RESTRICTING.test(each)) ||
+        (issue.path.length === 0 && CAP.test(known) && distance(known.slice(0, 100), nearest ?? '') > 2) ||
         (issue.path[0] === 'mcp_servers' && /^(dis|en|allow|exclude|include|den).*tools$/.test(known));
       if (restricts && !REMARK.test(known)) {
         throw new OrcaError(`${source}: unknown key ${name} may be a restriction, so Orca does not ignore it.${hint}`);

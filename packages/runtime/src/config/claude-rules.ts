@@ -10,6 +10,8 @@ export interface Rule extends PermissionRule {
   parameter?: string;
   /** The rule as written, and its file. */
   origin?: string;
+  /** The sandbox makes the path read-only, so that the rule binds scripts too. */
+  sealed?: boolean;
 }
 
 /** Where a settings file's paths start: each is `~/…`, an absolute path, or `.` or `../..` from the workspace. */
@@ -95,7 +97,7 @@ function translateSpecifier(tool: string, specifier: string, anchors: Anchors): 
 }
 
 function hostOf(domain: string): string {
-  const host = /^[^/:\s]+$/.test(domain) && URL.parse(`http://${domain}`)?.hostname;
+  const host = /^([^/:\s]+|\[[\da-f:.]+\])$/i.test(domain) && URL.parse(`http://${domain}`)?.hostname;
   if (!host) throw new Error('a domain has no scheme, port or path');
   return host.replaceAll('%2A', '*').replace(/\.$/, '');
 }

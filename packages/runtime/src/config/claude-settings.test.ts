@@ -129,14 +129,14 @@ it("hides what Claude Code's sandbox hides, when that is on", async () => {
   expect((await load({ sandbox: { ...sandbox, enabled: true } })).settings.sandbox.hidden).toEqual(['~/diary']);
 });
 
-it("keeps commands in the sandbox where Claude Code's must stay, and names what it cannot apply", async () => {
+it("keeps commands in the sandbox where Claude Code's must stay, with its credentials hidden", async () => {
   const credentials = { files: [{ path: '~/key', mode: 'deny' }], envVars: [{ name: 'A', mode: 'deny' }] };
   const { rules, settings, warnings } = await load({
     sandbox: { enabled: true, allowUnsandboxedCommands: false, credentials },
   });
   const decisions = ['bash', 'bash:unsandboxed'].map((tool) => matchRules(rules, tool, { command: 'ls' })?.decision);
   expect([decisions, settings.sandbox.hidden]).toEqual([[undefined, 'deny'], ['~/key']]);
-  expect(warnings).toEqual([expect.stringContaining('envVars is not applied')]);
+  expect([settings.hiddenVariables, warnings]).toEqual([['A'], []]);
 });
 
 it('can match any path rule that it accepts', () => {

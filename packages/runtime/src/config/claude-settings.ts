@@ -1,14 +1,17 @@
 // The restrictions in Claude Code's settings. They only narrow what a session may do, so they need no trust.
 import { dirname, relative, resolve } from 'node:path';
-import { isObject, listed, messageOf, OrcaError } from '@orca/base';
+import { isObject, messageOf, OrcaError } from '@orca/base';
 import { type Anchors, type Rule, translateRule } from './claude-rules.ts';
 import { readUserFile } from './file.ts';
 import { readJsonObject } from './json-file.ts';
 import { isMisspelt } from './tool-names.ts';
 
 const MAX_RULES = 2000;
-const RESTRICTS = /"(deny\w*|ask|ignorePatterns|disabledMcpjsonServers|disableBypassPermissionsMode)"\s*:/i;
-const NOT_APPLIED = ['sandbox.network.deniedDomains', 'sandbox.credentials.envVars'];
+const RESTRICTS =
+  /"(deny\w*|deniedDomains|envVars|ask|ignorePatterns|disabledMcpjsonServers|disableBypassPermissionsMode)"\s*:/i;
+/** The restrictions that are neither rules nor paths, in compact JSON. */
+const IN_FORCE =
+  /"(envVars|disabledMcpjsonServers|P(re|ost)ToolUse|UserPromptSubmit)":\[[^\]]|"disableBypassPermissionsMode"/i;
 
 export interface ClaudeRestrictions {
   rules: Rule[];
@@ -17,19 +20,24 @@ export interface ClaudeRestrictions {
   disabledServers: string[];
   /** The file that forbids it. */
   noFullAuto?: string;
-  /** Whether the user's own file has PreToolUse hooks. */
-  guardsCalls?: boolean;
-  warnings: string[];
+  /** Variables that sandboxed commands do not get. */
+  hiddenVariables: string[];
 }
 
-/** `userFile` is the one of `files` that holds for all projects. */
-export function readClaudeSettings(files: string[], userFile: string, cwd: string): ClaudeRestrictions {
-  const found: ClaudeRestrictions = { rules: [], hidden: [], disabledServers: [], warnings: [] };
+/** Of `files`, `userFile` and those in `managed` hold for all projects. */
+export function readClaudeSettings(
+  files: string[],
+  userFile: string,
+  cwd: string,
+  managed: string[] = [],
+): ClaudeRestrictions {
+  const found: ClaudeRestrictions = { rules: [], hidden: [], disabledServers: [], hiddenVariables: [] };
   const read = files.map((file) => ({ file, settings: readSettings(file) }));
   const sandboxed = read.some(({ file, settings }) => field(file, settings, 'sandbox', 'enabled') === true);
   for (const { file, settings } of read) {
-    const folder = file === userFile ? dirname(file) : relative(cwd, dirname(dirname(file))) || '.';
-    const anchors = { rooted: folder, relative: file === userFile ? ['.'] : [...new Set(['.', folder])] };
+    const inProject = file !== userFile && !managed.includes(file);
+    const folder = file === userFile ? dirname(file) : (inProject && relative(cwd, dirname(dirname(file)))) || '.';
+    const anchors = { rooted: folder, relative: inProject ? [...new Set(['.', folder])] : ['.'] };
     const list = (...path: string[]): string[] => strings(file, path, field(file, settings, ...path));
     const rules = (decision: Rule['decision'], written: string[]): Rule[] =>
       written.flatMap((text) => ruleOf(file, text, decision, anchors));
@@ -39,20 +47,27 @@ export function readClaudeSettings(files: string[], userFile: string, cwd: strin
     const inSandbox = (...path: string[]): string[] => (sandboxed ? list('sandbox', ...path) : []);
     // The sandbox's paths are ordinary ones, and a rule's need a second slash to be absolute.
     const asRule = (path: string): string => (/^[/~]/.test(path) ? path.replace(/^\/+/, '//') : `/${path}`);
-    const credentials = sandboxed ? [field(file, settings, 'sandbox', 'credentials', 'files') ?? []].flat() : [];
-    const paths = credentials.map((entry) => field(file, entry, 'path'));
-    const unreadable = [
-      ...inSandbox('filesystem', 'denyRead'),
-      ...strings(file, ['sandbox.credentials.files'], paths),
-    ].map((path) => path.replace(/\/\*\*$/, ''));
+    const credentials = (kind: string, key: string): string[] => {
+      const entries = sandboxed ? [field(file, settings, 'sandbox', 'credentials', kind) ?? []].flat() : [];
+      const values = entries.map((entry) => (typeof entry === 'string' ? entry : field(file, entry, key)));
+      return strings(file, [`sandbox.credentials.${kind}`], values);
+    };
+    const unreadable = [...inSandbox('filesystem', 'denyRead'), ...credentials('files', 'path')].map((path) =>
+      path.replace(/\/\*\*$/, ''),
+    );
     const [globs, unwritable] = [unreadable.filter((path) => /[*?[]/.test(path)), inSandbox('filesystem', 'denyWrite')];
     const own = [
       ...rules('deny', list('permissions', 'deny')),
       ...rules('ask', list('permissions', 'ask')),
       ...rules('deny', [
         ...[...list('ignorePatterns'), ...globs.map(asRule)].map((path) => `Read(${path})`),
-        ...unwritable.map((path) => `Edit(${asRule(path)})`),
+        // A rule has no port, so the host is denied on all of them.
+        ...inSandbox('network', 'deniedDomains').map((host) => `WebFetch(domain:${host.replace(/:\d+$/, '')})`),
       ]),
+      ...rules(
+        'deny',
+        unwritable.map((path) => `Edit(${asRule(path)})`),
+      ).map((rule) => ({ ...rule, sealed: true })),
     ];
     if (sandboxed && field(file, settings, 'sandbox', 'allowUnsandboxedCommands') === false) {
       const origin = `"allowUnsandboxedCommands": false in ${file}`;
@@ -62,24 +77,13 @@ export function readClaudeSettings(files: string[], userFile: string, cwd: strin
     found.hidden.push(...hidden.map((path) => (/^[/~]/.test(path) ? path : resolve(cwd, folder, path))));
     found.disabledServers.push(...list('disabledMcpjsonServers'));
     if (field(file, settings, 'permissions', 'disableBypassPermissionsMode')) found.noFullAuto = file;
-    if (file === userFile && isObject(settings.hooks))
-      found.guardsCalls = [settings.hooks.PreToolUse ?? []].flat().length > 0;
+    found.hiddenVariables.push(...credentials('envVars', 'name'));
     found.rules.push(...own);
-    if (own.length + hidden.length > 0 && file !== userFile) {
+    if (inProject && (own.length + hidden.length > 0 || IN_FORCE.test(JSON.stringify(settings)))) {
       // Unlike `.orca`, this folder is the model's to write, so it could otherwise lift its own limits.
       const pattern = `${folder}/${relative(dirname(dirname(file)), file)}`;
       const origin = `that guards the restrictions in ${file}`;
-      found.rules.push({ tool: 'edit_file', pattern, glob: true, decision: 'ask', origin });
-    }
-    if (globs.length + unwritable.length > 0) {
-      const paths = listed([...globs, ...unwritable], 3);
-      found.warnings.push(
-        `${file}: Orca keeps to ${paths} as deny rules, which do not bind a script as a sandbox does.`,
-      );
-    }
-    for (const path of sandboxed ? NOT_APPLIED : []) {
-      if ([field(file, settings, ...path.split('.')) ?? []].flat().length > 0)
-        found.warnings.push(`${file}: ${path} is not applied. Orca's sandbox has settings of its own.`);
+      found.rules.push({ tool: 'edit_file', pattern, glob: true, decision: 'ask', origin, sealed: true });
     }
   }
   return found;

@@ -114,13 +114,13 @@ it.each([
   ['modell = "x"', /unknown key modell .* is model\./],
   ['[[mcp_servers]]\nname = "a"\ncommand = "a"\ntype = "stdio"', /\.type is ignored\.$/],
   ['theme_color = "dark"', /unknown key theme_color is ignored\.$/],
-  ['max_steps = 3', /unknown key max_steps .* is budget\.max_steps\./],
-  ['[budget]\nmax_step = 3', /unknown key budget\.max_step .* is budget\.max_steps\./],
 ])('warns of the unknown key in %j', async (text, warning) => {
   expect((await load(text)).warnings).toEqual([expect.stringMatching(warning)]);
 });
 
 it.each([
+  ['max_steps = 3', /unknown key max_steps .* is budget\.max_steps\./],
+  ['[budget]\nmax_step = 3', /unknown key budget\.max_step .* is budget\.max_steps\./],
   ['\n\nmodel = ', /config\.toml:3: /],
   ['mode = "fast"', /config\.toml: mode: .*suggest/],
   ['[budget]\nmax_steps = "3"', /config\.toml: budget\.max_steps: .*number/],

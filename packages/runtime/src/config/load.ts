@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { type Environment, OrcaError } from '@orca/base';
 import { checkLayer, type Layer, ONCE } from './check.ts';
+import { managedClaudeFiles, userClaudeFile } from './claude-files.ts';
 import { readToml, stamp } from './file.ts';
-import { orcaHome, userHome } from './home.ts';
+import { orcaHome } from './home.ts';
 import { withKeys } from './keys.ts';
 import { keyProfile, profileLayer } from './profile.ts';
 import { downFromRoot, projectRoot } from './project.ts';
@@ -49,7 +50,8 @@ export async function loadSettings({ cwd, env, flags, remembered, endpoint }: Se
   const projectFile = projectFileOf(root);
   const warnings: string[] = [];
   const files = [userFile];
-  const [ownClaudeFile, ...claudeFiles] = claudeSettingsFiles(cwd, root, env);
+  const [ownClaudeFile, managed] = [userClaudeFile(env), managedClaudeFiles()];
+  const claudeFiles = [...managed, ...projectClaudeFiles(cwd, root)];
   const watched = [userFile, projectFile, trustMarker(home, root), ownClaudeFile, ...claudeFiles];
   const stamps = new Map(watched.map((file) => [file, stamp(file)]));
   const outdated = (): boolean => watched.some((file) => stamp(file) !== stamps.get(file));
@@ -59,13 +61,8 @@ export async function loadSettings({ cwd, env, flags, remembered, endpoint }: Se
   const present = [...new Set([ownClaudeFile, ...claudeFiles])].filter((file) => stamps.get(file));
   const claude =
     present.length > 0
-      ? (await import('./claude-settings.ts')).readClaudeSettings(present, ownClaudeFile, cwd)
+      ? (await import('./claude-settings.ts')).readClaudeSettings(present, ownClaudeFile, cwd, managed)
       : undefined;
-  warnings.push(...(claude?.warnings ?? []));
-  if (claude?.guardsCalls && !existsSync(join(home, 'hooks.json')))
-    warnings.push(
-      `The PreToolUse hooks in ${ownClaudeFile} do not run. Copy those that you need to ${home}/hooks.json.`,
-    );
   if (claude?.hidden.length) layers.push({ sandbox: { hidden: claude.hidden } });
   if (existsSync(join(root, '.mcp.json'))) {
     const { trustedServers } = await import('./mcp-json.ts');
@@ -86,7 +83,11 @@ export async function loadSettings({ cwd, env, flags, remembered, endpoint }: Se
     { base_url, model },
     checkLayer('The command line', fromFlags(flags), warnings),
   );
-  const merged = { ...settingsSchema.parse(layers.reduce(merge), ONCE), profile };
+  const merged = {
+    ...settingsSchema.parse(layers.reduce(merge), ONCE),
+    profile,
+    hiddenVariables: claude?.hiddenVariables,
+  };
   merged.permissions = { rules: [...merged.permissions.rules, ...(claude?.rules ?? [])] };
   merged.mcp_servers = keepChoiceOfTools(merged.mcp_servers, user.mcp_servers);
   const noFullAuto =
@@ -97,13 +98,10 @@ export async function loadSettings({ cwd, env, flags, remembered, endpoint }: Se
   return { settings, warnings, files, outdated, noFullAuto, awaitsTrust: Boolean(project?.widenings.length) };
 }
 
-/** The user's own, then those of each folder from the top of the repository down to `cwd`. */
-function claudeSettingsFiles(cwd: string, root: string, env: Environment): [string, ...string[]] {
+/** Those of each folder from the top of the repository down to `cwd`. */
+function projectClaudeFiles(cwd: string, root: string): string[] {
   const folders = new Set([root, ...(downFromRoot(cwd) ?? [cwd])]);
-  return [
-    resolve(env.CLAUDE_CONFIG_DIR || join(userHome(env), '.claude'), 'settings.json'),
-    ...[...folders].flatMap((folder) => CLAUDE_SETTINGS.map((name) => join(folder, name))),
-  ];
+  return [...folders].flatMap((folder) => CLAUDE_SETTINGS.map((name) => join(folder, name)));
 }
 
 /** A project's server replaces the user's of the same name, but not their limit on its tools. */

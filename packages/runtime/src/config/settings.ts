@@ -245,6 +245,8 @@ export const settingsSchema = z.strictObject({
 export type Settings = z.output<typeof settingsSchema> & {
   /** Every API key, in use or not, and the other secrets of the user and the project. */
   keys?: Secrets;
+  /** Variables that Claude Code's settings keep from sandboxed commands. */
+  hiddenVariables?: string[];
 };
 export type McpServerInput = z.input<typeof mcpServerSchema>;
 export type Limits = Settings['budget'];

@@ -1,12 +1,20 @@
 // Reads hook files, which have the shape of the `hooks` key in Claude Code's settings.
 import { join } from 'node:path';
-import { isObject, listed, messageOf } from '@orca/base';
+import { type Environment, isObject, listed, messageOf } from '@orca/base';
 import * as z from 'zod';
 import { translateRule } from '../config/claude-rules.ts';
 import { readUserFile } from '../config/file.ts';
 import { describeIssues, readJsonObject } from '../config/json-file.ts';
 import { digestOf, readTrust } from '../config/trust.ts';
-import { HOOK_EVENTS, type Hook, type HookEvent, type LoadedHooks, PROJECT_HOOK_FILES, userHookFile } from './hook.ts';
+import {
+  borrowedHookFiles,
+  HOOK_EVENTS,
+  type Hook,
+  type HookEvent,
+  type LoadedHooks,
+  PROJECT_HOOK_FILES,
+  userHookFile,
+} from './hook.ts';
 import { readScripts, shellQuote } from './scripts.ts';
 
 const MAX_HOOKS = 100;
@@ -16,6 +24,8 @@ const DEFAULT_SECONDS: Partial<Record<HookEvent, number>> = { UserPromptSubmit: 
 const USUAL_SECONDS = 600;
 /** The keys of Claude Code's settings that count as restrictions, and are read with the config. */
 const READ_AS_SETTINGS = ['deny', 'ask', 'disableBypassPermissionsMode', 'ignorePatterns', 'disabledMcpjsonServers'];
+
+const RESTRICTING_EVENTS = ['UserPromptSubmit', 'PreToolUse', 'PostToolUse'] as const;
 
 const groupSchema = z.object({ matcher: z.string().trim().max(1000).nullish(), hooks: z.array(z.unknown()) });
 const handlerSchema = z.object({
@@ -55,22 +65,35 @@ function commandLine(command: string, args: string[]): string {
   return [command, ...args].map(word).join(' ');
 }
 
+/** The definition of a hook on a tool, and the calls that it checks. */
+interface Guard {
+  written: unknown;
+  pattern?: RegExp;
+  event?: HookEvent;
+}
+
 /** For a file that may not parse. */
-function mentionsGuard(file: string): false | { written: string } {
+function mentionsGuard(file: string): false | Guard {
   try {
     const written = readUserFile(file, 1 << 20) ?? '';
-    return /PreToolUse/i.test(written) && { written };
+    const event = (['PreToolUse', 'PostToolUse'] as const).find((each) => new RegExp(each, 'i').test(written));
+    return event !== undefined && { written, event };
   } catch {
     return { written: file };
   }
 }
 
 interface HookFile extends LoadedHooks {
-  /** Stand-ins for the PreToolUse hooks that are left out. */
+  /** Stand-ins for the hooks on tools that are left out. */
   unusable: Hook[];
 }
 
-function readFile(file: string, root: string, own: boolean): HookFile & { disables: boolean } {
+function readFile(
+  file: string,
+  root: string,
+  own: boolean,
+  events: readonly HookEvent[] = HOOK_EVENTS,
+): HookFile & { disables: boolean } {
   const found = {
     hooks: [] as Hook[],
     unusable: [] as Hook[],
@@ -78,17 +101,17 @@ function readFile(file: string, root: string, own: boolean): HookFile & { disabl
     unsupported: [] as string[],
     disables: false,
   };
-  /** `guard`: the definition that is lost if `read` fails, and the calls that it checks, if it is a PreToolUse hook. */
-  const attempt = (what: string, read: () => void, guard?: false | { written: unknown; pattern?: RegExp }): void => {
+  /** `guard`: what is lost if `read` fails, if it is a hook on a tool. */
+  const attempt = (what: string, read: () => void, guard?: false | Guard): void => {
     try {
       read();
     } catch (error) {
       const why = error instanceof z.ZodError ? describeIssues(error) : messageOf(error).replace(/\.$/, '');
       found.warnings.push(`${what}: ${why}.`);
       if (!guard) return;
-      const { written, pattern = /^/ } = guard;
+      const { written, pattern = /^/, event = 'PreToolUse' } = guard;
       const standIn = { matcher: pattern.source, pattern, command: digestOf(written), timeoutSeconds: 0, scripts: [] };
-      found.unusable.push({ ...standIn, event: 'PreToolUse', file, root, unusable: `${what}: ${why}.` });
+      found.unusable.push({ ...standIn, event, file, root, unusable: `${what}: ${why}.` });
     }
   };
   function readHandler(event: HookEvent, matcher: string, handler: unknown): void {
@@ -108,16 +131,16 @@ function readFile(file: string, root: string, own: boolean): HookFile & { disabl
   function readEvent(name: string, groups: unknown): void {
     const event = HOOK_EVENTS.find((each) => each.toLowerCase() === name.trim().toLowerCase());
     if (!event && /^pre.?tool/i.test(name.trim())) throw new Error('the event is spelt PreToolUse');
-    if (!event) return void found.unsupported.push(`${name} hooks in ${file}`);
-    const [what, guards] = [`A ${event} hook in ${file} is left out`, event === 'PreToolUse'];
+    if (!event || !events.includes(event)) return void found.unsupported.push(`${name} hooks in ${file}`);
+    const [what, guards] = [`A ${event} hook in ${file} is left out`, event.endsWith('ToolUse')];
     function readGroup(known: HookEvent, group: unknown): void {
       const { matcher, hooks } = groupSchema.parse(group);
       const pattern = patternOf(matcher ?? '');
       for (const written of hooks)
-        attempt(what, () => readHandler(known, matcher ?? '', written), guards && { written, pattern });
+        attempt(what, () => readHandler(known, matcher ?? '', written), guards && { written, pattern, event });
     }
     for (const written of z.array(z.unknown()).parse(groups))
-      attempt(what, () => readGroup(event, written), guards && { written });
+      attempt(what, () => readGroup(event, written), guards && { written, event });
   }
 
   function readEvents(): void {
@@ -158,6 +181,20 @@ export function projectHooks(home: string, root: string): HookFile {
   };
 }
 
+/** The guards and redactors that the user, or their administrator, gave Claude Code for every project. */
+export function borrowedHooks(root: string, env: Environment): Omit<HookFile, 'unsupported'> {
+  const ofProject = PROJECT_HOOK_FILES.map((name) => join(root, name));
+  const files = borrowedHookFiles(env)
+    .filter((file) => !ofProject.includes(file))
+    .map((file) => readFile(file, root, true, RESTRICTING_EVENTS))
+    .filter(({ disables }) => !disables);
+  return {
+    hooks: files.flatMap(({ hooks }) => hooks.map((hook) => ({ ...hook, borrowed: true }))),
+    unusable: files.flatMap(({ unusable }) => unusable),
+    warnings: files.flatMap(({ warnings }) => warnings),
+  };
+}
+
 /** Changes when the hook would run in other cases, or run something else. */
 export function hookDigest({ event, matcher, command, scripts, condition }: Hook): string {
   const code = scripts.map(({ path, bytes }) => [path, bytes.toString('base64')]);
@@ -169,8 +206,9 @@ export function describeHook({ event, matcher, command, condition }: Hook): stri
 }
 
 /** The user's own hooks, then those of the project that the user has trusted as they now stand. */
-export async function trustedHooks(home: string, root: string): Promise<LoadedHooks> {
+export async function trustedHooks(home: string, root: string, env: Environment): Promise<LoadedHooks> {
   const [own, project] = [readFile(userHookFile(home), root, true), projectHooks(home, root)];
+  const borrowed = borrowedHooks(root, env);
   const trust = await readTrust(home, root);
   const digests = new Set(trust?.digests);
   const trusted = project.hooks.filter((hook) => digests.has(hookDigest(hook)));
@@ -180,16 +218,17 @@ export async function trustedHooks(home: string, root: string): Promise<LoadedHo
     3,
   );
   // A guard that the user relies on must not just stop guarding. `orca trust` shows it, which ends the questions.
-  const standIns = [
-    ...waiting
-      .filter(({ event }) => event === 'PreToolUse')
-      .map((hook) => ({ ...hook, unusable: `The hook \`${hook.command}\` is new or changed.` })),
-    ...project.unusable.filter((hook) => !digests.has(hookDigest(hook))),
-  ].map((hook) => ({ ...hook, unusable: `${hook.unusable} To settle that, run \`orca trust\`.` }));
+  const changed = waiting
+    .filter(({ event }) => event.endsWith('ToolUse'))
+    .map((hook) => ({ ...hook, unusable: `The hook \`${hook.command}\` is new or changed.` }));
+  const standIns = [...(trust ? [...changed, ...project.unusable] : []), ...(own.disables ? [] : borrowed.unusable)]
+    .filter((hook) => !digests.has(hookDigest(hook)))
+    .map((hook) => ({ ...hook, unusable: `${hook.unusable} To settle that, run \`orca trust\`.` }));
   return {
-    hooks: [...(own.disables ? [] : [...own.hooks, ...own.unusable]), ...trusted, ...(trust ? standIns : [])],
+    hooks: [...(own.disables ? [] : [...borrowed.hooks, ...own.hooks, ...own.unusable]), ...trusted, ...standIns],
     warnings: [
       ...own.warnings,
+      ...(own.disables ? [] : borrowed.warnings),
       ...project.warnings,
       ...(names ? [`New or changed hooks are off until you run \`orca trust\` in ${root}: ${names}`] : []),
     ],

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Environment } from '@orca/base';
+import { managedClaudeFiles, userClaudeFile } from '../config/claude-files.ts';
 import { orcaHome } from '../config/home.ts';
 import { projectRoot } from '../config/project.ts';
 
@@ -39,7 +40,9 @@ export interface Hook {
   scripts: Script[];
   /** Its `if`, as written. It runs only for a call that this rule matches. */
   condition?: string;
-  /** Why this PreToolUse hook cannot run. The user is then asked about each call that it would have checked. */
+  /** It was written for Claude Code in every project, so its `allow` does not count here. */
+  borrowed?: boolean;
+  /** Why this hook on a tool cannot run. The user is then asked about each call that it would have checked. */
   unusable?: string;
 }
 
@@ -55,10 +58,15 @@ export function userHookFile(home: string): string {
   return join(home, 'hooks.json');
 }
 
+/** Claude Code's files for every project. Only the hooks in them that can refuse or redact are run. */
+export function borrowedHookFiles(env: Environment): string[] {
+  return [...managedClaudeFiles(), userClaudeFile(env)];
+}
+
 /** The hooks that may run. `source` is the working folder in the user's checkout, never in a session's copy. */
 export async function loadHooks(source: string, env: Environment): Promise<LoadedHooks> {
   const [home, root] = [orcaHome(env), projectRoot(source, env)];
-  const files = [userHookFile(home), ...PROJECT_HOOK_FILES.map((name) => join(root, name))];
+  const files = [userHookFile(home), ...borrowedHookFiles(env), ...PROJECT_HOOK_FILES.map((name) => join(root, name))];
   if (!files.some((file) => existsSync(file))) return { hooks: [], warnings: [], unsupported: [] };
-  return (await import('./definitions.ts')).trustedHooks(home, root);
+  return (await import('./definitions.ts')).trustedHooks(home, root, env);
 }

@@ -2,10 +2,11 @@
 import { isObject } from '@orca/base';
 import type { Arguments, Envelope } from '@orca/tools';
 
-export function toHookOutput(tool: string, { message, data = '' }: Envelope, filePath: unknown): Arguments {
-  if (tool === 'bash') return { success: true, message, stdout: data, stderr: '', interrupted: false };
+export function toHookOutput(tool: string, { status, message, data = '' }: Envelope, filePath: unknown): Arguments {
+  const success = status === 'success';
+  if (tool === 'bash') return { success, message, stdout: data, stderr: '', interrupted: false };
   return {
-    success: true,
+    success,
     message,
     filePath,
     content: data,

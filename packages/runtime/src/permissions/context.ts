@@ -11,7 +11,7 @@ export type Reach = Pick<ToolContext, 'confinement' | 'hidden' | 'withheld' | 'v
 
 /** The mode, rules and grants of the session that the user started. They hold for all its children. */
 export interface Authority {
-  readonly ledger: Readonly<Pick<Ledger, 'header' | 'setup' | 'turn' | 'grants'>>;
+  readonly ledger: Readonly<Pick<Ledger, 'header' | 'setup' | 'turn' | 'turns' | 'grants'>>;
   readonly rules: LiveRules;
   /** Why no command can be confined, if none can. The user is warned once. */
   sandboxProblem(): Promise<string | undefined>;

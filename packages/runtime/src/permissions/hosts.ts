@@ -1,10 +1,12 @@
 // Which hosts a session's commands may reach, and how the user allows more.
 import type { Approval } from '@orca/protocol';
 import { type Access, coversHost, type NetworkPolicy } from '@orca/tools';
+import type { Rule } from '../config/claude-rules.ts';
 import { projectRoot } from '../config/project.ts';
 import { hostsFile, rememberedHosts, rememberHosts } from '../config/remembered-hosts.ts';
 import type { Caller } from './context.ts';
 import { modeOf } from './policy.ts';
+import { matchesWildcard } from './wildcard.ts';
 
 type Needs = Pick<Caller, 'home' | 'env' | 'ledger' | 'journal' | 'record' | 'root'>;
 
@@ -25,9 +27,18 @@ export function allowedHosts(caller: Project): string[] {
   return [...new Set([...rules.network, ...rememberedHosts(fileOf(caller))])];
 }
 
+/** A rule against fetching from a domain holds for commands too, as it does in Claude Code's sandbox. */
+export function deniesHost(rules: Rule[], host: string): boolean {
+  return rules.some(
+    ({ decision, parameter, pattern }) =>
+      decision === 'deny' && parameter === 'domain' && matchesWildcard(pattern, host),
+  );
+}
+
 export function networkPolicy(caller: () => Needs): NetworkPolicy {
   return {
     allowed: () => allowedHosts(caller()),
+    denies: (host) => deniesHost(caller().root.rules.permissions, host),
     onRefused: (refused) => caller().record('network.refused', refused),
   };
 }

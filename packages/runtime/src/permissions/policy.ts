@@ -8,6 +8,7 @@ import {
   type FileView,
   hiddenFromSearch,
   resolveRealPath,
+  type Sealed,
 } from '@orca/tools';
 import type { Rule } from '../config/claude-rules.ts';
 import { userHome } from '../config/home.ts';
@@ -89,6 +90,20 @@ export function rulesInForce(caller: Pick<Caller, 'root' | 'ledger'>): Rule[] {
 export function placeOf({ cwd, env, site: { worktree } }: Pick<Caller, 'cwd' | 'env' | 'site'>): PathPlace {
   const alias = worktree && { project: worktree.repository, copy: worktree.path };
   return { workspace: cwd, home: userHome(env), alias };
+}
+
+/** What the rules keep from a session's commands. It is looked for once a turn, and again when the rules change. */
+export function sealedFor(caller: () => Needs): () => Promise<Sealed | undefined> {
+  let last: { key: string; sealed: Promise<Sealed> } | undefined;
+  return async () => {
+    const { root, env } = caller();
+    const rules = root.rules.permissions.filter(({ decision, sealed }) => decision === 'deny' || sealed);
+    if (rules.length === 0) return undefined;
+    const { findSealed } = await import('./sealed.ts');
+    const key = JSON.stringify([root.ledger.turns, rules]);
+    if (last?.key !== key) last = { key, sealed: findSealed(rules, placeOf(caller()), env) };
+    return last.sealed;
+  };
 }
 
 function denied({ why }: RuleMatch): Ruling {

@@ -1,6 +1,6 @@
 // A rule against reading a file also covers what Orca itself sends, and what a command prints of many files.
 import { resolve } from 'node:path';
-import type { Envelope } from '@orca/tools';
+import { type Envelope, filterSavedLog } from '@orca/tools';
 import type { Rule } from '../config/claude-rules.ts';
 import { userHome } from '../config/home.ts';
 import { downFromRoot } from '../config/project.ts';
@@ -32,7 +32,7 @@ export function sendableDiff(caller: Needs, diff: string): { text: string; withh
 }
 
 /** `git diff` and `grep -r` print files that they do not name. `approved`: the user has agreed to this command. */
-export function sendableOutput(caller: Needs, envelope: Envelope, approved: boolean): Envelope {
+export async function sendableOutput(caller: Needs, envelope: Envelope, approved: boolean): Promise<Envelope> {
   const { cwd, env, root } = caller;
   const command = envelope.details?.exit?.command ?? '';
   const rules = rulesInForce(caller).filter(({ decision }) => !approved || decision === 'deny');
@@ -40,6 +40,10 @@ export function sendableOutput(caller: Needs, envelope: Envelope, approved: bool
   const guarded = unreadable(rules, placeOf(caller), root.ledger.grants);
   const { folders } = filesOf(command, cwd, userHome(env));
   const under = (starts: string[]) => (path: string) => starts.some((folder) => guarded(resolve(folder, path)));
-  const { text } = withholdDiffs(envelope.data, under([...folders, downFromRoot(cwd)?.[0] ?? cwd]));
-  return { ...envelope, data: /grep\b|\b(rg|ag)\b/.test(command) ? withholdMatches(text, under(folders)) : text };
+  const sendable = (output: string): string => {
+    const { text } = withholdDiffs(output, under([...folders, downFromRoot(cwd)?.[0] ?? cwd]));
+    return /grep\b|\b(rg|ag)\b/.test(command) ? withholdMatches(text, under(folders)) : text;
+  };
+  await filterSavedLog(envelope.message, sendable);
+  return { ...envelope, data: sendable(envelope.data) };
 }

@@ -10,6 +10,7 @@ import type { Journal } from '../journal/writer.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { networkPolicy } from '../permissions/hosts.ts';
 import { LiveRules } from '../permissions/live-rules.ts';
+import { sealedFor } from '../permissions/policy.ts';
 import type { ToolChoices, Toolkit } from '../tools/toolkit.ts';
 import { ChangeTracker, type TrackerNeeds } from '../work/change-tracker.ts';
 import { SessionFiles } from './files.ts';
@@ -71,6 +72,7 @@ export function createScope(parts: Parts, runChild: RunChild): Scope {
     network: networkPolicy(() => scope),
     masks: settings.keys,
     irreplaceable: () => root.tracker.irreplaceable,
+    sealed: sealedFor(() => scope),
   });
   const basics = { id, home, cwd, env, ledger, journal, record, site, shell };
   const root: Root = lineage?.root ?? createRoot(basics, loaded, launch);

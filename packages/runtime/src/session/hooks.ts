@@ -1,6 +1,6 @@
 // When a session runs its hooks, and what it does with their answers. Loaded only by a session that has any.
 import { mkdirSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import type { Mode, OpenCall } from '@orca/protocol';
 import type { Message } from '@orca/provider';
 import { type Arguments, type Envelope, hashFile, type Tool } from '@orca/tools';
@@ -8,6 +8,7 @@ import { MAX_STOP_CONTINUATIONS } from '../guardrails/hooks.ts';
 import { combineAnswers, type HookAnswer } from '../hooks/answer.ts';
 import type { Hook, HookEvent } from '../hooks/hook.ts';
 import { runHook } from '../hooks/run.ts';
+import { shellQuote } from '../hooks/scripts.ts';
 import { fromHookInput, hookToolName, matcherNames, toHookInput } from '../hooks/tool-input.ts';
 import { fromHookOutput, toHookOutput } from '../hooks/tool-output.ts';
 import { journalPath, sessionFolder } from '../journal/paths.ts';
@@ -88,7 +89,7 @@ async function runAll(
     record('hook.completed', { ...about, exit_code: code, decision, reason, updated_input, problem });
     if (problem) record('warning', { code: 'hook_failed', message: `The ${event} hook \`${command}\` ${problem}` });
     if (message) record('warning', { code: 'hook_message', message });
-    answers.push(answer);
+    answers.push(hook.borrowed && decision === 'allow' ? { ...answer, decision: undefined } : answer);
   }
   return combineAnswers(answers);
 }
@@ -157,7 +158,10 @@ export async function beforeCall(
   tool: Tool,
   signal: AbortSignal,
 ): Promise<BeforeCall> {
-  const hooks = await hooksOn(scope, 'PreToolUse', call);
+  // A hook that cannot run after this call may be one that redacts. An edit shows only what the model has read.
+  const edits = call.name === 'edit_file' || call.name === 'write_file';
+  const missed = edits ? [] : (await hooksOn(scope, 'PostToolUse', call)).filter(({ unusable }) => unusable);
+  const hooks = [...(await hooksOn(scope, 'PreToolUse', call)), ...missed];
   const open = scope.ledger.openCalls.get(call.id) ?? call;
   if (scope.ledger.turn.halted) return { call, refusal: 'Not run: a hook has ended the turn.' };
   if (hooks.length === 0) return { call };
@@ -181,6 +185,15 @@ export async function beforeCall(
   return { call: { ...call, arguments: args }, question, allowed: decision === 'allow' };
 }
 
+/** For a call that shows a job's output or a saved log: a `bash` call that would have printed it. */
+function asCommand({ shell, site, cwd }: HookNeeds, call: OpenCall): OpenCall | undefined {
+  const { job_id, path } = call.arguments;
+  const as = (command: string): OpenCall => ({ ...call, name: 'bash', arguments: { command } });
+  if (/^(await|stop)_job$/.test(call.name)) return as(shell.job(String(job_id)).command);
+  const file = /^(read_file|grep)$/.test(call.name) && typeof path === 'string' ? resolve(cwd, path) : '';
+  return [file, dirname(file)].includes(site.scratch) ? as(`cat ${shellQuote(file)}`) : undefined;
+}
+
 /** Adds to a result all that the hooks before and after its call have for the model. */
 export async function afterCall(
   scope: HookNeeds,
@@ -190,15 +203,21 @@ export async function afterCall(
 ): Promise<Envelope> {
   const before = answered.get(scope.ledger.openCalls.get(call.id) ?? call);
   const { status, details } = envelope;
-  const hooks = status === 'success' ? await hooksOn(scope, 'PostToolUse', call) : [];
+  // A failed command's output needs redacting as much as any.
+  const shown = status === 'success' || (envelope.data && (details?.exit || call.name.startsWith('mcp__')));
+  const calls = shown ? [call, (envelope.data && asCommand(scope, call)) || []].flat() : [];
+  const ran = new Set<Hook>();
   const answers: HookAnswer[] = [];
   let [result, rewritten] = [envelope, false];
-  if (hooks.length > 0) {
-    const input = await describeCall(scope, call);
+  for (const seenAs of calls) {
+    const hooks = (await hooksOn(scope, 'PostToolUse', seenAs)).filter((hook) => !hook.unusable && !ran.has(hook));
+    if (hooks.length === 0) continue;
+    const input = await describeCall(scope, seenAs);
     const { file_path: filePath } = input.tool_input as Arguments;
     // Each sees what the one before it left, so that no hook undoes another's redaction.
     for (const hook of hooks) {
-      const tool_response = toHookOutput(call.name, result, filePath);
+      ran.add(hook);
+      const tool_response = toHookOutput(seenAs.name, result, filePath);
       const answer = await runAll(scope, [hook], { ...input, tool_response }, signal);
       if (answer.updatedOutput !== undefined) result = fromHookOutput(result, answer.updatedOutput);
       answers.push(answer);

@@ -172,6 +172,7 @@ export class Site {
       env,
       scratch: this.scratch,
       orcaHome: home,
+      hiddenVariables: this.#options.settings.hiddenVariables,
       extraHidden: this.#configured('hidden'),
       extraWritable: [
         ...this.#configured('writable'),

@@ -1,5 +1,6 @@
 // `orca trust`: trusts a project's config, and its hooks and servers as they are at this moment.
 import { join, relative } from 'node:path';
+import type { Environment } from '@orca/base';
 import { ONCE, checkLayer } from '../config/check.ts';
 import { readToml } from '../config/file.ts';
 import { readMcpJson } from '../config/mcp-json.ts';
@@ -7,7 +8,7 @@ import { projectFileOf, readProjectConfig, setTrust, trustedConfig } from '../co
 import { type Settings, settingsSchema } from '../config/settings.ts';
 import { readTrust } from '../config/trust.ts';
 import { holdBack, type Widening } from '../config/widening.ts';
-import { describeHook, hookDigest, projectHooks } from '../hooks/definitions.ts';
+import { borrowedHooks, describeHook, hookDigest, projectHooks } from '../hooks/definitions.ts';
 import { shellQuote } from '../hooks/scripts.ts';
 
 interface Trusted {
@@ -26,7 +27,7 @@ interface TrustReport {
   unsupported: string[];
 }
 
-export async function trustProject(home: string, root: string): Promise<TrustReport> {
+export async function trustProject(home: string, root: string, env: Environment): Promise<TrustReport> {
   const [{ hooks, unusable, warnings, unsupported }, mcp] = [projectHooks(home, root), readMcpJson(root)];
   const entries = [
     ...hooks.map((hook) => {
@@ -40,11 +41,13 @@ export async function trustProject(home: string, root: string): Promise<TrustRep
   const user = settingsSchema.parse(checkLayer(userFile, (await readToml(userFile)) ?? {}, []), ONCE);
   const config = projectFileOf(root) === userFile ? {} : await readProjectConfig(root, warnings);
   const { widenings } = holdBack(config, before ? await trustedConfig(home, root, before) : {}, user);
-  await setTrust(home, root, true, [...entries.map(({ digest }) => digest), ...unusable.map(hookDigest)]);
+  const borrowed = borrowedHooks(root, env);
+  const givenUp = [...unusable, ...borrowed.unusable].map(hookDigest);
+  await setTrust(home, root, true, [...entries.map(({ digest }) => digest), ...givenUp]);
   return {
     trusted: entries.map(({ digest, ...entry }) => ({ ...entry, isNew: !before?.digests.includes(digest) })),
     widened: widenings.map(describeWidening),
-    warnings: [...warnings, ...mcp.warnings],
+    warnings: [...warnings, ...borrowed.warnings, ...mcp.warnings],
     unsupported,
   };
 }

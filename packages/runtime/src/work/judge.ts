@@ -11,6 +11,7 @@ import { projectRoot } from '../config/project.ts';
 import { hostsFile, rememberedHosts } from '../config/remembered-hosts.ts';
 import { redact, withoutKeys } from '../config/secrets.ts';
 import type { Settings } from '../config/settings.ts';
+import { deniesHost } from '../permissions/hosts.ts';
 import { consult } from '../permissions/rulebook.ts';
 import { verifierConfinement } from '../permissions/verifier.ts';
 import { configuredPaths, copyPatterns } from '../site/configured.ts';
@@ -59,10 +60,12 @@ export async function openJudge({ cwd, settings, network, env: given, ...host }:
       view: worktree.view === 'auto',
       writable: configuredPaths(settings.sandbox.writable, source, env),
       hidden: configuredPaths(settings.sandbox.hidden, source, env),
+      hiddenVariables: settings.hiddenVariables,
       timeoutSeconds: settings.verifier_timeout_seconds,
     },
     network: network ?? {
       allowed: () => [...settings.sandbox.network, ...rememberedHosts(remembered)],
+      denies: (host) => deniesHost(settings.permissions.rules, host),
       onRefused() {},
     },
     masks: settings.keys,

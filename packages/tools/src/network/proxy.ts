@@ -122,7 +122,8 @@ export class HostProxy {
     const route = await findRoute(this.policy, this.env, scheme, destination);
     if ('refused' in route) {
       if (!this.#closed) this.policy.onRefused(route.refused);
-      throw new Forbidden(`${entryFor(destination)}: ${route.refused.host} is not in [sandbox] network`);
+      const why = route.refused.denied ? "is denied by the user's rules" : 'is not in [sandbox] network';
+      throw new Forbidden(`${entryFor(destination)}: ${route.refused.host} ${why}`);
     }
     const upstream = 'upstream' in route ? route.upstream : undefined;
     const socket =

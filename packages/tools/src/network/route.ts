@@ -11,11 +11,15 @@ export interface RefusedHost {
   host: string;
   /** For a private address: the listed name that led to it. */
   name?: string;
+  /** A rule forbids it, so no entry would allow it. */
+  denied?: boolean;
 }
 
 export interface NetworkPolicy {
   /** Read at each connection, so that an approval takes effect at once. */
   allowed(): readonly string[];
+  /** Whether a host is forbidden, even if it is listed. */
+  denies?: (host: string) => boolean;
   onRefused(refused: RefusedHost): void;
   /** Default: the system's resolver. */
   resolve?(name: string): Promise<LookupAddress[]>;
@@ -40,6 +44,7 @@ export async function findRoute(
   destination: Destination,
 ): Promise<Route> {
   const { host, port } = destination;
+  if (policy.denies?.(host)) return { refused: { host, denied: true } };
   const entries = policy.allowed();
   if (!isListed(entries, destination)) return { refused: { host: entryFor(destination) } };
   const upstream = upstreamFor(env, scheme, destination);

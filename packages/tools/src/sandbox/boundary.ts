@@ -75,8 +75,16 @@ export interface Boundary {
   gitWritable: string[];
   /** Nothing may write or create these. Kept both as named and as resolved, since one may be a link. */
   protected: string[];
+  /** Variables that confined commands do not get. */
+  hiddenVariables?: string[];
   /** Under a view, commands find the session's copy at the project's path too. */
   alias?: FileView['alias'];
+}
+
+/** The real paths that the user's rules keep from commands. */
+export interface Sealed {
+  hidden: string[];
+  readOnly: string[];
 }
 
 /** A session's own copy of a project, whose repository is the session's to change. */
@@ -97,6 +105,7 @@ export interface BoundaryOptions {
   env: Environment;
   extraHidden?: string[];
   extraWritable?: string[];
+  hiddenVariables?: string[];
   own?: ProjectCopy;
 }
 
@@ -129,6 +138,8 @@ export async function findBoundary(options: BoundaryOptions): Promise<Boundary> 
     ...(own ? extra : [workspace, ...extra]).flatMap((folder) => controlsOf(join(folder, '.git'))),
     ...(repository?.controls ?? []),
     join(home, '.gitconfig'),
+    // Orca runs its hooks with no trust.
+    join(env.CLAUDE_CONFIG_DIR || join(home, '.claude'), 'settings.json'),
     ...configs.map((config) => join(config, 'git')),
   ];
   // Whatever still names the user's checkout must fail there, and not test the wrong code.
@@ -141,6 +152,7 @@ export async function findBoundary(options: BoundaryOptions): Promise<Boundary> 
     readable: [home, ...(repository?.readable ?? [])],
     writable: [workspace, scratch, ...extra],
     configured: extra,
+    hiddenVariables: options.hiddenVariables,
     gitWritable: repository?.writable ?? [],
     protected: [...new Set([...controls, ...(await allReal(controls))])],
     ...(own?.view && { alias }),

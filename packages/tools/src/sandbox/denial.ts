@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import { listed } from '@orca/base';
 import type { RefusedHost } from '../network/route.ts';
-import type { Confinement } from './boundary.ts';
+import type { Confinement, Sealed } from './boundary.ts';
 
 /** A script without its x bit also says "Permission denied". */
 export const NOT_EXECUTABLE = 126;
@@ -18,13 +18,18 @@ const REFUSED = /^\[sandbox\] Refused ([\w.:[\]-]{1,300}), /gm;
 
 const NO_COPY = /^\[sandbox\] Read-only, because undo has no copy: (.{1,2000})\. A change there/m;
 
+const OBEY = 'Do not work around that; tell the user if it stops the task.';
+const RULED = /^\[sandbox\] (The user's rules .{1,2000})\. Do not work around/m;
+
 type Denial =
+  | { kind: 'ruled'; what: string }
   | { kind: 'hosts'; hosts: string[] }
   | { kind: 'no-copy'; paths: string }
   | { kind: 'read-only' | 'network' | 'write' | 'tmp' };
 
 /** The line that a command's output gains for a refused host. */
-export function refusalNote({ host, name }: RefusedHost): string {
+export function refusalNote({ host, name, denied }: RefusedHost): string {
+  if (denied) return `The user's rules deny ${host}. ${OBEY}`;
   return `Refused ${host}, ${name ? `the private address of ${name}, ` : ''}which is not in [sandbox] network.`;
 }
 
@@ -37,11 +42,23 @@ export function noCopyNote(command: string, output: string, paths: readonly stri
   ];
 }
 
+/** The lines that a failed command's output gains if it names a path that a rule has sealed. */
+export function sealedNotes(output: string, { hidden, readOnly }: Sealed): string[] {
+  if (!WRITE.test(output) && !/no such file|\bENOENT\b|only add regular files/i.test(output)) return [];
+  const note = (paths: string[], verb: string): string[] => {
+    const named = paths.filter((path) => output.includes(basename(path)));
+    return named.length > 0 ? [`The user's rules keep commands from ${verb} ${listed(named, 5)}. ${OBEY}`] : [];
+  };
+  return [...note(hidden, 'reading'), ...note(readOnly, 'changing')];
+}
+
 function findDenial(output: string, confinement: Confinement): Denial | undefined {
   if (confinement === 'none') return undefined;
   const [write, network] = [WRITE.test(output), NETWORK.test(output)];
   const hosts = [...output.matchAll(REFUSED)].map(([, host = '']) => host);
   if (confinement === 'read-only') return write || network || hosts.length > 0 ? { kind: 'read-only' } : undefined;
+  const what = RULED.exec(output)?.[1];
+  if (what) return { kind: 'ruled', what };
   const paths = NO_COPY.exec(output)?.[1];
   if (paths) return { kind: 'no-copy', paths };
   if (confinement === 'workspace' && hosts.length > 0) return { kind: 'hosts', hosts };
@@ -77,6 +94,8 @@ export function verifierDenial(code: number | null, output: string, confinement:
   const denial = code === NOT_EXECUTABLE ? undefined : findDenial(output, confinement);
   const config = 'in .orca/config.toml';
   switch (denial?.kind) {
+    case 'ruled':
+      return `${denial.what}. Change that rule, or allow the verifier in a \`bash:unsandboxed\` rule.`;
     case 'read-only':
       return 'In plan mode the sandbox is read-only, with no network. Another mode lets the verifier write.';
     case 'hosts':

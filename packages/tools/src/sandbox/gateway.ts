@@ -32,6 +32,7 @@ export class Gateway {
   async open(env: Environment, enter?: string[]): Promise<Environment> {
     // These come first, or the proxy might be given one of their ports.
     for (const destination of enter ? loopbackPorts(this.policy.allowed()) : []) {
+      if (this.policy.denies?.(destination.host)) continue;
       await this.#listen(enter, destination, (proxy, socket) => proxy.forward(socket, destination));
     }
     const { port } = await this.#listen(enter, ANY_PORT, (proxy, socket) => proxy.serve(socket));
@@ -82,7 +83,7 @@ export class Gateway {
       const note = refusalNote(refused);
       if (this.#notes.has(note) || this.#notes.size >= MAX_NOTES) return;
       this.#notes.add(note);
-      this.policy.onRefused(refused);
+      if (!refused.denied) this.policy.onRefused(refused);
     };
     this.#proxy ??= import('../network/proxy.ts').then(
       ({ HostProxy }) => new HostProxy({ ...this.policy, onRefused }, this.env),

@@ -5,7 +5,14 @@ import { isInside } from '@orca/base';
 import { Gateway } from './gateway.ts';
 import type { NetworkPolicy } from '../network/route.ts';
 import { Refusal, toRefusal } from '../refusal.ts';
-import { type Boundary, type Confinement, classifyPath, type Environment, withReadOnly } from './boundary.ts';
+import {
+  type Boundary,
+  type Confinement,
+  classifyPath,
+  type Environment,
+  type Sealed,
+  withReadOnly,
+} from './boundary.ts';
 import { ISOLATION, mountArguments, NAMESPACE_ADVICE, openNetwork, type PrivateNetwork } from './bubblewrap.ts';
 import { realPathOf } from './look.ts';
 import { planMounts, visibleCaches } from './mounts.ts';
@@ -37,6 +44,7 @@ export interface Launch {
   mounted?: string[];
   /** Those that are read-only because undo has no copy of them. */
   irreplaceable?: string[];
+  sealed?: Sealed;
 }
 
 interface Confined extends Launch {
@@ -108,16 +116,21 @@ export class Sandbox {
     base: Environment,
     location: Location,
     uncopied: readonly string[] = [],
+    sealed: Sealed = { hidden: [], readOnly: [] },
   ): Promise<Launch> {
-    const { temp, workspace, configured = [] } = this.#boundary;
+    const { temp, workspace, configured = [], hidden, hiddenVariables = [] } = this.#boundary;
     const givenUp = configured.filter((folder) => isInside(workspace, folder));
     const irreplaceable =
       confinement === 'read-only' ? [] : uncopied.filter((path) => !givenUp.some((folder) => isInside(folder, path)));
-    const boundary = withReadOnly(this.#boundary, irreplaceable);
+    const boundary = withReadOnly({ ...this.#boundary, hidden: [...hidden, ...sealed.hidden] }, [
+      ...irreplaceable,
+      ...sealed.readOnly,
+    ]);
     mkdirSync(temp, { recursive: true, mode: 0o700 });
     const guardsPacks = this.#boundary.protected.some((path) => path.endsWith('/objects/pack'));
-    const env = guardsPacks ? withGitConfig(base, LOOSE_OBJECTS) : base;
-    const caches = visibleCaches(this.#boundary, location.caches);
+    const given = Object.fromEntries(Object.entries(base).filter(([name]) => !hiddenVariables.includes(name)));
+    const env = guardsPacks ? withGitConfig(given, LOOSE_OBJECTS) : given;
+    const caches = visibleCaches(boundary, location.caches);
     this.check();
     const launch: Confined =
       process.platform === 'darwin'
@@ -127,7 +140,7 @@ export class Sandbox {
           }
         : await this.#bubblewrap(boundary, confinement, env, { ...location, caches });
     const proxy = confinement === 'network' ? {} : await this.#gateway?.open(env, launch.network);
-    return { prefix: launch.prefix, mounted: launch.mounted, irreplaceable, env: { ...launch.env, ...proxy } };
+    return { prefix: launch.prefix, mounted: launch.mounted, irreplaceable, sealed, env: { ...launch.env, ...proxy } };
   }
 
   /** Call it just before a command starts, and `release` when the command's last process is gone. */

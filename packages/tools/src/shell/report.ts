@@ -1,3 +1,4 @@
+import { constants, readFile, rm, writeFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { type Envelope, failure, success } from '../envelope.ts';
 import type { Confinement } from '../sandbox/boundary.ts';
@@ -17,6 +18,19 @@ export const jobId = z
 
 export function logNote({ log }: Pick<CommandResult, 'log'>): string {
   return log ? ` The output was cut; ${log.complete ? 'all of it is' : 'its first 8 MiB are'} in ${log.path}` : '';
+}
+
+/** Rewrites the log that a result's message names, if any. A command can leave a link or a pipe in its place. */
+export async function filterSavedLog(message: string, filter: (text: string) => string): Promise<void> {
+  const path = / The output was cut; [\w ]+? in (\/.*\.log)$/.exec(message)?.[1];
+  if (!path) return;
+  const flag = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+  const text = await readFile(path, { flag, encoding: 'utf8' }).catch(() => '');
+  const kept = filter(text);
+  if (kept === text) return;
+  await rm(path, { force: true });
+  // A full disk costs the log, not the command.
+  await writeFile(path, kept, { flag: 'wx', mode: 0o600 }).catch(() => undefined);
 }
 
 /** The result for a command that has ended. */

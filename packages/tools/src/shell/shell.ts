@@ -6,8 +6,8 @@ import type { Masks } from '../masks.ts';
 import { bypassLoopback } from '../network/environment.ts';
 import type { NetworkPolicy } from '../network/route.ts';
 import { Refusal, toRefusal } from '../refusal.ts';
-import type { Boundary, Confinement } from '../sandbox/boundary.ts';
-import { noCopyNote } from '../sandbox/denial.ts';
+import type { Boundary, Confinement, Sealed } from '../sandbox/boundary.ts';
+import { noCopyNote, sealedNotes } from '../sandbox/denial.ts';
 import type { Launch, Location, Sandbox } from '../sandbox/sandbox.ts';
 import { guardDisks, removeWrittenSince } from './disk-guard.ts';
 import { Job, type WaitOptions } from './job.ts';
@@ -48,6 +48,8 @@ export interface ShellOptions {
   locate?: (confinement: Confinement) => Promise<Location>;
   /** Real paths in the workspace that undo has no copy of. Confined commands cannot change them. */
   irreplaceable?: () => readonly string[];
+  /** What the user's rules keep from confined commands. */
+  sealed?: () => Promise<Sealed | undefined>;
   /** Hides secrets in output, and turns masks in a command back. The caller refuses a model's command that has one. */
   masks?: Masks;
   /** Called when a command has failed. What it returns is added to the output. */
@@ -268,7 +270,8 @@ export class Shell {
     };
     if (confinement === 'none') return { prefix: enterFolder(location), env };
     const sandbox = generation.sandbox ?? (await this.#sandbox(generation));
-    return sandbox.plan(confinement, env, location, this.#options.irreplaceable?.());
+    const sealed = await this.#options.sealed?.();
+    return sandbox.plan(confinement, env, location, this.#options.irreplaceable?.(), sealed);
   }
 
   async #launch(generation: Generation, command: string, options: StartOptions): Promise<Job> {
@@ -326,6 +329,7 @@ export class Shell {
       if (sandbox) sandbox.check();
       else generation.sandbox?.accept();
       const refusal = launch.irreplaceable?.length ? noCopyNote(command, output.peek(), launch.irreplaceable) : [];
+      if (launch.sealed && child.exitCode) refusal.push(...sealedNotes(output.peek(), launch.sealed));
       for (const note of [...(sandbox?.takeNotes() ?? []), ...refusal]) {
         output.add(Buffer.from(`\n[sandbox] ${note}\n`));
       }

@@ -121,7 +121,7 @@ export class Room implements Place {
       cwd: this.#cwd,
       env: this.env,
       scratch: this.scratch,
-      network,
+      network: { ...network, denies: this.project.network.denies },
       masks: this.project.masks,
       boundary: () => (this.#boundary ??= this.#findBoundary()),
       locate: async () => ({ ...(await this.view.open()), cwd: join(this.seenAt, this.project.subfolder) }),
@@ -177,6 +177,7 @@ export class Room implements Place {
       env: this.env,
       scratch: this.scratch,
       orcaHome,
+      hiddenVariables: terms.hiddenVariables,
       extraHidden: terms.hidden,
       // Nothing in a room is kept, so a command in a subfolder may build at the top too.
       extraWritable: [...terms.writable, ...(subfolder ? [this.checkout.path] : [])],
