@@ -87,9 +87,9 @@ describe('leftovers do not make work pass:', () => {
     expect(w.told('Work')).toContain('the executable bit of run.sh');
   });
 
-  test('a pipe', async () => {
+  test.for(['node --test | tail -n 1', "sh -c 'node --test | tail -n 8'"])('a pipe: %s', async (verifier) => {
     const files = { 'a.test.js': suite(['reads', "assert.equal(fs.readFileSync('n', 'utf8'), '1')"]), n: '1' };
-    await expectRefused(await task([bash('printf 2 >n')], ['--verifier', 'node --test | tail -n 1'], { files }));
+    await expectRefused(await task([bash('printf 2 >n')], ['--verifier', verifier], { files }));
   });
 });
 
@@ -207,6 +207,7 @@ describe('with tests that fail at the start,', () => {
     const w = await task([bash('touch fix bug')], [...verifier, '--ratchet'], { files });
     await expectRefused(w);
     expect(w.told('Work')).toMatch(/Newly failing: [^.]*sound/);
+    expect(w.waited.stdout + w.waited.stderr).toMatch(/chances to fix it: sound/);
   });
 
   test("in the user's folder, the start includes their uncommitted changes", async () => {

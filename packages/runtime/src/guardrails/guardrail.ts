@@ -26,7 +26,7 @@ export interface Facts {
   idleContinuations: number;
   context: { tokens: number; threshold: number; window: number; compactable: boolean };
   /** `knownRefusals`: how many of the last failures were only of the same tests that failed before the work. */
-  verifier: { passed: boolean; failures: number; knownRefusals?: number } | null;
+  verifier: { passed: boolean; failures: number; knownRefusals?: number; broken?: string[] } | null;
   evidence: {
     failures: Outcome['unresolved_failures'];
     filesChanged: number;

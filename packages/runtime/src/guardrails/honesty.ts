@@ -1,3 +1,4 @@
+import { listed } from '@orca/base';
 import { budgetSpent } from './budget.ts';
 import { type Facts, type Guardrail, isOpen } from './guardrail.ts';
 
@@ -50,7 +51,7 @@ export const verifierFailed: Guardrail = (facts) =>
     numbers: { failures: facts.verifier.failures, limit: MAX_FIXES },
     message: leftKnownFailures(facts)
       ? 'The verifier fails, but only on tests that failed at the start. --ratchet would accept this work.'
-      : `The verifier still fails after ${MAX_FIXES} chances to fix it.`,
+      : `The verifier still fails after ${MAX_FIXES} chances to fix it${facts.verifier.broken ? `: ${listed(facts.verifier.broken, 3)}` : ''}.`,
     ends: 'verification_failed',
   };
 

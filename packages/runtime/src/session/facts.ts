@@ -53,7 +53,12 @@ export function gatherFacts(scope: Needs): Facts {
       compactable: ledger.steps > 0,
     },
     verifier: verifierOf(scope)
-      ? { passed: turn.verdict?.passed ?? false, failures: turn.verifierFailures, knownRefusals: turn.knownRefusals }
+      ? {
+          passed: turn.verdict?.passed ?? false,
+          failures: turn.verifierFailures,
+          knownRefusals: turn.knownRefusals,
+          broken: turn.verdict?.new_failures,
+        }
       : null,
     evidence: {
       failures: evidence.failures,

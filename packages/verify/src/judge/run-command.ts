@@ -5,6 +5,7 @@ import { type CommandResult, type Confinement, clip, plainText } from '@orca/too
 import { removeFolder } from '@orca/workspace/repository';
 import { MAX_FILE_BYTES, readRunFile } from '../results/files.ts';
 import { readTestReport, reportingVariables, withoutPassingTests } from '../results/index.ts';
+import { endsInFailure } from '../results/summaries.ts';
 import { RoomError } from '../room/room-error.ts';
 import type { Place } from '../room/room.ts';
 import { withStrictPipes } from './pipes.ts';
@@ -55,7 +56,7 @@ export async function runCommand(place: Place, command: string, terms: CommandTe
     const tests = await readTestReport({ root, reportsFolder, outputFile, patterns, since });
     if (tests && (timedOut || log?.complete === false)) tests.complete = false;
     const output = await shownOutput(result);
-    const passed = code === 0 && !timedOut && failuresOf({ tests }).length === 0;
+    const passed = code === 0 && !timedOut && failuresOf({ tests }).length === 0 && !endsInFailure(output);
     return { tree: '', command, passed, clean: false, tests, output, exitCode: code, ...(timedOut && { timedOut }) };
   } finally {
     await removeFolder(folder);

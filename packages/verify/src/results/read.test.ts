@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { describeReport, RUNNER_CASES } from './fixtures/index.ts';
 import { readTestReport, reportingVariables, withoutPassingTests } from './index.ts';
+import { endsInFailure } from './summaries.ts';
 
 function scratch() {
   const folder = fs.mkdtempSync(join(tmpdir(), 'orca-results-'));
@@ -72,6 +73,20 @@ test('a failure that nothing names makes the list incomplete', async () => {
   const { put, read } = scratch();
   put('output.txt', `${recording('go')[0][1]}\n  4 passing (9ms)\n  1 failing\n`);
   expect(await read()).toMatchObject({ complete: false });
+});
+
+test.for([
+  ['# pass 0\n# fail 1\n# cancelled 0', true],
+  ['      Tests  1 failed | 201 passed (202)', true],
+  ['  4 passing (9ms)\n  1 failing', true],
+  ['=== 2 failed, 1 passed in 0.07s ===', true],
+  ['FAILED (errors=1)', true],
+  ['test result: FAILED. 1 passed; 1 failed; 0 ignored', true],
+  ['ℹ fail 0', false],
+  ['Tests:       1 failed, 1 total\nTests:       1 skipped, 1 passed, 2 total', false],
+  ['  1 failing\nok  \texample.invalid/shop\t0.1s', false],
+])('the last totals decide whether a run that exited with 0 failed: %j', ([output, failed]) => {
+  expect(endsInFailure(output)).toBe(failed);
 });
 
 describe('JUnit XML', () => {

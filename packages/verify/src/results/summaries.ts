@@ -30,3 +30,23 @@ export function readSummaries(lines: string[], namedFailures: number): Reading |
   if (failures > namedFailures) reading.complete = false;
   return noneRan || reading.hasUnnamed || !reading.complete ? reading : undefined;
 }
+
+/** The totals of node:test, vitest and Jest, Mocha, pytest, unittest, Cargo and Go. A group holds a count of failures. */
+const TOTALS = [
+  /^[#ℹ] fail (\d+)$/,
+  /^ *Tests:? +(?:(\d+) failed|\d+ \w+)/,
+  /^ {2}(?:(\d+) failing$|\d+ passing\b)/,
+  /^(?:=+ )?(?:(\d+) failed|\d+ passed)\b.* in \d+\.\d+s\b/,
+  /^(?:FAILED \((?:failures|errors)=(\d+)|OK(?:$| \())/,
+  /^test result: \w+\. \d+ passed; (\d+) failed/,
+  /^ok {2}\t/,
+];
+
+/**
+ * Whether the last totals count a failure. A pipe inside a script hides the exit code, and may cut off the tests' names.
+ * Earlier totals may be a test's own output, or a first try's.
+ */
+export function endsInFailure(output: string): boolean {
+  const totals = output.split('\n').flatMap((line) => TOTALS.map((pattern) => pattern.exec(line)));
+  return Number(totals.findLast(Boolean)?.[1]) > 0;
+}
