@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import * as z from 'zod';
@@ -137,14 +137,14 @@ export class Vault {
     {
       live = false,
       input = '',
-      index,
+      index = join(this.folder, 'index'),
       gitDir = this.folder,
     }: { live?: boolean; input?: string | Buffer; index?: string; gitDir?: string } = {},
   ): Promise<string | undefined> {
     const [theirs, ours] = [join(this.gitDir, 'objects'), join(this.folder, 'objects')];
     const variables = {
       GIT_DIR: gitDir,
-      GIT_INDEX_FILE: index ?? join(this.folder, 'index'),
+      GIT_INDEX_FILE: index,
       GIT_OBJECT_DIRECTORY: live ? theirs : ours,
       // For a pack that was too large to keep.
       ...(!live && { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(theirs) }),
@@ -152,21 +152,10 @@ export class Vault {
       GIT_CONFIG_GLOBAL: '/dev/null',
       GIT_CONFIG_NOSYSTEM: '1',
     };
-    if (index) this.#borrowSharedIndexes(dirname(index));
-    // The repository could not read an index whose other half git had written here.
+    // The repository could not read a split index whose other half git had written in the vault.
     const argv = ['-c', 'core.splitIndex=false', ...args];
     const result = await git(argv, { cwd: this.folder, env, input, variables, timeoutMs: 60_000 }).catch(() => {});
     return result?.stdout.toString('latin1');
-  }
-
-  /** Git looks for the other half of a split index in its own folder. The file's name is a hash of its content. */
-  #borrowSharedIndexes(from: string): void {
-    const sharedIn = (folder: string): string[] =>
-      statIfThere(folder)?.isDirectory() ? readdirSync(folder).filter((name) => /^sharedindex\.\w+$/.test(name)) : [];
-    const [theirs, ours] = [sharedIn(from), sharedIn(this.folder)];
-    for (const name of theirs.filter((each) => !ours.includes(each)))
-      if (statIfThere(join(from, name))?.isFile()) writeWhole(join(this.folder, name), readFileSync(join(from, name)));
-    for (const name of ours.filter((each) => !theirs.includes(each))) rmSync(join(this.folder, name), { force: true });
   }
 
   async #keepTables(files: [string, string][], checkout: string, env: Environment): Promise<[string, string][]> {
