@@ -93,6 +93,23 @@ describe.skipIf(lacks('bwrap'))("Claude Code's rules", () => {
     expect(everything(w)).not.toContain(PRIVATE);
   });
 
+  it('hide a denied file that a clean room is lent', async () => {
+    const w = await world(play(bash('echo two > a')), {
+      git: true,
+      files: {
+        [SETTINGS]: permissions({ deny: ['Read(./notes)', 'Read(./vault/**)'] }),
+        ...Object.fromEntries(['.gitignore', '.worktreeinclude'].map((name) => [name, 'notes\nvault\nopen\n'])),
+        'check.sh': 'cat notes vault/a open',
+        notes: PRIVATE,
+        'vault/a': PRIVATE,
+        open: 'for anyone',
+      },
+    });
+    await w.orca(['wait', (await w.orca(['spawn', '--verifier', 'sh check.sh', 'go'])).stdout.trim()]);
+    expect(everything(w)).toContain('for anyone');
+    expect(everything(w)).not.toContain(PRIVATE);
+  });
+
   it('keep a denied file out of the saved log of a long output', async () => {
     const w = await world(play(bash('git log -p; seq 50000')), {
       git: true,

@@ -1,7 +1,7 @@
 // Hands the judge what it needs of the user's set-up: settings, rules, hosts, secrets and the machine's slots.
 import { realpath } from 'node:fs/promises';
 import { relative } from 'node:path';
-import type { Environment } from '@orca/base';
+import { type Environment, isInside } from '@orca/base';
 import { type NetworkPolicy, sandboxProblem } from '@orca/tools';
 import { type Host, Judge, type Project, storeOf, tidyIfDue } from '@orca/verify';
 import { repositoryAt } from '@orca/workspace/repository';
@@ -24,6 +24,15 @@ export interface JudgeOptions extends Partial<Omit<Host, 'redact'>> {
   env: Environment;
   settings: Settings;
   network?: NetworkPolicy;
+}
+
+/** A room may be lent the user's ignored files. What is denied outside the project stays open, since installs need it. */
+async function deniedIn(project: string, workspace: string, settings: Settings, env: Environment): Promise<string[]> {
+  const rules = settings.permissions.rules.filter(({ decision }) => decision === 'deny');
+  if (rules.length === 0) return [];
+  const { findSealed } = await import('../permissions/sealed.ts');
+  const { hidden } = await findSealed(rules, { workspace, home: userHome(env) }, env);
+  return hidden.filter((path) => isInside(project, path));
 }
 
 /** It holds nothing open, so it needs no closing. */
@@ -59,7 +68,10 @@ export async function openJudge({ cwd, settings, network, env: given, ...host }:
       reports: settings.verifier_reports,
       view: worktree.view === 'auto',
       writable: configuredPaths(settings.sandbox.writable, source, env),
-      hidden: configuredPaths(settings.sandbox.hidden, source, env),
+      hidden: [
+        ...configuredPaths(settings.sandbox.hidden, source, env),
+        ...(await deniedIn(folder, source, settings, env)),
+      ],
       hiddenVariables: settings.hiddenVariables,
       timeoutSeconds: settings.verifier_timeout_seconds,
     },
