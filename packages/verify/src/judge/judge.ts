@@ -14,7 +14,7 @@ export interface Question extends RulingTerms {
   commands: string[];
   grade: Grade;
   /** Runs a command in the folder where the work was done. */
-  inOwnFolder?(command: string): Promise<Verdict | undefined>;
+  inOwnFolder?: (command: string) => Promise<Verdict | undefined>;
   signal?: AbortSignal;
 }
 
