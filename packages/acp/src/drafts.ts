@@ -1,7 +1,8 @@
 // Editors open threads that nobody types in, so a session gets its journal at its first prompt. Until then its folder
 // and choices are kept in a draft, from which another process can take it up.
-import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { ifMissing } from '@orca/base';
+import { writePrivate } from '@orca/base/files';
 import { MODES } from '@orca/protocol';
 import { statePath } from '@orca/runtime';
 import type { Choices } from './config-options.ts';
@@ -13,10 +14,7 @@ interface Draft extends Choices {
 }
 
 export async function saveDraft(home: string, id: string, draft: Draft): Promise<void> {
-  const path = statePath(home, 'drafts', id);
-  await mkdir(statePath(home, 'drafts'), { recursive: true, mode: 0o700 });
-  await writeFile(`${path}.new`, JSON.stringify(draft), { mode: 0o600 });
-  await rename(`${path}.new`, path);
+  await writePrivate(statePath(home, 'drafts', id), JSON.stringify(draft));
 }
 
 export async function readDraft(home: string, id: string): Promise<Draft | undefined> {

@@ -7,8 +7,16 @@ import type {
   SessionUpdate,
 } from '@agentclientprotocol/sdk';
 import { createQueue, messageOf } from '@orca/base';
-import type { Approval, OrcaEvent, Outcome } from '@orca/protocol';
-import { type Host, type Launch, listCommands, orcaHome, readLedger, type Session, type Settings } from '@orca/runtime';
+import { type Approval, type OrcaEvent, type Outcome, toMessage } from '@orca/protocol';
+import {
+  type Launch,
+  listCommands,
+  orcaHome,
+  readLedger,
+  type Session,
+  type SessionHost,
+  type Settings,
+} from '@orca/runtime';
 import { type Choices, configOptions, readChoice } from './config-options.ts';
 import { dropDraft, saveDraft } from './drafts.ts';
 import type { Folder } from './folder.ts';
@@ -23,7 +31,7 @@ interface ThreadContext {
   id: string;
   folder: Folder;
   launch: Launch;
-  host: Host;
+  host: SessionHost;
   settings: Settings;
   client: AgentContext;
   /** Whether the editor can show a form. */
@@ -42,7 +50,7 @@ export class Thread {
   private readonly narrator: Narrator;
   private readonly prompts = new Set<OpenPrompt>();
   private session?: Session;
-  /** Whether it has a journal, which the first prompt makes. */
+  /** Whether the session has a journal, which the first prompt makes. */
   stored = false;
   private request?: AbortController;
   private outputDue = false;
@@ -68,7 +76,7 @@ export class Thread {
   async load(show: boolean): Promise<void> {
     const { id, launch, host } = this.context;
     this.stored = true;
-    // A mode in the agent's flags is where a new thread starts. This one has its own.
+    // A mode in the agent's flags is where a new thread starts. A stored session keeps its own.
     const own = (): Launch => ({ ...launch, flags: { ...launch.flags, mode: undefined } });
     const replay = async (session: Session): Promise<void> => {
       await session.flush();
@@ -78,9 +86,9 @@ export class Thread {
       });
       const { mode, request } = session.ledger.setup;
       this.choices = { mode, model: request.model, effort: request.effort };
-      this.adopt(session);
+      await this.adopt(session);
     };
-    await host.command(id, own, replay).catch(async (error: unknown) => {
+    await host.withSession(id, own, replay).catch(async (error: unknown) => {
       await host.release(id, { force: true });
       throw error;
     });
@@ -136,10 +144,11 @@ export class Thread {
   async choose(choice: Partial<Choices>): Promise<void> {
     const { id, folder, launch } = this.context;
     this.choices = { ...this.choices, ...choice };
-    this.session?.configure(choice);
+    // A session that is closing refuses this, and is then opened again with these choices.
+    this.session?.tell({ type: 'configure', flags: choice }).catch(() => undefined);
     const draft = { cwd: folder.real, ...this.choices };
     if (!this.stored) return this.saving(() => saveDraft(orcaHome(launch.env), id, draft));
-    await this.command('', (session) => session.flush(true));
+    await this.withSession('', (session) => session.flush(true));
   }
 
   async close(): Promise<void> {
@@ -148,32 +157,32 @@ export class Thread {
   }
 
   private async run(text: string, prompt: OpenPrompt): Promise<Outcome | undefined> {
-    const session = await this.command(text, async (opened) => {
+    const session = await this.withSession(text, async (opened) => {
       if (prompt.cancelled) return undefined;
-      await opened.send(text, { goal: this.context.goal && opened.ledger.turns === 0 });
+      await opened.tell({ type: 'send', text, goal: this.context.goal && opened.ledger.turns === 0 });
       return opened;
     });
     return session?.settled();
   }
 
-  /** The first command makes the session, with `title`. */
-  private async command<Value>(title: string, use: (session: Session) => Promise<Value>): Promise<Value> {
+  /** The first call makes the session, with `title`. */
+  private async withSession<Value>(title: string, use: (session: Session) => Promise<Value>): Promise<Value> {
     const { id, folder, launch, host } = this.context;
     // What the editor shows is what holds, whatever the config says by now.
     const chosen = (): Launch => ({ ...launch, flags: { ...launch.flags, ...this.choices } });
-    if (this.stored) return host.command(id, chosen, (session) => use(this.adopt(session)));
+    if (this.stored) return host.withSession(id, chosen, (session) => this.adopt(session).then(use));
     this.stored = true;
     const first = (session: Session): Promise<Value> => {
       // A draft that stays behind does no harm, since the journal is looked for first.
       this.saving(() => dropDraft(orcaHome(launch.env), id)).catch(() => undefined);
-      return use(this.adopt(session));
+      return this.adopt(session).then(use);
     };
     return host
       .create(id, () => [chosen(), { cwd: folder.real, title }], first)
       .finally(() => (this.stored = this.session !== undefined));
   }
 
-  private adopt(session: Session): Session {
+  private async adopt(session: Session): Promise<Session> {
     if (session === this.session) return session;
     this.session = session;
     session.subscribe((event) => this.hear(session, event));
@@ -181,7 +190,7 @@ export class Thread {
     const { model = request.model, effort = request.effort } = this.choices;
     // The editor may have chosen again while the session was opening.
     if (mode !== this.choices.mode || model !== request.model || effort !== request.effort)
-      session.configure(this.choices);
+      await session.tell({ type: 'configure', flags: this.choices });
     return session;
   }
 
@@ -227,18 +236,20 @@ export class Thread {
     try {
       if (kind === 'approval') {
         const decision = await askPermission(asking, approval);
-        if (isOpen()) await (decision === 'cancelled' ? this.cancel() : session.answer({ id, decision }));
+        if (isOpen())
+          await (decision === 'cancelled' ? this.cancel() : session.tell({ type: 'answer', answer: { id, decision } }));
         return;
       }
       const answer = forms ? await askInForm(asking, approval).catch(() => undefined) : undefined;
       if (!isOpen()) return;
-      if (answer) return await session.answer({ id, ...answer });
+      if (answer) return await session.tell({ type: 'answer', answer: { id, ...answer } });
       // The editor gets its input box back, while the turn goes on waiting.
       this.send(this.narrator.question(detail));
       for (const prompt of this.prompts) prompt.leave();
     } catch (error) {
       const message = `The editor did not answer a request, so the call was not run: ${messageOf(error)}`;
-      if (isOpen()) void this.context.host.cancel(session.id, { code: 'editor', message });
+      if (isOpen())
+        void this.context.host.cancel(session.id, toMessage({ type: 'cancel', why: { code: 'editor', message } }));
     }
   }
 

@@ -1,7 +1,7 @@
 // The sessions that one editor has open, and those that it could open.
+import { summaryOf } from '@orca/actors';
 import {
   diskStore,
-  Host,
   type Launch,
   listSessions,
   loadSettings,
@@ -9,9 +9,8 @@ import {
   newSessionId,
   orcaHome,
   requireKey,
-  resolveId,
+  SessionHost,
   type Settings,
-  sessionSummary,
 } from '@orca/runtime';
 import {
   type AgentContext,
@@ -42,11 +41,11 @@ export class Threads {
   /** Whether the editor can show a form. */
   forms = false;
   private readonly open = new Map<string, Thread>();
-  private readonly host: Host;
+  private readonly host: SessionHost;
   private closed = false;
 
   constructor(private readonly options: ThreadDefaults) {
-    this.host = new Host(diskStore(orcaHome(options.env)), { keeps: () => true });
+    this.host = new SessionHost(diskStore(orcaHome(options.env)), () => true);
   }
 
   get(sessionId: string): Thread {
@@ -88,11 +87,10 @@ export class Threads {
     if (known?.prompting) throw new OrcaError(`Session ${id} is in the middle of a turn. Cancel it, or let it end.`);
     if (known && !known.stored) return known;
 
-    const home = orcaHome(this.options.env);
-    // A prefix or `last` could name another session tomorrow.
-    const exists = (await resolveId(this.host.store, id).catch(() => undefined)) === id;
-    const summary = exists ? await sessionSummary(this.host.store, id) : undefined;
-    const stored = summary ? { cwd: summary.cwd, mode: summary.mode } : await readDraft(home, id);
+    const { store } = this.host;
+    // Only a whole id will do, since a prefix or `last` could name another session tomorrow.
+    const summary = (await store.list()).includes(id) ? await summaryOf(store, id) : undefined;
+    const stored = summary ? { cwd: summary.cwd, mode: summary.mode } : await readDraft(orcaHome(this.options.env), id);
     if (!stored) throw notFound(id, 'does not exist');
     const { cwd: own, ...choices } = stored;
     if (own !== folder.real) throw new OrcaError(`Session ${id} works in ${own}. Open that folder.`);

@@ -1,4 +1,4 @@
-// What every package may use. It runs in a browser too; file locks are apart, in `@orca/base/lock`.
+// What every package may use. It runs in a browser too, so what needs Node is in `@orca/base/{files,lock,repository}`.
 export * from './errors.ts';
 export * from './json-pointer.ts';
 export * from './paths.ts';

@@ -12,3 +12,11 @@ export function sharedEnds(before: string[], after: string[]): [number, number] 
   while (head + tail < most && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
   return [head, tail];
 }
+
+export function mapValues<Key extends string, From, To>(
+  record: Record<Key, From>,
+  map: (value: From, key: Key) => To,
+): Record<Key, To> {
+  const entries = Object.entries(record) as [Key, From][];
+  return Object.fromEntries(entries.map(([key, value]) => [key, map(value, key)])) as Record<Key, To>;
+}

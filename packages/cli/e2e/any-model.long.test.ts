@@ -87,14 +87,18 @@ test('each turn ends with exactly one outcome, and a history that the API accept
           events.push(event);
           for (const { act } of acts.filter(({ after }) => after === count)) {
             acting.push(
-              Promise.resolve().then(() => (act === 'cancel' ? session.cancel() : session.send('Also this.'))),
+              Promise.resolve().then(() =>
+                act === 'cancel'
+                  ? session.tell({ type: 'cancel' })
+                  : session.tell({ type: 'send', text: 'Also this.' }),
+              ),
             );
           }
           count++;
         });
-        if (start === 'compact') await session.compact();
-        else if (start === 'resume' && session.ledger.turns > 0) await session.resume();
-        else await session.send('Work.', { goal: start === 'goal' });
+        if (start === 'compact') await session.tell({ type: 'compact' });
+        else if (start === 'resume' && session.ledger.turns > 0) await session.tell({ type: 'resume' });
+        else await session.tell({ type: 'send', text: 'Work.', goal: start === 'goal' });
         do await Promise.all([...acting.splice(0), session.settled()]);
         while (session.busy || acting.length);
         unsubscribe();

@@ -200,10 +200,10 @@ it("runs `worktree.setup` for its tasks and its queue, and lands none of the set
   expect(['a.txt', 'b.txt', 'installed'].map(w.exists)).toEqual([true, true, false]);
 });
 
-it('finishes a batch whose journal the first release wrote', async () => {
+it.each([1, 2])('finishes a batch whose journal has format %i', async (format) => {
   const w = await batches({});
-  // Never regenerate this fixture. In it `a` has landed, and Orca was killed while `b` ran.
-  const journal = readFileSync(new URL('fixtures/batch-v1.jsonl', import.meta.url), 'utf8');
+  // Never regenerate these fixtures. In each, `a` has landed, and Orca was killed while `b` ran.
+  const journal = readFileSync(new URL(`fixtures/batch-v${format}.jsonl`, import.meta.url), 'utf8');
   const { branch, path } = JSON.parse(journal.split('\n', 1).join()).payload.worktree;
   const id = basename(path);
   w.git('switch', '-qc', branch);

@@ -30,6 +30,7 @@ it('leaves out a command and a skill that are too deep, and goes on', async () =
   const text = agent(`argument-hint: ${'['.repeat(5000)}`);
   const w = await world([{ text: 'Done.' }], {
     files: { '.claude/commands/c.md': text, '.claude/skills/s/SKILL.md': text },
+    appendOnly: false,
   });
   const { code, stderr } = await w.orca(['exec', 'go']);
   expect(code).toBe(0);

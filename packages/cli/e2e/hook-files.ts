@@ -4,9 +4,9 @@ import { type WorldOptions, world } from './harness.ts';
 
 export const SETTINGS = '.claude/settings.json';
 
-export type Entry = [event: string, command: string, matcher?: string, timeout?: number];
+export type HookRow = [event: string, command: string, matcher?: string, timeout?: number];
 
-export function hookFile(...entries: Entry[]): string {
+export function hookFile(...entries: HookRow[]): string {
   const hooks: Record<string, object[]> = {};
   for (const [event, command, matcher, timeout] of entries)
     (hooks[event] ??= []).push({ matcher, hooks: [{ type: 'command', command, timeout }] });
@@ -19,7 +19,7 @@ export function says(answer: object): string {
 }
 
 /** A trusted project with these hooks. One whose command is `LOG` keeps its input, which `inputs` gives. */
-export async function hooked(script: Script, entries: Entry[], options: WorldOptions = {}) {
+export async function hooked(script: Script, entries: HookRow[], options: WorldOptions = {}) {
   const w = await world(script, { ...options, files: { ...options.files, [SETTINGS]: hookFile(...entries) } });
   expect(await w.orca(['trust'])).toMatchObject({ code: 0, stderr: '' });
   const inputs = () =>

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { like, play, results, rule, together } from './guards.ts';
 import { bash, call, until, write } from './harness.ts';
-import { type Entry, hooked, LOG, says } from './hook-files.ts';
+import { type HookRow, hooked, LOG, says } from './hook-files.ts';
 
 const decides = (permissionDecision: string, more = {}) =>
   says({ hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision, ...more } });
@@ -10,7 +10,7 @@ it("gives each event its input, with Claude Code's names for tools", async () =>
   const events = ['SessionStart', 'UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'Stop', 'SessionEnd'];
   const w = await hooked(
     [write('a.txt', 'one'), bash('echo hi', { timeout_seconds: 5 }), { text: 'Done.' }, { text: 'Again.' }],
-    events.map((event): Entry => [event, LOG]),
+    events.map((event): HookRow => [event, LOG]),
   );
   const { id, code, of, events: printed } = await w.exec(['go']);
   const common = { session_id: id, cwd: w.cwd, transcript_path: w.journal(id) };

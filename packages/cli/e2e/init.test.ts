@@ -60,8 +60,9 @@ it('runs nothing where no sandbox works', async () => {
   expect(w.read(CONFIG)).toBe('verifier = "touch ran"\n');
 });
 
-it('says what to do in a folder without tests, and leaves a sentence a prompt', async () => {
+it('says what to do in a folder without tests, and with a sentence that begins with its name', async () => {
   const w = await world(play());
   expect(await w.orca(['init'])).toMatchObject({ code: 1, stderr: expect.stringContaining('--verifier') });
-  expect((await w.orca(['init', 'the', 'parser'])).stderr).toContain('The TUI needs a terminal');
+  expect((await w.orca(['init', 'the', 'parser'])).stderr).toContain('put it in quotes');
+  expect((await w.orca(['init the parser'])).stderr).toContain('The TUI needs a terminal');
 });

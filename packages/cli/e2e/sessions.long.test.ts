@@ -112,7 +112,7 @@ test('logs shows raw replies and repairs, export gives the very bytes sent, and 
     /step 1 .*context[^]*raw call: read_file {"path": "a.txt",}[^]*repaired/,
   );
   expect(parseEvents(await w.ok(['logs', id, '--json']))).toEqual(w.events(id));
-  expect(await w.ok(['ps'])).toMatch(/success +1\/2 +- +passed +\$0\.\d+ +\d+\w +task/);
+  expect(await w.ok(['ps'])).toMatch(/success +1\/2 +- +passed, 1 caution +\$0\.\d+ +\d+\w +task/);
 
   const sent = w.simulator.requests.map(({ raw }) => raw);
   expect([await w.ok(['export', id, '--step', '2']), await w.ok(['export', id])]).toEqual([sent[1], sent.at(-1)]);

@@ -23,7 +23,7 @@ async function account(w: Fleet, { stdout, stderr }: Omit<Result, 'code'>) {
   const kept = [
     stdout,
     w.git('for-each-ref'),
-    ...['worktrees', 'sessions', 'spawning'].flatMap((each) => listing(w, each)),
+    ...['worktrees', 'sessions', 'intents'].flatMap((each) => listing(w, each)),
   ];
   const ids = new Set(kept.join('\n').match(/\b[\da-f]{10}\b/g));
   return {

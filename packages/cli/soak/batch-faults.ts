@@ -5,7 +5,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@orca/base';
-import { followBatch } from '@orca/fleet/batch-store';
+import { follow } from '@orca/actors';
+import { batchKind } from '@orca/fleet/batch-store';
+import { toMessage } from '@orca/protocol';
 import { openPorts } from '@orca/fleet/daemon/batch-ports';
 import { Batches } from '@orca/fleet/daemon/batches';
 import { Supervisor } from '@orca/fleet/daemon/supervisor';
@@ -61,7 +63,7 @@ async function runBatch(random: Random, fault: Fault, hangs: number): Promise<vo
 
   function cancelNow(): void {
     cancelling ??= sleep(100)
-      .then(() => batches.cancel({ id, launch }))
+      .then(() => batches.deliver(id, launch.env, toMessage({ type: 'cancel' })))
       .catch(unlessInjected)
       .finally(() => (cancelling = undefined));
   }
@@ -96,7 +98,7 @@ async function runBatch(random: Random, fault: Fault, hangs: number): Promise<vo
   });
 
   async function rest(): Promise<BatchSnapshot> {
-    for await (const { snapshot } of followBatch(home, id)) {
+    for await (const { state: snapshot } of follow(batches.store, id, batchKind)) {
       if (!snapshot.atRest) continue;
       await cancelling;
       return snapshot;
@@ -118,7 +120,7 @@ async function runBatch(random: Random, fault: Fault, hangs: number): Promise<vo
       await within('A release', batches.release(id).catch(unlessInjected));
       if (outcome?.status === 'success') break;
       if (resumes === MAX_RESUMES) throw new Error(`The batch never succeeded: ${outcome?.reason}`);
-      await within('A resume', batches.resume({ id, launch }));
+      await within('A resume', batches.deliver(id, launch.env, toMessage({ type: 'resume', flags: launch.flags })));
     }
     const lines = git('show', `${started.branch}:log`).split('\n').sort().join();
     if (lines !== [...TASKS, 'start'].join()) throw new Error(`The branch has the lines ${lines}`);

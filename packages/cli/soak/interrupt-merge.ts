@@ -116,7 +116,7 @@ export async function interruptMerge(
     ];
     const orphans = [
       ...owners.filter((name) => !ids.includes(name)),
-      ...list(state('landings')),
+      ...list(state('intents')).filter((name) => !name.startsWith('tmp_')),
       ...list(join(cwd, '.git')).filter((name) => /^orca-|\.lock$/.test(name)),
     ];
     hold(orphans.length === 0, `orphaned: ${orphans.join(', ')}`);
@@ -149,7 +149,7 @@ export async function interruptMerge(
         const [before, after] = [filesIn(cwd), new Map([...work, ['mine', 'uncommitted\n']])];
         await interrupt(['merge', source], how, [
           has(join(cwd, '.git/objects'), /^tmp_orca/),
-          has(state('landings'), /./),
+          has(state('intents'), /\.merge$/),
           () => !fs.existsSync(join(cwd, 'f1')),
           () => fs.existsSync(join(cwd, 'g0')),
           () => fs.existsSync(join(cwd, 'shape/inner')),

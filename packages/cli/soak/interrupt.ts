@@ -88,10 +88,7 @@ async function cutSpawn({ stage, cut, random }: Trial): Promise<string[]> {
   await stage.orca(['wait', '--timeout', '60']);
   const sessions = JSON.parse((await stage.orca(['ps', '--json'])).stdout) as Summary[];
   const started = sessions.filter(({ id }) => stdout.includes(id));
-  const kept = [
-    stage.git('for-each-ref'),
-    ...['worktrees', 'sessions', 'spawning'].flatMap((each) => stage.list(each)),
-  ];
+  const kept = [stage.git('for-each-ref'), ...['worktrees', 'sessions', 'intents'].flatMap((each) => stage.list(each))];
   const ids = new Set(kept.join('\n').match(/\b[\da-f]{10}\b/g));
   return [
     ...TASKS.filter((task) => started.some(({ title }) => title === task) === stderr.includes(task)).map(

@@ -1,12 +1,13 @@
-import { Client } from '@orca/fleet/client';
-import { warn } from './output/terminal.ts';
+import { messageOf } from '@orca/base';
+import { type Address, Client } from '@orca/fleet/client';
+import { notify, warn } from './output/terminal.ts';
 
 /** `removed` are the sessions whose removal had been cut short, and is now finished. */
 export async function withClient<Value>(use: (client: Client, removed: string[]) => Promise<Value>): Promise<Value> {
   const client = new Client(process.env);
   client.events.on('warning', warn);
   try {
-    const { notes, removed } = await client.review.recover();
+    const { notes, removed } = await client.work.recover();
     notes.forEach(warn);
     return await use(client, removed);
   } finally {
@@ -19,7 +20,23 @@ export function withSession<Value>(given: string, use: (client: Client, id: stri
   return withClient(async (client) => use(client, await client.resolve(given)));
 }
 
-/** For a command that changes nothing, whose `last` may be another project's when this one has none. */
-export function viewSession<Value>(given: string, use: (client: Client, id: string) => Promise<Value>): Promise<Value> {
-  return withClient(async (client) => use(client, await client.resolve(given, { anywhere: true })));
+/** One that fails does not stop the rest, unless it is `alone`. Resolves with the exit code. */
+export async function forEach(
+  addresses: Address[],
+  alone: boolean,
+  run: (address: Address) => Promise<void>,
+): Promise<number> {
+  let code = 0;
+  for (const address of addresses) {
+    await run(address).catch((error: unknown) => {
+      if (alone) throw error;
+      notify(`orca: ${address.id}: ${messageOf(error)}`);
+      code = 1;
+    });
+  }
+  return code;
+}
+
+export function nameOf({ kind, id }: Address): string {
+  return `${kind === 'batch' ? 'Batch' : 'Session'} ${id}`;
 }

@@ -1,7 +1,13 @@
-import { fstatSync } from 'node:fs';
+import { createReadStream, existsSync, fstatSync } from 'node:fs';
 import { decodeText, MAX_PROMPT_BYTES } from '@orca/runtime';
 import { OrcaError } from '@orca/base';
 import { notify } from './output/terminal.ts';
+
+/** `-` is stdin. It gives a stream, because the path may be a pipe, as in `--tasks <(grep TODO notes.md)`. */
+export function openInput(path: string): AsyncIterable<Buffer> {
+  if (path !== '-' && !existsSync(path)) throw new OrcaError(`There is no file ${path}.`);
+  return path === '-' ? process.stdin : createReadStream(path);
+}
 
 /** Text as the user saved or piped it. */
 export async function readInput(

@@ -1,7 +1,8 @@
 // Runs the bundle with V8's code cache, which halves start-up. Node's own compile cache needs Node 22.
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Script } from 'node:vm';
+import { writePrivateSync } from '@orca/base/files';
 import { orcaHome, statePath } from '@orca/runtime/home';
 
 /** A hash of the bundle. V8 itself checks only the source's length. */
@@ -22,9 +23,7 @@ function read(path: string): Buffer | undefined {
 
 function save(): void {
   try {
-    mkdirSync(dirname(own), { recursive: true, mode: 0o700 });
-    writeFileSync(`${own}.${process.pid}`, script.createCachedData(), { mode: 0o600 });
-    renameSync(`${own}.${process.pid}`, own);
+    writePrivateSync(own, script.createCachedData());
   } catch {
     // The next start is only slower.
   }

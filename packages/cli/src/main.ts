@@ -2,7 +2,6 @@ import { homeProblem, orcaHome } from '@orca/runtime';
 import { inert } from '@orca/protocol';
 import { messageOf } from '@orca/base';
 import { createProgram } from './program.ts';
-import { programFor } from './prompt-or-command.ts';
 
 // A reader that has gone, such as `head`, is no reason to abandon work half done.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
@@ -22,7 +21,7 @@ function explain(error: unknown): string {
   return (/\b(EACCES|EPERM|EROFS|ENOTDIR)\b/.test(message) && homeProblem(orcaHome(process.env))) || message;
 }
 
-programFor(process.argv.slice(2), createProgram)
+createProgram()
   .parseAsync()
   .catch((error: unknown) => {
     process.stderr.write(`orca: ${inert(explain(error))}\n`);

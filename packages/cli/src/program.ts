@@ -4,7 +4,7 @@ import { Command, Option } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
 import { choice, positive, whole, withEndpointOptions, withSessionOptions } from './options.ts';
 import { lazy } from './program/actions.ts';
-import { addReviewCommands } from './program/review.ts';
+import { addWorkCommands } from './program/work.ts';
 import { addSessionCommands } from './program/sessions.ts';
 import { addUpkeepCommands } from './program/upkeep.ts';
 
@@ -14,6 +14,8 @@ Run \`orca login\` or set DEEPSEEK_API_KEY, then try:
 
 Exit codes: 0 success, 1 failed, 2 verification_failed, 3 approval_required,
 4 budget_exhausted, 5 blocked, 130 cancelled.`;
+
+const QUOTE_A_PROMPT = 'If this is a prompt, put it in quotes.';
 
 /** `orca --mode plan exec` means `orca exec --mode plan`. To drop the flag would run the task without its limits. */
 function handDownFlags(program: Command, command: Command): void {
@@ -32,6 +34,9 @@ export function createProgram(): Command {
     .version(manifest.version)
     .enablePositionalOptions()
     .helpCommand(true)
+    .configureOutput({
+      outputError: (text, write) => write(text.replace(/too many arguments.*/, `$& ${QUOTE_A_PROMPT}`)),
+    })
     .hook('preSubcommand', handDownFlags)
     .addHelpText('after', FOOTER);
 
@@ -67,7 +72,7 @@ export function createProgram(): Command {
     .action(lazy(() => import('./commands/code-review.ts'), 'review'));
 
   addSessionCommands(program.commandsGroup('Sessions in the background (an id may be a unique prefix, or last):'));
-  addReviewCommands(program.commandsGroup("A session's work:"));
+  addWorkCommands(program.commandsGroup("A session's work:"));
   addUpkeepCommands(program.commandsGroup('Set-up and upkeep:'));
   // Set last, or every command would inherit it.
   return program.showHelpAfterError('`orca --help` lists the commands; `orca attach last` goes back to a session.');

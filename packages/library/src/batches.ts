@@ -45,14 +45,14 @@ export function batchOf(id: string, withClient: WithClient): Batch {
     },
     async approve(tasks = []) {
       checkOptions('batch.approve', { tasks });
-      await withClient((client) => client.batches.approve(id, [...tasks]));
+      await withClient((client) => client.tell(id, { type: 'approve', tasks: [...tasks] }));
     },
     async resume(options = {}) {
       checkOptions('batch.resume', options);
-      await withClient((client) => client.batches.resume(id, { maxCostUsd: options.maxBatchCostUsd }));
+      await withClient((client) => client.tell(id, { type: 'resume', max_cost_usd: options.maxBatchCostUsd }));
     },
     async cancel() {
-      await withClient((client) => client.batches.cancel(id));
+      await withClient((client) => client.tell(id, { type: 'cancel' }));
     },
   };
 }

@@ -1,9 +1,9 @@
 // `diff` and `merge`, which sessions and batches share.
-import type { Review } from '@orca/runtime/review';
+import type { SessionWork } from '@orca/runtime/work';
 import { checkOptions } from './options.ts';
 import type { MergeOptions, MergeResult, Work } from './types.ts';
 
-type Source = Pick<Review, 'diff' | 'merge'>;
+type Source = Pick<SessionWork, 'diff' | 'merge'>;
 export type WithWork = <Value>(use: (source: Source) => Promise<Value>) => Promise<Value>;
 
 export function workOf(id: string, withWork: WithWork): Work {

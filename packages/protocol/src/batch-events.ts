@@ -62,12 +62,13 @@ export const batchPayloadSchemas = {
     remote: boolean().optional(),
     terms,
   }).describe("The first record. `worktree` names the batch's branch and base; a batch has no folder."),
+  'message.received': payloadSchemas['message.received'],
   'batch.resumed': object({ terms }).describe('The user set it going again, on these terms.'),
   'batch.stopped': object({ status, reason: string() }).describe('The user, a shutdown or a fault is stopping it.'),
   'batch.merged': object({ commit: string(), into: string() }).describe("Its branch was merged into the user's."),
   'state.changed': payloadSchemas['state.changed']
     .extend({
-      machine: z.enum(['batch', 'queue', 'task']),
+      machine: z.enum(['batch', 'queue', 'task', 'trial']),
       task: task.optional(),
       message: string().optional(),
       ends: status.optional(),

@@ -23,10 +23,12 @@ export type TaskState = (typeof TASK_STATES)[number];
 export type QueueState = (typeof QUEUE_STATES)[number];
 export type BatchState = (typeof BATCH_STATES)[number];
 
-const INTERRUPTED = 'Orca stopped in the middle of this batch.';
+const INTERRUPTED = { message: 'Orca stopped in the middle of this batch.', ends: 'blocked' } as const;
 
 export interface BatchTask extends TaskSpec {
   state: TaskState;
+  /** Its machine's own state, such as `running.mending`. */
+  step: string;
   /** Why it is held, failed or skipped. */
   reason?: string;
   /** How it failed. */
@@ -108,6 +110,8 @@ export class BatchSnapshot {
   sound: { commit: string; verdict?: BatchVerdict };
   /** The last verdict that accepted the tip. */
   verdict?: BatchVerdict;
+  /** The ids of the messages that it has taken in. */
+  readonly received = new Set<string>();
   readonly flaky = new Set<string>();
   costUsd = 0;
   merged = false;
@@ -128,6 +132,7 @@ export class BatchSnapshot {
       const task: BatchTask = {
         ...spec,
         state: 'waiting',
+        step: 'waiting',
         costUsd: 0,
         reports: [],
         approved: [],
@@ -161,20 +166,22 @@ export class BatchSnapshot {
   }
 
   /** The transitions that bring to rest what a dead process left under way. */
-  crashTransitions(): BatchPayload<'state.changed'>[] {
+  crashTransitions(why: { message: string; ends: Status } = INTERRUPTED): BatchPayload<'state.changed'>[] {
     const crash = { event: 'CRASH', guard: null };
     const running = this.inState('running');
-    const transitions: BatchPayload<'state.changed'>[] = running.map(({ name }) => ({
-      machine: 'task',
-      task: name,
-      from: 'running',
-      to: 'waiting',
-      ...crash,
-    }));
+    const freeing = this.inState('landed').filter(({ step }) => step === 'landed.freeing');
+    const transitions = [...running, ...freeing].map(({ name, state, step }): BatchPayload<'state.changed'> => {
+      return {
+        machine: 'task',
+        task: name,
+        from: step,
+        to: state === 'landed' ? 'landed.unfreed' : 'waiting',
+        ...crash,
+      };
+    });
     if (this.queue.state !== 'idle')
       transitions.push({ machine: 'queue', from: this.queue.state, to: 'idle', ...crash });
     if (!this.atRest || running.length > 0) {
-      const why = { message: INTERRUPTED, ends: 'blocked' } as const;
       transitions.push({ machine: 'batch', from: this.state, to: 'holding', ...crash, ...why });
     }
     return transitions;
@@ -193,6 +200,9 @@ export class BatchSnapshot {
         this.promptedAt = event.timestamp_ms;
         this.stop = undefined;
         this.opening = [];
+        break;
+      case 'message.received':
+        this.received.add(event.payload.id);
         break;
       case 'batch.stopped':
         this.stop = event.payload;
@@ -351,18 +361,23 @@ export class BatchSnapshot {
         break;
       case 'task.freed':
         task.freed = payload;
+        if (task.step === 'landed.unfreed') task.step = 'landed.freed';
         break;
       default:
     }
   }
 
   #move(task: BatchTask, { to, message, ends }: BatchPayload<'state.changed'>): void {
+    const state = to.split('.')[0] as TaskState;
+    // An earlier Orca had no steps within a state.
+    task.step = to === 'landed' ? 'landed.unfreed' : to;
+    if (to === 'running' || to === 'running.starting' || to === 'running.mending') task.result = undefined;
+    if (state === task.state && to !== state) return;
     // A failed task that is resumed starts afresh, with whatever the user has made of its workspace.
     if (task.state === 'failed') Object.assign(task, { result: undefined, rejection: undefined, sendBacks: 0 });
-    if (to === 'running') task.result = undefined;
     const behind = task.state === 'landed' ? task.behind : undefined;
     this.#byState.get(task.state)?.delete(task);
-    Object.assign(task, { state: to, reason: message, ends, asking: undefined, behind });
+    Object.assign(task, { state, reason: message, ends, asking: undefined, behind });
     this.#byState.get(task.state)?.add(task);
   }
 }

@@ -76,6 +76,11 @@ export const flagsSchema = limits.partial().extend({
 });
 export const diffSize = object({ files: number(), added: number(), removed: number() });
 export const notice = object({ code: string(), message: string() });
+/** Who sent a message. An agent is named by its session's id, and a machine by a batch's, a race's or a session's. */
+export const sender = z.discriminatedUnion('kind', [
+  object({ kind: z.literal('user') }),
+  object({ kind: z.enum(['agent', 'machine']), id: string() }),
+]);
 export const check = object({
   name: string(),
   passed: boolean(),

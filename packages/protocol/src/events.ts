@@ -7,7 +7,6 @@ import {
   cautions,
   check,
   diffSize,
-  type evidence,
   finding,
   flagsSchema,
   hook,
@@ -17,6 +16,7 @@ import {
   numbers,
   purpose,
   role,
+  sender,
   setup,
   status,
   testEvidence,
@@ -54,6 +54,9 @@ export const payloadSchemas = {
     .extend({ flags: flagsSchema })
     .partial()
     .describe('The user, a fallback or the endpoint changed how requests are made.'),
+  'message.received': object({ id: string(), sender, type: string() }).describe(
+    'A message was taken in, and is not obeyed again. The records that follow are what came of it.',
+  ),
   'turn.started': object({ turn: number(), prompt: string().nullable(), limits }).describe(
     'A turn began. `prompt` is null for a resume.',
   ),
@@ -61,9 +64,12 @@ export const payloadSchemas = {
     from: string(),
     to: string(),
     event: string(),
+    sender: string().optional(),
     guard: string().nullable(),
     numbers: numbers.optional(),
-  }).describe('The machine took a transition. `numbers` decided its guard.'),
+  }).describe(
+    'The machine took a transition. `numbers` decided its guard, and `sender` is the actor that sent its event.',
+  ),
   'steering.queued': object({ text: string() }).describe('The user spoke during a turn.'),
   'steering.taken': object({ count: number() }).describe('Queued steering entered the history.'),
   'prompt.revised': object({ prompt: string(), text: string().nullable() }).describe(
@@ -317,17 +323,6 @@ export type OrcaEvent<Type extends EventType = EventType> = {
   };
 }[Type];
 
-export const recordSchema = object({
-  version: z.literal('1'),
-  session_id: string(),
-  seq: z.int(),
-  timestamp_ms: number(),
-  type: string(),
-  /** A reader that does not know the type must refuse the journal, and not skip the record. */
-  required: boolean().optional(),
-  payload: z.unknown(),
-});
-
 /** What the user chose for a session. Those left out at a resume keep their earlier values. */
 export type Flags = z.infer<typeof flagsSchema>;
 export type Header = Payload<'session.started'>;
@@ -338,7 +333,6 @@ export type Status = Outcome['status'];
 export type Caution = z.infer<typeof cautions>[number];
 export type Allowance = z.infer<typeof allowances>[number];
 export type TestEvidence = z.infer<typeof testEvidence>;
-export type WorkEvidence = z.infer<typeof evidence>;
 export type Role = z.infer<typeof role>;
 export type ReviewFinding = z.infer<typeof finding>;
 export type Check = z.infer<typeof check>;

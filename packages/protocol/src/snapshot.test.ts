@@ -7,10 +7,10 @@ import { foldSnapshot, type SessionSnapshot } from './snapshot.ts';
 import { summarize } from './summary.ts';
 import { summarySchema } from './summary-schema.ts';
 
-type Entry = [type: EventType, payload: object, timestamp_ms?: number];
+type EventRow = [type: EventType, payload: object, timestamp_ms?: number];
 
 const HEADER = { title: 'Fix it', cwd: '/p', request: { model: 'm' }, mode: 'plan', flags: {} };
-const TURN: Entry = ['turn.started', { turn: 1, prompt: 'Fix it', limits: {} }];
+const TURN: EventRow = ['turn.started', { turn: 1, prompt: 'Fix it', limits: {} }];
 const reply = (cost_usd: number) => ({
   step: 1,
   purpose: 'work',
@@ -19,8 +19,8 @@ const reply = (cost_usd: number) => ({
   usage: { prompt_tokens: 10 },
 });
 
-function fold(entries: Entry[], header = {}): SessionSnapshot {
-  return [['session.started', { ...HEADER, ...header }] as Entry, ...entries]
+function fold(entries: EventRow[], header = {}): SessionSnapshot {
+  return [['session.started', { ...HEADER, ...header }] as EventRow, ...entries]
     .map(([type, payload, timestamp_ms = 100]) => ({ type, payload, timestamp_ms }) as OrcaEvent)
     .reduce(foldSnapshot, undefined);
 }
@@ -30,8 +30,8 @@ test('replies, failed requests, paid calls and children are each charged once, a
   const charges = fc.array(fc.record({ type, cost: fc.nat(9) }));
   const property = fc.property(charges, charges, (copied, own) => {
     const sum = (list: typeof own) => list.reduce((total, { cost }) => total + cost, 0);
-    const at = (ms: number, list: typeof own) => list.map(({ type, cost }): Entry => [type, reply(cost), ms]);
-    const entries: Entry[] = [TURN, ...at(99, copied), ...at(100, own), ['session.completed', { cost_usd: 1000 }]];
+    const at = (ms: number, list: typeof own) => list.map(({ type, cost }): EventRow => [type, reply(cost), ms]);
+    const entries: EventRow[] = [TURN, ...at(99, copied), ...at(100, own), ['session.completed', { cost_usd: 1000 }]];
     const [source, fork] = [fold(entries), fold(entries, { forked_from: { id: 'a', step: 1 } })];
     expect([source.costUsd, source.turn.costUsd]).toEqual([sum(copied) + sum(own), sum(copied) + sum(own)]);
     expect([fork.costUsd, fork.turn.costUsd, fork.usage.prompt_tokens]).toEqual([sum(own), sum(own), 10 * own.length]);
@@ -50,14 +50,14 @@ test("a compaction between turns is the session's cost, and no turn's", () => {
 });
 
 test('a retry is pending from a failure to the next request', () => {
-  const failed: Entry[] = [TURN, ['step.started', {}], ['step.failed', { message: 'Busy.', retry_in_ms: 50 }]];
+  const failed: EventRow[] = [TURN, ['step.started', {}], ['step.failed', { message: 'Busy.', retry_in_ms: 50 }]];
   expect(fold(failed)).toMatchObject({ heardAt: undefined, retry: { message: 'Busy.', at: 150 } });
   expect(fold([...failed, ['step.started', {}, 150]])).toMatchObject({ heardAt: 150, retry: undefined });
   expect(fold([...failed, ['session.completed', {}]]).retry).toBeUndefined();
 });
 
 test('an answer goes to the call that asked, unless it was withdrawn', () => {
-  const asked: Entry[] = [
+  const asked: EventRow[] = [
     ['tool.call.requested', { id: 'c' }],
     ['approval.requested', { id: 'a1', call_id: 'c' }],
   ];
@@ -70,7 +70,7 @@ test('an answer goes to the call that asked, unless it was withdrawn', () => {
 });
 
 test('a merge holds until the next change, and a pass until an undo', () => {
-  const done: Entry[] = [
+  const done: EventRow[] = [
     TURN,
     ['workspace.changed', { files: ['a'] }],
     ['verification.completed', { passed: true }],

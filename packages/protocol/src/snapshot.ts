@@ -44,6 +44,8 @@ export class SessionSnapshot {
   retry?: { message: string; at: number };
   readonly changes: Work = new Work();
   cautions: Caution[] = [];
+  /** The ids of the messages that it has taken in. */
+  readonly received = new Set<string>();
   /** Warnings that may explain a failure, by code. */
   readonly hints = new Map<string, string>();
 
@@ -80,6 +82,9 @@ export class SessionSnapshot {
     switch (type) {
       case 'settings.changed':
         this.setup = { ...this.setup, ...payload };
+        break;
+      case 'message.received':
+        this.received.add(payload.id);
         break;
       case 'turn.started':
         this.turns = payload.turn;

@@ -1,9 +1,9 @@
 // What the user's machine does with sessions that run on workers.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createQueue, type Environment, messageOf, OrcaError } from '@orca/base';
-import type { OpenSessions, RemoteCommand, RemoteSessions } from '@orca/fleet/remote';
-import { type Flags, isBusy, type Summary } from '@orca/protocol';
-import { checkPrompt, loadSettings, orcaHome, workingFolder } from '@orca/runtime';
+import type { OpenSessions, RemoteSessions } from '@orca/fleet/remote';
+import { checkAuthority, type Flags, isBusy, type Message, type Summary, toMessage } from '@orca/protocol';
+import { checkAnswer, checkPrompt, loadSettings, orcaHome, workingFolder } from '@orca/runtime';
 import { requireAgents } from '@orca/runtime/roles';
 import type { Diagnosis } from '@orca/runtime/upkeep';
 import { redact } from '@orca/runtime/worker';
@@ -13,7 +13,7 @@ import { describeProject, spawn } from './client/spawn.ts';
 import { Server } from './server/server.ts';
 import { type Pool, poolOf } from './server/settings.ts';
 import { Fenced } from './store/lease.ts';
-import { type Command, needsWorker } from './store/state.ts';
+import { needsWorker, REMOTE_TYPES } from './store/state.ts';
 
 const PARALLEL_SPAWNS = 4;
 const CANCEL_POLL_MS = 300;
@@ -32,7 +32,7 @@ class Sessions implements RemoteSessions {
   spawn: RemoteSessions['spawn'] = async (tasks, options) => {
     const { env } = this;
     const cwd = await workingFolder(options.cwd);
-    // A profile is one of the worker's.
+    // A profile names one in the worker's config, which this machine may lack.
     const { settings, warnings } = await loadSettings({ cwd, env, flags: { ...options.flags, profile: undefined } });
     const pool = poolOf(settings, env);
     const { mode, budget } = settings;
@@ -46,21 +46,11 @@ class Sessions implements RemoteSessions {
     await store.remote.list('HEAD');
     const server = await this.#connect(pool);
     const shared = [...warnings, ...(await unserved(server, pool))];
-    const departure = {
-      env,
-      cwd,
-      settings,
-      flags,
-      goal: options.goal,
-      batch: options.batch,
-      project,
-      mirrors,
-      store,
-      server,
-    };
+    const { goal, batch } = options;
+    const context = { env, cwd, settings, flags, goal, batch, project, mirrors, store, server };
     return Promise.all(
       tasks.map((task) =>
-        this.#spawns(() => spawn(departure, task)).then(
+        this.#spawns(() => spawn(context, task)).then(
           (started) => ({ ...started, warnings: [...shared, ...started.warnings] }),
           (error: unknown) => ({ error: messageOf(error) }),
         ),
@@ -68,14 +58,14 @@ class Sessions implements RemoteSessions {
     );
   };
 
-  async command(id: string, given: RemoteCommand): Promise<string[]> {
+  async post(id: string, given: Message): Promise<string[]> {
     const { settings } = await loadSettings({ cwd: '/', env: this.env, flags: { ...given.flags, profile: undefined } });
     const pool = poolOf(settings, this.env);
     const server = await this.#connect(pool);
     await this.#mirrors.holding(id, async (_, { summary }, store) => {
-      const command = redact({ ...checked(given, summary), flags: travelling(given.flags) }, settings.keys);
+      const message = redact({ ...checked(given, summary), flags: travelling(given.flags) }, settings.keys);
       await this.#mirrors.expectNews(id);
-      const takeBack = await store.post(id, command);
+      const takeBack = await store.post(id, message);
       await server.wake(id).catch(async (error: unknown) => {
         await takeBack();
         throw error;
@@ -91,19 +81,19 @@ class Sessions implements RemoteSessions {
     const deadline = Date.now() + 3 * pool.takeover_seconds * 1000;
     let asked = false;
     for (let looks = 0; ; looks++) {
-      const done = await this.#mirrors.holding(id, async (standing, _, store) => {
-        if (!needsWorker(standing)) return true;
-        if (standing.state.holder && Date.now() < deadline) {
-          if (!asked) await store.post(id, { method: 'cancel', flags: {} });
+      const done = await this.#mirrors.holding(id, async (fetched, _, store) => {
+        if (!needsWorker(fetched)) return true;
+        if (fetched.state.holder && Date.now() < deadline) {
+          if (!asked) await store.post(id, toMessage({ type: 'cancel' }));
           if (!asked) await (await this.#connect(pool)).wake(id);
           asked = true;
           return false;
         }
-        // No worker has it, or none that answers. The claim shuts that one out.
-        const unread = standing.inbox.map(({ command }) => command).filter(({ method }) => method !== 'cancel');
+        // No worker has the session, or its worker is silent. The claim makes that worker's pushes fail.
+        const unread = fetched.inbox.map(({ message }) => message).filter(({ type }) => type !== 'cancel');
         const stopped = { status: 'cancelled' as const, message: 'Cancelled while no worker served it.', unread };
         try {
-          await (await store.claim(id, standing)).release(undefined, { state: { stopped }, read: standing.inbox });
+          await (await store.claim(id, fetched)).release(undefined, { state: { stopped }, read: fetched.inbox });
         } catch (error) {
           if (!(error instanceof Fenced)) throw error;
         }
@@ -164,7 +154,7 @@ async function unserved(server: Server, pool: Pool): Promise<string[]> {
   return (await server.workers()).length > 0 ? [] : [noWorker(pool)];
 }
 
-function travelling({ base_url, ...flags }: Flags): Command['flags'] {
+function travelling({ base_url, ...flags }: Flags = {}): Flags {
   if (base_url)
     throw new OrcaError(
       'A worker sends its key only where its own config says. Name one of its profiles, not --base-url.',
@@ -172,18 +162,15 @@ function travelling({ base_url, ...flags }: Flags): Command['flags'] {
   return Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined));
 }
 
-/** A worker reads the command later, when nobody is there to be told that it is wrong. */
-function checked(command: RemoteCommand, summary: Summary): RemoteCommand {
+/** A worker reads the message later, when nobody is there to be told that it is wrong. */
+function checked(message: Message, summary: Summary): Message {
   const { id, approval } = summary;
-  if (command.method === 'send') checkPrompt(command.text);
-  if (command.method === 'compact' && isBusy(summary))
+  checkAuthority(message);
+  if (!REMOTE_TYPES.includes(message.type))
+    throw new OrcaError(`Session ${id} runs on workers, which do not take \`${message.type}\`.`);
+  if (message.type === 'send') checkPrompt(message.text);
+  if (message.type === 'compact' && isBusy(summary))
     throw new OrcaError('A turn is under way. Compact once it has ended.');
-  if (command.method !== 'answer') return command;
-  const { answer } = command;
-  if (!approval) throw new OrcaError(`Session ${id} is not waiting for an answer.`);
-  if (answer.id && answer.id !== approval.id)
-    throw new OrcaError(`Request ${answer.id} is no longer open; ${approval.id} is.`);
-  if (approval.kind === 'question' && answer.decision !== 'deny' && !answer.text)
-    throw new OrcaError(`Session ${id} asked a question. Answer it with \`orca send ${id} TEXT\`.`);
-  return { ...command, answer: { ...answer, id: approval.id } };
+  if (message.type !== 'answer') return message;
+  return { ...message, answer: { ...message.answer, id: checkAnswer(id, approval, message.answer).id } };
 }

@@ -12,20 +12,20 @@ import type { Activities } from './server/workflow.ts';
 import { GitStore } from './store/git-store.ts';
 import { GitRemote } from './store/remote.ts';
 import { inContact } from './worker/contact.ts';
-import { openStation } from './worker/station.ts';
-import { type Post, serveTurn } from './worker/turn.ts';
+import { openWorkerHome } from './worker/home.ts';
+import { type WorkerContext, serveTurn } from './worker/turn.ts';
 
 export const runWorker: RunWorker = async ({ env, name, slots, stopping, log }) => {
   const { settings, warnings } = await loadSettings({ cwd: '/', env, flags: {} });
   warnings.forEach(log);
   const pool = poolOf(settings, env);
   requireKey(settings, env);
-  const station = await openStation(env, settings, pool, name);
-  const remote = new GitRemote(pool.git, statePath(station.home, 'remote'), env);
+  const self = await openWorkerHome(env, settings, pool, name);
+  const remote = new GitRemote(pool.git, statePath(self.home, 'remote'), env);
   await remote.list('HEAD');
   await remote.git(['gc', '--auto', '--quiet']);
   const server = await Server.connect(pool, env);
-  const post: Post = { station, store: new GitStore(remote, station.name), stopping, log };
+  const context: WorkerContext = { worker: self, store: new GitStore(remote, self.name), stopping, log };
 
   // An attempt that has lost contact may still be ending its commands when the next one comes.
   const attempts = new KeyedQueue();
@@ -33,11 +33,11 @@ export const runWorker: RunWorker = async ({ env, name, slots, stopping, log }) 
     serveTurn: async (id) => {
       if (!/^[\da-f]{10}$/.test(id)) throw ApplicationFailure.nonRetryable('That is not the id of a session.');
       try {
-        return await inContact(server, id, (contact) => attempts.run(id, () => serveTurn(post, id, contact)));
+        return await inContact(server, id, (contact) => attempts.run(id, () => serveTurn(context, id, contact)));
       } catch (error) {
         log(`${id} dropped: ${messageOf(error)}`);
         // Temporal keeps a failure's text, and the real one could quote the session.
-        throw ApplicationFailure.retryable(`Worker ${station.name} dropped the turn. Its log says why.`);
+        throw ApplicationFailure.retryable(`Worker ${self.name} dropped the turn. Its log says why.`);
       }
     },
   };
@@ -54,7 +54,7 @@ export const runWorker: RunWorker = async ({ env, name, slots, stopping, log }) 
     connection,
     namespace: pool.namespace,
     taskQueue: pool.queue,
-    identity: station.name,
+    identity: self.name,
     activities,
     workflowBundle: { codePath: join(fileURLToPath(import.meta.url), '../workflow.js') },
     maxConcurrentActivityTaskExecutions: slots,
@@ -67,12 +67,12 @@ export const runWorker: RunWorker = async ({ env, name, slots, stopping, log }) 
     shutdownGraceTime: '20 days',
   });
   const running = worker.run();
-  log(`Worker ${station.name} serves the queue ${pool.queue}, ${slots} at once, in ${settings.mode} mode at most.`);
+  log(`Worker ${self.name} serves the queue ${pool.queue}, ${slots} at once, in ${settings.mode} mode at most.`);
   if (stopping.aborted) worker.shutdown();
   else stopping.addEventListener('abort', () => worker.shutdown());
   try {
     await running;
   } finally {
-    await Promise.allSettled([connection.close(), server.close(), station.lock.close()]);
+    await Promise.allSettled([connection.close(), server.close(), self.lock.close()]);
   }
 };

@@ -1,5 +1,5 @@
 export { builtinTools } from './builtin.ts';
-export * from './calls/index.ts';
+export { prepareCall } from './calls/prepare.ts';
 export * from './envelope.ts';
 export { hashFile } from './files/disk.ts';
 export { showImage } from './files/image.ts';
@@ -16,7 +16,6 @@ export {
   classifyPath,
   findBoundary,
   hiddenFromSearch,
-  type ProjectCopy,
   type Sealed,
 } from './sandbox/boundary.ts';
 export { verifierDenial } from './sandbox/denial.ts';
@@ -24,7 +23,7 @@ export { sandboxProblem } from './sandbox/problem.ts';
 export type { Location } from './sandbox/sandbox.ts';
 export { filterSavedLog } from './shell/report.ts';
 export { plainText } from './shell/output.ts';
-export { type CommandResult, Shell, type ShellOptions } from './shell/shell.ts';
+export { type CommandResult, Shell, type ShellOptions, signalGroup } from './shell/shell.ts';
 export { enterFolder } from './shell/spawn.ts';
 export { clip, joinEnds } from './text/clip.ts';
 export { decodeText, detectCodec } from './text/encoding.ts';

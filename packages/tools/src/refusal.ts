@@ -1,10 +1,10 @@
 /** An expected failure met deep inside a tool. `runTool` turns it into the call's result. */
 export class Refusal extends Error {
-  readonly data?: string;
-
-  constructor(message: string, data?: string) {
+  constructor(
+    message: string,
+    readonly data?: string,
+  ) {
     super(message);
-    this.data = data;
   }
 }
 

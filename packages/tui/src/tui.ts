@@ -1,5 +1,5 @@
 // Holds the screens, routes keys to the one in front, and decides when to draw.
-import { type BatchSummary } from '@orca/protocol';
+import type { BatchSummary } from '@orca/protocol';
 import { type Client, projectFilter } from '@orca/fleet/client';
 import { messageOf, OrcaError, plural } from '@orca/base';
 import { DashboardScreen } from './dashboard/screen.ts';
@@ -70,7 +70,7 @@ export class Tui implements App {
   }
 
   get batches(): readonly BatchSummary[] {
-    return this.roster.batches.all;
+    return this.roster.batches;
   }
 
   refresh(): void {
@@ -189,8 +189,8 @@ export class Tui implements App {
 
   async showDiff(id: string): Promise<void> {
     this.say('Reading the changes…');
-    const { batches, review } = this.client;
-    const { bytes, warning } = await (this.batches.some((batch) => batch.id === id) ? batches : review).diff(id);
+    const { batches, work } = this.client;
+    const { bytes, warning } = await (this.batches.some((batch) => batch.id === id) ? batches : work).diff(id);
     const comments = this.comments.get(id) ?? [];
     this.comments.set(id, comments);
     this.message = this.question = undefined;

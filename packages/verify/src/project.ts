@@ -1,7 +1,7 @@
 // The project whose trees are judged, and the terms on which its commands run.
-import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Environment } from '@orca/base';
+import { sha256 } from '@orca/base/files';
 import type { Confinement, Masks, NetworkPolicy } from '@orca/tools';
 import type { Repository } from '@orca/workspace/repository';
 import type { Ignored } from '@orca/workspace/view';
@@ -42,7 +42,7 @@ export interface Project {
 }
 
 export function hashOf(value: unknown): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 24);
+  return sha256(JSON.stringify(value), 24);
 }
 
 export function storesIn(orcaHome: string): string {

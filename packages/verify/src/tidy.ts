@@ -2,12 +2,12 @@
 import { readdir, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ifMissing } from '@orca/base';
+import { takeLock } from '@orca/base/lock';
 import { removeFolder } from '@orca/workspace/repository';
 import { idleInstalls } from './installs/store.ts';
 import { outputsIn } from './judge/build-output.ts';
 import { memoryFolder, PASS_MS } from './judge/memory.ts';
 import { storesIn } from './project.ts';
-import { tryFileLock } from './room/locks.ts';
 
 const DAY_MS = 86_400_000;
 
@@ -24,12 +24,12 @@ export async function* idleFolders(orcaHome: string, idleMs: number): AsyncGener
   for (const store of await entriesOf(storesIn(orcaHome))) {
     const all = [...(await entriesOf(join(store, 'rooms'))), ...(await entriesOf(outputsIn(store)))];
     for (const folder of all.filter((path) => !path.endsWith('.lock'))) {
-      const release = (await isIdleFor(folder, idleMs)) && (await tryFileLock(`${folder}.lock`));
-      if (!release) continue;
+      const lock = (await isIdleFor(folder, idleMs)) && (await takeLock(`${folder}.lock`));
+      if (!lock) continue;
       try {
         yield folder;
       } finally {
-        await release();
+        await lock.close();
       }
     }
     yield* idleInstalls(store, idleMs);

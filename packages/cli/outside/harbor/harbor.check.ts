@@ -58,6 +58,7 @@ it('installs and runs through the adapter, and takes only a failure for an error
     ...PYTHON,
     npm_config_userconfig: await npm('userconfig'),
     npm_config_cache: await npm('cache'),
+    npm_config_offline: 'false',
     PYTHONPATH: join(CHECKOUT, 'integrations/harbor'),
     ORCA_PACKAGE: join(w.root, packed.stdout.trim().split('\n').at(-1) ?? ''),
   };

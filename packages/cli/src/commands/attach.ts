@@ -58,7 +58,8 @@ export async function open(words: string[], options: OpenOptions, program: Comma
     if (options.resume === true) return show(client, { cwd, flags, model, mode, start: 'picker' });
     const given = options.continue ? 'last' : options.resume;
     const id = given === 'last' ? await lastSession(client, cwd) : given && (await client.resolve(given));
-    if (id && Object.values(flags).some((value) => value !== undefined)) await client.configure(id, flags);
+    if (id && Object.values(flags).some((value) => value !== undefined))
+      await client.tell(id, { type: 'configure', flags });
     return show(client, { cwd, flags, model, mode, start: { id, prompt, goal: options.goal } });
   });
 }
@@ -79,8 +80,8 @@ export async function attach(given: string | undefined): Promise<number> {
   const cwd = process.cwd();
   const { model, mode } = (await loadSettings({ cwd, env: process.env, flags: {} })).settings;
   return withClient(async (client) => {
-    const batch = given && (await client.batches.find(given));
-    const start = given === undefined ? 'dashboard' : batch ? { batch } : { id: await client.resolve(given) };
+    const found = given === undefined ? undefined : await client.find(given);
+    const start = !found ? 'dashboard' : found.kind === 'batch' ? { batch: found.id } : { id: found.id };
     return show(client, { cwd, flags: {}, model, mode, start });
   });
 }

@@ -1,12 +1,10 @@
-// Starts a backlog. What other commands do with its id is in on-batch.ts.
-import { createReadStream, existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { messageOf, OrcaError, plural } from '@orca/base';
 import { DEFAULT_BATCH_COST_USD, markUnreported } from '@orca/fleet/client';
 import { type Flags, formatCost } from '@orca/protocol';
 import { loadSettings } from '@orca/runtime';
 import { withClient } from '../client.ts';
-import { readInput } from '../input.ts';
+import { openInput, readInput } from '../input.ts';
 import { cwdOf, flagsOf, type SessionOptions } from '../options.ts';
 import { notify, say, warn } from '../output/terminal.ts';
 
@@ -18,30 +16,17 @@ export interface BatchOptions extends SessionOptions {
 export async function batch(file: string | undefined, options: BatchOptions & { plan?: string }): Promise<number> {
   if (options.plan !== undefined) return (await import('./plan-batch.ts')).planBatch(options.plan, file, options);
   if (file === undefined) throw new OrcaError('Give a backlog file, or have one written: orca batch --plan "GOAL"');
-  await start(file, options);
-  return 0;
-}
-
-async function start(file: string, options: BatchOptions): Promise<void> {
-  const { goal, maxBatchCostUsd: maxCostUsd = DEFAULT_BATCH_COST_USD } = options;
+  const { goal, remote, maxBatchCostUsd: maxCostUsd = DEFAULT_BATCH_COST_USD } = options;
   const { parseBacklog } = await import('@orca/fleet/backlog');
-  if (file !== '-' && !existsSync(file)) throw new OrcaError(`There is no file ${file}.`);
   const name = file === '-' ? 'stdin' : file;
-  // A stream, because the path may be a pipe.
-  const { backlog, warnings } = await readInput(file === '-' ? process.stdin : createReadStream(file), 'Split it.')
+  const { backlog, warnings } = await readInput(openInput(file), 'Split it.')
     .then((text) => parseBacklog(text, basename(name)))
     .catch((error: unknown) => Promise.reject(new OrcaError(`Cannot use ${name}. ${messageOf(error)}`)));
   warnings.forEach(warn);
   const [cwd, flags] = [cwdOf(options), flagsOf(options)];
   if (!flags.verifier) await warnIfUnverified(cwd, flags);
   await withClient(async (client) => {
-    const started = await client.batches.start(backlog, {
-      cwd,
-      flags,
-      goal,
-      remote: options.remote,
-      maxCostUsd,
-    });
+    const started = await client.batches.start(backlog, { cwd, flags, goal, remote, maxCostUsd });
     const { id, branch, verifier } = started;
     await markUnreported(client.home, id);
     say(id);
@@ -51,6 +36,7 @@ async function start(file: string, options: BatchOptions): Promise<void> {
     );
     notify(`The batch may spend ${formatCost(maxCostUsd)} (--max-batch-cost-usd). Next: orca wait ${id}`);
   });
+  return 0;
 }
 
 async function warnIfUnverified(cwd: string, flags: Flags): Promise<void> {

@@ -1,7 +1,6 @@
 // `orca review`: a fresh, read-only reviewer on the checkout's diff.
 import { plural } from '@orca/base';
-import { EXIT_CODES } from '@orca/protocol';
-import { formatFinding } from '@orca/protocol';
+import { EXIT_CODES, formatFinding } from '@orca/protocol';
 import { checkoutReview, REVIEW_SCHEMA, type Review } from '@orca/runtime/roles';
 import { cwdOf, flagsOf, type SessionOptions } from '../options.ts';
 import { notify, printJson, say, warn } from '../output/terminal.ts';

@@ -5,7 +5,6 @@ import { startSimulator } from '@orca/probes/simulator';
 import { loadSettings } from '@orca/runtime';
 import { type Environment } from '@orca/base';
 import { describeBatchEvent, EXIT_CODES, type Status, summarizeBatch } from '@orca/protocol';
-import { followBatch } from '@orca/fleet/batch-store';
 import { Client } from '@orca/fleet/client';
 import { BACKLOG, BACKLOG_FILES, BACKLOG_FLAGS } from '../demo/backlog.ts';
 import { createShop, FIX_THE_TEST } from '../demo/shop.ts';
@@ -68,7 +67,7 @@ async function batchInPlainText(cwd: string, env: Environment): Promise<Status> 
   for (const signal of SIGNALS) process.on(signal, () => stop.abort());
   try {
     const { id } = await client.batches.start(BACKLOG, { cwd, flags: BACKLOG_FLAGS });
-    for await (const { snapshot, events } of followBatch(client.home, id, stop.signal)) {
+    for await (const { state: snapshot, events } of client.batches.follow(id, stop.signal)) {
       for (const line of events.flatMap((event) => describeBatchEvent(event) ?? [])) notify(line, 'dim');
       if (!snapshot.outcome) continue;
       // The repository goes with the demo, so there is nothing to merge.

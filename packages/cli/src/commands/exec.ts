@@ -4,10 +4,10 @@ import {
   checkPrompt,
   type Launch,
   diskStore,
-  Host,
+  SessionHost,
   newSessionId,
+  lastSessionIn,
   orcaHome,
-  resolveId,
   resolveNearby,
   type Session,
 } from '@orca/runtime';
@@ -53,7 +53,7 @@ export async function exec(words: string[], options: ExecOptions): Promise<numbe
 async function sessionToResume(options: ExecOptions): Promise<string | undefined> {
   const store = diskStore(orcaHome(process.env));
   if (options.resume !== undefined && options.continue) throw new OrcaError('Use --resume or --continue, not both.');
-  if (options.continue) return resolveId(store, 'last', await realpath(cwdOf(options)).catch(() => cwdOf(options)));
+  if (options.continue) return lastSessionIn(store, await realpath(cwdOf(options)).catch(() => cwdOf(options)));
   if (options.resume !== undefined && options.cwd)
     throw new OrcaError('A session keeps its folder, so --cwd cannot go with --resume.');
   return options.resume === undefined ? undefined : resolveNearby(store, options.resume, { env: process.env });
@@ -65,9 +65,9 @@ export function loadSession(
   id: string | undefined,
   origin: { cwd: string; title: string },
 ): Promise<Session> {
-  const host = new Host(diskStore(orcaHome(launch.env)), { keeps: () => true });
+  const host = new SessionHost(diskStore(orcaHome(launch.env)), () => true);
   const same = (session: Session): Session => session;
-  return id ? host.command(id, () => launch, same) : host.create(newSessionId(), () => [launch, origin], same);
+  return id ? host.withSession(id, () => launch, same) : host.create(newSessionId(), () => [launch, origin], same);
 }
 
 /** Hosts one turn in this process, shows it, and closes the session. */
@@ -90,12 +90,12 @@ export async function runTurn(
   const interrupt = (): void => {
     // A second interrupt exits at once. The next process to open the journal ends the turn.
     if (++interrupts > 1) process.exit(EXIT_CODES.cancelled);
-    void session.cancel();
+    void session.stop();
   };
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, interrupt);
 
   try {
-    await (prompt.trim() ? session.send(prompt, { goal }) : session.resume());
+    await session.tell(prompt.trim() ? { type: 'send', text: prompt, goal } : { type: 'resume' });
     const outcome = (await session.settled()) as Outcome;
     if (outputFormat !== 'jsonl') {
       // An error is not a result, so a script that captures stdout never mistakes one for an answer.
@@ -117,13 +117,16 @@ async function answer(session: Session, { id, kind, always }: Approval, signal: 
   const notOffered = (word = ''): boolean => kind === 'approval' && always.length === 0 && /^a(lways)?$/i.test(word);
   while (text === '' || notOffered(text))
     text = await ask(kind === 'question' ? 'Your answer: ' : `Allow? ${inert(oneLine(options))}`, signal);
-  if (text === undefined) return session.cancel();
+  if (text === undefined) return session.stop();
 
   const word = text.toLowerCase();
   const decision = /^y(es)?$/.test(word) ? 'once' : /^a(lways)?$/.test(word) ? 'always' : 'deny';
   const reason = decision === 'deny' && !/^no?$/.test(word) ? text : undefined;
   // The turn may have been cancelled while the user typed.
   await session
-    .answer(kind === 'question' ? { id, decision: 'answer', text } : { id, decision, text: reason })
+    .tell({
+      type: 'answer',
+      answer: kind === 'question' ? { id, decision: 'answer', text } : { id, decision, text: reason },
+    })
     .catch(() => undefined);
 }

@@ -1,4 +1,4 @@
-import { describeVerifier, formatDuration } from '@orca/protocol';
+import { describeVerifier, EXIT_CODES, formatDuration } from '@orca/protocol';
 import { listed, OrcaError } from '@orca/base';
 import { workingFolder } from '@orca/runtime';
 import { initProject, type Proposal, type Trial } from '@orca/runtime/init';
@@ -6,7 +6,6 @@ import { cwdOf } from '../options.ts';
 import { ask, canAsk, notify, say, warn } from '../output/terminal.ts';
 
 const SHOWN_LINES = 20;
-const CANCELLED = 130;
 
 interface Options {
   cwd?: string;
@@ -59,5 +58,5 @@ export async function init(options: Options): Promise<number> {
     const cure = `Read ${listed(untrusted)}, which Orca did not write, then run \`orca trust\` in ${root}.`;
     say(`It is not in effect yet. ${cure}`, 'yellow');
   }
-  return stop.signal.aborted ? CANCELLED : 0;
+  return stop.signal.aborted ? EXIT_CODES.cancelled : 0;
 }

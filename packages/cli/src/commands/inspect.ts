@@ -26,10 +26,7 @@ export async function inspect(given: string | undefined, options: InspectOptions
 
   const stately = options.stately ? receiverUrl(process.env.ORCA_STATELY_URL) : undefined;
   await withClient(async (client) => {
-    const id =
-      given === undefined
-        ? undefined
-        : ((await client.batches.find(given)) ?? (await client.resolve(given, { anywhere: true })));
+    const id = given === undefined ? undefined : (await client.find(given, { anywhere: true })).id;
     const inspector = await startInspector(client, { port: options.port, id, stately });
     const stopped = new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
     const url = stately ? inspector.bridgeUrl : inspector.url;

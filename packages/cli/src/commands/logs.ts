@@ -1,8 +1,9 @@
-import { formatTokens, isAtRest, type OrcaEvent, type SessionSnapshot } from '@orca/protocol';
+import { describeBatchEvent, formatTokens, isAtRest, type OrcaEvent, type SessionSnapshot } from '@orca/protocol';
 import { OrcaError } from '@orca/base';
-import { viewSession } from '../client.ts';
+import type { Client } from '@orca/fleet/client';
+import { withClient } from '../client.ts';
 import { Narrator, oneLine, tail } from '../output/narrator.ts';
-import { type Line, print, printJson } from '../output/terminal.ts';
+import { type Line, print, printJson, say } from '../output/terminal.ts';
 
 interface LogsOptions {
   follow?: boolean;
@@ -10,38 +11,56 @@ interface LogsOptions {
   verbose?: boolean;
 }
 
-export function logs(given: string, { follow, json, verbose }: LogsOptions): Promise<void> {
+export function logs(given: string, options: LogsOptions): Promise<void> {
+  return withClient(async (client) => {
+    const { id, kind } = await client.find(given, { anywhere: true });
+    return (kind === 'batch' ? batchLog : sessionLog)(client, id, options);
+  });
+}
+
+async function batchLog(client: Client, id: string, { follow, json }: LogsOptions): Promise<void> {
+  const closed = new AbortController();
+  process.stdout.once('error', () => closed.abort());
+  for await (const { state, events } of client.batches.follow(id, closed.signal)) {
+    for (const event of events) {
+      const line = describeBatchEvent(event);
+      if (json) printJson(event);
+      else if (line) say(`${new Date(event.timestamp_ms).toTimeString().slice(0, 8)}  ${line}`);
+    }
+    if (!follow || state.atRest) return;
+  }
+}
+
+function sessionLog(client: Client, id: string, { follow, json, verbose }: LogsOptions): Promise<void> {
   const narrator = new Narrator();
   let resting = true;
-  return viewSession(given, (client, id) => {
-    return new Promise<void>((finish, fail) => {
-      let caughtUp = false;
-      let after = 0;
-      const onEvent = (event: OrcaEvent, snapshot: SessionSnapshot): void => {
-        if (!follow && /\.(delta|output)$/.test(event.type)) return;
-        after = event.seq;
-        if (json) printJson(event);
-        else print(process.stdout, [...(verbose ? detail(event) : []), ...story(event, snapshot, narrator)]);
-        resting = isAtRest(snapshot.state) && !snapshot.turn.open;
-        if (caughtUp && resting) finish();
-      };
-      process.stdout.once('error', () => finish());
-      client
-        .follow(id, { onEvent, onError: fail })
-        .then(async (stop) => {
-          // A remote session's journal is at rest until a worker takes up its command, so it cannot tell the end.
-          if (follow && (await client.summary(id))?.worker !== undefined) {
-            const [last] = await client.wait([id]);
-            stop();
-            await client.follow(id, { after, onEvent, onError: fail });
-            return last?.unwritten ? fail(new OrcaError(last.activity)) : finish();
-          }
-          caughtUp = true;
-          if (!follow || resting) return finish();
-          client.watch(([session]) => session?.unwritten && fail(new OrcaError(session.activity)), [id]);
-        })
-        .catch(fail);
-    });
+  return new Promise<void>((finish, fail) => {
+    let caughtUp = false;
+    let after = 0;
+    const onEvent = (event: OrcaEvent, snapshot: SessionSnapshot): void => {
+      if (!follow && /\.(delta|output)$/.test(event.type)) return;
+      after = event.seq;
+      if (json) printJson(event);
+      else print(process.stdout, [...(verbose ? detail(event) : []), ...story(event, snapshot, narrator)]);
+      resting = isAtRest(snapshot.state) && !snapshot.turn.open;
+      if (caughtUp && resting) finish();
+    };
+    process.stdout.once('error', () => finish());
+    client
+      .follow(id, { onEvent, onError: fail })
+      .then(async (stop) => {
+        // A remote session's journal is at rest until a worker takes up its command, so it cannot tell the end.
+        if (follow && (await client.summary(id))?.worker !== undefined) {
+          const [last] = await client.wait([id]);
+          stop();
+          await client.follow(id, { after, onEvent, onError: fail });
+          return last?.unwritten ? fail(new OrcaError(last.activity)) : finish();
+        }
+        caughtUp = true;
+        if (!follow || resting) return finish();
+        client.watch(([session]) => session?.unwritten && fail(new OrcaError(session.activity)), [id]);
+      })
+      .catch(fail);
   });
 }
 

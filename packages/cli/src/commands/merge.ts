@@ -1,9 +1,10 @@
-import { messageOf, OrcaError, plural } from '@orca/base';
-import { type Client, markUnreported } from '@orca/fleet/client';
+import { listed, messageOf, OrcaError, plural } from '@orca/base';
+import type { Address, Client } from '@orca/fleet/client';
 import { EXIT_CODES, lastLines } from '@orca/protocol';
-import { withClient } from '../client.ts';
+import { nameOf, withClient } from '../client.ts';
 import { reportLines } from '../output/report.ts';
 import { ask, canAsk, type Line, notify, print, say, warn } from '../output/terminal.ts';
+import { setGoing } from './steer.ts';
 
 const MAX_LISTED_FILES = 40;
 const MAX_OUTPUT_LINES = 30;
@@ -21,37 +22,44 @@ interface Options {
 export function merge(given: string[], options: Options): Promise<number> {
   if (options.message?.trim() === '') throw new OrcaError('The commit message is empty.');
   return withClient(async (client) => {
-    const ids = new Set(await Promise.all(given.map((each) => client.resolve(each))));
-    if (options.message && ids.size > 1) throw new OrcaError('-m names one commit, so merge one session with it.');
+    const addresses = await client.findAll(given);
+    if (options.message && addresses.length > 1)
+      throw new OrcaError('-m names one commit, so merge one session with it.');
     const left = new Map<string, number>();
-    for (const id of ids) {
-      const code = await mergeOne(client, id, options).catch((error: unknown) => {
-        if (ids.size === 1) throw error;
+    for (const address of addresses) {
+      const { id } = address;
+      const code = await mergeOne(client, address, options).catch((error: unknown) => {
+        if (addresses.length === 1) throw error;
         notify(`orca: ${id}: ${messageOf(error)}`);
         return 1;
       });
       if (code === EXIT_CODES.cancelled) return code;
       if (code) left.set(id, code);
     }
-    if (ids.size > 1 && left.size > 0) notify(`Not merged: ${[...left.keys()].join(' ')}`, 'red');
+    if (addresses.length > 1 && left.size > 0) notify(`Not merged: ${[...left.keys()].join(' ')}`, 'red');
     return [...left.values()][0] ?? 0;
   });
 }
 
-async function mergeOne(client: Client, id: string, { resolve, ...choices }: Options): Promise<number> {
-  const session = await client.review.reread(id);
-  if (!session.merged) print(process.stderr, reportLines(session));
-  const result = await whileVerifying((watch) => client.review.merge(id, { ...choices, ...watch, onTaking }));
+async function mergeOne(client: Client, address: Address, { resolve, ...choices }: Options): Promise<number> {
+  const { id } = address;
+  const session = address.kind === 'session' ? await client.work.reread(id) : undefined;
+  if (session && !session.merged) print(process.stderr, reportLines(session));
+  const result = await whileVerifying((watch) => client.workOf(address).merge(id, { ...choices, ...watch, onTaking }));
   if (!result) return EXIT_CODES.cancelled;
-  if (result.status === 'nothing') {
-    say(`Session ${id} has nothing to merge.`);
-    return 0;
-  }
-  if (result.status === 'merged') {
-    say(`Merged ${id} into ${result.into} (${result.commit.slice(0, 7)}).`);
-    if (result.warning) warn(result.warning);
-    const { status } = session;
-    if (status && status !== 'success') warn(`Its last turn ended ${status}, so check the work.`);
+  const batch = session ? undefined : await client.batches.summary(id);
+  if (result.status === 'nothing' || result.status === 'merged') {
+    const merged = result.status === 'merged' ? result : undefined;
+    const left = batch?.tasks.filter(({ state }) => state !== 'landed').map(({ name, state }) => `${name} (${state})`);
+    say(
+      merged
+        ? `Merged ${id} into ${merged.into} (${merged.commit.slice(0, 7)}).`
+        : `${nameOf(address)} has nothing to merge.`,
+    );
+    if (merged?.warning) warn(merged.warning);
+    if (merged && session?.status && session.status !== 'success')
+      warn(`Its last turn ended ${session.status}, so check the work.`);
+    if (left?.length) warn(`These tasks have not landed, and are left out: ${listed(left)}.`);
     return 0;
   }
 
@@ -66,10 +74,11 @@ async function mergeOne(client: Client, id: string, { resolve, ...choices }: Opt
       lastLines(failure.output, MAX_OUTPUT_LINES).map((line): Line => [`    ${line}`, 'dim']),
     );
   for (const remark of failure?.remarks ?? []) notify(remark, 'yellow');
-  notify(`Session ${id} ${problem}. Your checkout is as it was.`, 'red');
-  if (resolve || (canAsk() && /^y(es)?$/i.test((await ask('Have the session resolve it? [y/N] ')) ?? ''))) {
-    await client.send(id, await client.review.startResolution(id, failure));
-    await markUnreported(client.home, id);
+  notify(`${nameOf(address)} ${problem}. Your checkout is as it was.`, 'red');
+  if (batch)
+    notify(`A batch has no one session to resolve that. To do it yourself: git merge --no-commit ${batch.branch}`);
+  else if (resolve || (canAsk() && /^y(es)?$/i.test((await ask('Have the session resolve it? [y/N] ')) ?? ''))) {
+    await setGoing(client, id, { type: 'send', text: await client.work.startResolution(id, failure) });
     notify(`The session is resolving it. Then: orca wait ${id} && orca merge ${id}`);
     if (resolve) return 0;
   } else {
@@ -80,7 +89,7 @@ async function mergeOne(client: Client, id: string, { resolve, ...choices }: Opt
 }
 
 /** Once a verifier runs, a signal stops it and clears its copy of the project away. Undefined after that. */
-export async function whileVerifying<Result>(
+async function whileVerifying<Result>(
   work: (watch: { signal: AbortSignal; onVerifying(command: string): void }) => Promise<Result>,
 ): Promise<Result | undefined> {
   const stop = new AbortController();
@@ -104,7 +113,7 @@ export async function whileVerifying<Result>(
 }
 
 /** A long list is cut, but never so that it hides a large file. */
-export function onTaking(files: { path: string; change: string; large?: string }[]): void {
+function onTaking(files: { path: string; change: string; large?: string }[]): void {
   const shown = files.filter(({ large }, at) => large || at < MAX_LISTED_FILES);
   const deleted = files.filter(({ change }) => change === 'deleted').length;
   for (const { path, change, large } of shown) say(`${change.padEnd(7)} ${path}${large ? ` (${large})` : ''}`);

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { codeOf, OrcaError } from '@orca/base';
 import type { Client } from '@orca/fleet/client';
 import { readLedger } from '@orca/runtime';
-import type { Published } from '@orca/runtime/review';
+import type { Published } from '@orca/runtime/work';
 import { withClient } from '../client.ts';
 import { batchBody, sessionBody } from '../output/pull-request.ts';
 import { notify, say, warn } from '../output/terminal.ts';
@@ -14,11 +14,13 @@ type Proposal = Published & { title: string; body: string };
 
 export function pr(given: string, { draft }: { draft?: boolean }): Promise<void> {
   return withClient(async (client) => {
-    const batch = await client.batches.find(given);
-    const id = batch ?? (await client.resolve(given));
+    const { id, kind } = await client.find(given);
     // Before anything is published.
     await gh(['--version']).catch((error: Error) => (codeOf(error.cause) === 'ENOENT' ? Promise.reject(error) : ''));
-    const { folder, remote, branch, base, warnings, title, body } = await (batch ? pushBatch : pushSession)(client, id);
+    const { folder, remote, branch, base, warnings, title, body } = await (kind === 'batch' ? pushBatch : pushSession)(
+      client,
+      id,
+    );
     notify(`Pushed ${branch} to ${remote}.`);
     warnings.forEach(warn);
     const args = ['--head', branch, ...(base ? ['--base', base] : []), ...(draft ? ['--draft'] : [])];
@@ -34,9 +36,9 @@ export function pr(given: string, { draft }: { draft?: boolean }): Promise<void>
   });
 }
 
-async function pushSession({ review, store }: Client, id: string): Promise<Proposal> {
-  const session = await review.reread(id);
-  const published = await review.publish(id);
+async function pushSession({ work, store }: Client, id: string): Promise<Proposal> {
+  const session = await work.reread(id);
+  const published = await work.publish(id);
   const { status, title } = session;
   if (status && status !== 'success') published.warnings.push(`Its last turn ended ${status}, so check the work.`);
   let verifier: string | undefined;

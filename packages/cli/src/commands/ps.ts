@@ -16,7 +16,7 @@ import { plural } from '@orca/base';
 import { projectFilter } from '@orca/fleet/client';
 import { workingFolder } from '@orca/runtime';
 import { withClient } from '../client.ts';
-import { batchHeadline } from '../output/batch-report.ts';
+import { batchHeadline, taskTable } from '../output/batch-report.ts';
 import { reportLines } from '../output/report.ts';
 import { table } from '../output/table.ts';
 import { type Line, notify, print, printJson, type Style, warn } from '../output/terminal.ts';
@@ -33,13 +33,18 @@ interface Options {
   project?: string | true;
 }
 
-export async function ps(_batch: undefined, { json, all, project }: Options): Promise<void> {
+export async function ps(batch: string | undefined, { json, all, project }: Options): Promise<void> {
+  if (batch !== undefined)
+    return withClient(async (client) => {
+      const summary = await client.batches.summary((await client.find(batch, { only: 'batch' })).id);
+      return json ? printJson(summary) : print(process.stdout, taskTable(summary, process.stdout.columns));
+    });
   const folder = project && (await workingFolder(resolve(project === true ? '.' : project)));
   const wanted = folder ? projectFilter(folder, process.env) : () => true;
   const { sessions, batches, problems } = await withClient(async (client) => {
     const [listing, groups] = await Promise.all([client.list(), json ? undefined : client.batches.list()]);
     return {
-      sessions: await client.review.agreeWithGit(inProject(listing.sessions, wanted)),
+      sessions: await client.work.agreeWithGit(inProject(listing.sessions, wanted)),
       batches: (groups?.batches ?? [])
         .filter(wanted)
         .filter(({ merged, status }) => all || !merged || status !== 'success'),

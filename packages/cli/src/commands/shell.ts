@@ -7,8 +7,8 @@ import { withSession } from '../client.ts';
 import { notify } from '../output/terminal.ts';
 
 export function shell(given: string, words: string[]): Promise<number> {
-  return withSession(given, async (_, id) => {
-    const { prefix, cwd, env, close } = await enterSession(id, process.env);
+  return withSession(given, async ({ store }, id) => {
+    const { prefix, cwd, env, close } = await enterSession(store, id, process.env);
     // As with ssh, one word is a command line.
     const command = words.length > 1 ? words : words.length ? ['bash', '-c', ...words] : [env.SHELL || 'bash'];
     if (words.length === 0) notify(`These are the files of session ${id}, with no sandbox. \`exit\` leaves.`, 'dim');

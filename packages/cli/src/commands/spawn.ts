@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { createReadStream, existsSync } from 'node:fs';
 import { checkPrompt, loadSettings } from '@orca/runtime';
 import { messageOf, OrcaError } from '@orca/base';
 import { type Client, hasStarted, markUnreported, newSessionId, type SpawnOptions as Where } from '@orca/fleet/client';
 import { withClient } from '../client.ts';
-import { readInput } from '../input.ts';
+import { openInput, readInput } from '../input.ts';
 import { cwdOf, flagsOf, type SessionOptions } from '../options.ts';
 import { notify, say, warn } from '../output/terminal.ts';
 
@@ -100,7 +99,7 @@ async function startAll(client: Client, starts: Start[], where: Where): Promise<
         // The daemon gave no answer, but the journals tell how far it came.
         const known: Awaited<ReturnType<Client['spawnAll']>> = [];
         for (const { id } of batch)
-          known.push((await hasStarted(client.home, id)) ? { id, warnings: [] } : { error: messageOf(error) });
+          known.push((await hasStarted(client.store, id)) ? { id, warnings: [] } : { error: messageOf(error) });
         return known;
       });
       for (const [at, result] of results.entries()) {
@@ -130,10 +129,7 @@ function describe({ number, prompt }: Start): string {
 }
 
 async function readTasks(path: string): Promise<string[]> {
-  if (path !== '-' && !existsSync(path)) throw new OrcaError(`There is no file ${path}.`);
-  // A stream, because the path may be a pipe, as in `--tasks <(grep TODO notes.md)`.
-  const source = path === '-' ? process.stdin : createReadStream(path);
-  const text = await readInput(source, 'Split the list.').catch((error: unknown) => {
+  const text = await readInput(openInput(path), 'Split the list.').catch((error: unknown) => {
     throw new OrcaError(`Cannot read ${path}: ${messageOf(error)}`);
   });
   if (text.match(/[^ -\uffff]/g)?.some((control) => !CONTROLS_IN_TEXT.includes(control)))

@@ -1,5 +1,5 @@
 import { formatCost, formatTokens } from '@orca/protocol';
-import { orcaHome } from '@orca/runtime';
+import { diskStore, orcaHome } from '@orca/runtime';
 import { type Tally, tallyUsage } from '@orca/runtime/upkeep';
 import { table } from '../output/table.ts';
 import { type Line, notify, print, printJson, warn } from '../output/terminal.ts';
@@ -7,7 +7,7 @@ import { type Line, notify, print, printJson, warn } from '../output/terminal.ts
 export async function usage({ days, json }: { days?: number; json?: boolean }): Promise<void> {
   // From noon, so that a change of the clocks cannot move it to another day.
   const since = days === undefined ? 0 : new Date().setHours(12, 0, 0, 0) - (days - 1) * 86_400_000;
-  const { problems, ...report } = await tallyUsage(orcaHome(process.env), since);
+  const { problems, ...report } = await tallyUsage(diskStore(orcaHome(process.env)), since);
   problems.forEach(warn);
   if (json) return printJson(report, 2);
   if (report.total.steps === 0) return notify('No usage yet.');

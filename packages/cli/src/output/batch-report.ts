@@ -13,10 +13,12 @@ import {
   describeProgress,
   formatCost,
   type TaskSummary,
+  type TaskState,
+  describeQueue,
 } from '@orca/protocol';
 import { detailLines, remarkLines } from './evidence.ts';
 import { table } from './table.ts';
-import type { Line } from './terminal.ts';
+import type { Line, Style } from './terminal.ts';
 
 const MAX_ROWS = 12;
 const MAX_PROVEN = 4;
@@ -145,4 +147,31 @@ function nextSteps({ id, status, merged, verifier, verifier_output, tasks }: Bat
     steps.push(`To go on: orca resume ${id}`);
   if (landed > 0 && !merged && status !== 'running') steps.push(`To take what has landed: orca merge ${id}`);
   return steps;
+}
+
+const TASK_STYLES: Partial<Record<TaskState, Style>> = {
+  landed: 'green',
+  held: 'yellow',
+  failed: 'red',
+  skipped: 'dim',
+  waiting: 'dim',
+};
+
+/** What `orca ps BATCH` shows. */
+export function taskTable(batch: BatchSummary, columns?: number): Line[] {
+  const { tasks, reason } = batch;
+  const rows = tasks.map((task) => [
+    task.name,
+    task.state,
+    task.session_id ?? '-',
+    formatCost(task.cost_usd),
+    task.activity.split('\n', 1)[0] || task.title,
+  ]);
+  const lines = table([['TASK', 'STATE', 'SESSION', 'COST', 'NOTE'], ...rows], columns);
+  const queue = describeQueue(batch);
+  return [
+    batchHeadline(batch),
+    ...lines.map((text, at): Line => [text, at ? TASK_STYLES[tasks[at - 1]?.state ?? 'running'] : 'bold']),
+    ...[reason, queue && `Queue: ${queue}.`, describeCost(batch)].filter(Boolean).map((text): Line => [text, 'dim']),
+  ];
 }

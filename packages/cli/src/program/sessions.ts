@@ -1,6 +1,6 @@
 import { type Command } from 'commander';
 import { choice, port, positive, whole, withSessionOptions, withTurnOptions } from '../options.ts';
-import { lazy, orBatch } from './actions.ts';
+import { lazy } from './actions.ts';
 
 export function addSessionCommands(program: Command): void {
   const steer = (): Promise<typeof import('../commands/steer.ts')> => import('../commands/steer.ts');
@@ -30,12 +30,7 @@ export function addSessionCommands(program: Command): void {
     .option('--all', 'include older finished sessions')
     .option('--project [folder]', 'only the sessions of the project there (default: here)')
     .option('--json', 'print every session as JSON')
-    .action(
-      orBatch(
-        'ps',
-        lazy(() => import('../commands/ps.ts'), 'ps'),
-      ),
-    );
+    .action(lazy(() => import('../commands/ps.ts'), 'ps'));
 
   program
     .command('attach [id]')
@@ -49,17 +44,26 @@ export function addSessionCommands(program: Command): void {
     .option('--no-open', 'only print the URL')
     .option('--stately', "also feed states, event names and counters to Stately's hosted inspector")
     .addOption(choice('--print <format>', 'print the machine and exit', ['mermaid', 'json']))
-    .addOption(choice('--machine <name>', 'the one to print (default: session)', ['session', 'batch', 'queue', 'task']))
+    .addOption(
+      choice('--machine <name>', 'the one to print (default: session)', [
+        'session',
+        'batch',
+        'queue',
+        'task',
+        'trial',
+        'race',
+      ]),
+    )
     .action(lazy(() => import('../commands/inspect.ts'), 'inspect'));
 
   program
     .command('wait')
-    .description('wait until each session has an outcome or needs you')
+    .description('wait until each session or batch has an outcome or needs you')
     .argument('[id...]', 'default: every background turn that no wait has reported yet')
     .option('--any', 'only until the first does, and report that one')
     .option('--timeout <seconds>', 'give up, with exit code 124', positive)
-    .option('--json', 'print the sessions as JSON')
-    .action(orBatch('wait', lazy(steer, 'wait')));
+    .option('--json', 'print them as JSON')
+    .action(lazy(() => import('../commands/wait.ts'), 'wait'));
 
   withTurnOptions(program.command('send <id> <text...>'))
     .description('steer a busy session, answer its question, or start its next turn')
@@ -71,12 +75,9 @@ export function addSessionCommands(program: Command): void {
     .option('--off-peak', "hold requests during DeepSeek's peak hours")
     .option('--no-off-peak', 'stop waiting for off-peak hours')
     .option('--max-batch-cost-usd <usd>', 'a new cap for a batch, counting what it has spent', positive)
-    .action(orBatch('resume', lazy(steer, 'resume')));
+    .action(lazy(steer, 'resume'));
 
-  program
-    .command('cancel <id>')
-    .description("stop a session's turn and its commands")
-    .action(orBatch('cancel', lazy(steer, 'cancel')));
+  program.command('cancel <id>').description("stop a session's turn and its commands").action(lazy(steer, 'cancel'));
 
   program
     .command('approve <id>')
@@ -84,7 +85,7 @@ export function addSessionCommands(program: Command): void {
     .option('--task <name...>', 'only these tasks of the batch')
     .option('--always', 'allow calls like it for the session, and a refused host for the project')
     .option('--request <id>', 'only if this is still the open request')
-    .action(orBatch('approve', lazy(steer, 'approve')));
+    .action(lazy(steer, 'approve'));
 
   program
     .command('deny <id> [reason...]')
@@ -98,10 +99,5 @@ export function addSessionCommands(program: Command): void {
     .option('-f, --follow', 'keep printing until the turn ends')
     .option('-v, --verbose', "add each step's raw reply, repairs, results and context size")
     .option('--json', 'print its events')
-    .action(
-      orBatch(
-        'logs',
-        lazy(() => import('../commands/logs.ts'), 'logs'),
-      ),
-    );
+    .action(lazy(() => import('../commands/logs.ts'), 'logs'));
 }

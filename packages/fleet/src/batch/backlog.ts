@@ -11,7 +11,7 @@ const FRONT_MATTER = /^---\n(?:[\w-]+:.*\n|[ \t]+\S.*\n)+---\n/;
 /** As in `after: a`, `- After: a` or `**after:** a`. */
 const FIELD = /^\s*(?:[-*+]\s+)?[*_]{0,2}(after|verify|agent|allow)[*_]{0,2}\s*[:：](?:[*_]{1,2}(?=\s))?(.*)$/i;
 
-interface Entry {
+interface BacklogItem {
   name: string;
   body: string;
   /** What it asks for if it has no body. */
@@ -32,7 +32,7 @@ export function parseBacklog(text: string, fileName: string): { backlog: Backlog
   if (open.length > MAX_TASKS)
     throw new OrcaError(`It has ${open.length} tasks, and a batch takes ${MAX_TASKS}. Split it.`);
 
-  const byName = new Map<string, Entry>();
+  const byName = new Map<string, BacklogItem>();
   for (const entry of entries) {
     const { name } = entry;
     if (!name) throw new OrcaError('A `##` heading is empty. Give its task a name.');
@@ -83,7 +83,7 @@ function sourceOf(tokens: MarkedToken[]): string {
   return sources.join('').trim();
 }
 
-function split(tokens: MarkedToken[], warnings: string[]): { before: MarkedToken[]; entries: Entry[] } {
+function split(tokens: MarkedToken[], warnings: string[]): { before: MarkedToken[]; entries: BacklogItem[] } {
   const headings = tokens.flatMap((token, at) =>
     token.type === 'heading' && token.depth === 2 ? { ...token, at } : [],
   );
@@ -137,9 +137,9 @@ function keyOf(name: string): string {
 }
 
 function readTask(
-  { name, body, heading }: Entry,
+  { name, body, heading }: BacklogItem,
   allowedToAll: Allowance[],
-  byName: Map<string, Entry>,
+  byName: Map<string, BacklogItem>,
   warnings: string[],
 ): TaskSpec {
   const allow = new Set(allowedToAll);
@@ -164,7 +164,7 @@ function readTask(
 }
 
 /** Names are parted by commas, or by spaces where that is the only reading. A ticked task is no longer waited for. */
-function dependencies(task: string, value: string, byName: Map<string, Entry>): string[] {
+function dependencies(task: string, value: string, byName: Map<string, BacklogItem>): string[] {
   const known = (name: string): boolean => byName.has(keyOf(name));
   const parts = known(value) ? [value] : value.split(/[,，、]/).filter((part) => part.trim());
   return parts.flatMap((part) => {

@@ -1,7 +1,9 @@
 // A batch as a whole: when it spends, when it holds for the user, and how it ends.
+import { chartKit, type Guards } from '@orca/actors/chart';
 import { listed, plural } from '@orca/base';
 import { type BatchPayload, formatCost, type Status } from '@orca/protocol';
-import { defineChart, goTo, type Guards, when } from '../machine/chart.ts';
+import type { BatchSignal } from './events.ts';
+import type { BatchDecision } from './scope.ts';
 
 /** If this many of the first tasks fail in the same way, the set-up is the likely cause. */
 export const ALIKE_FAILURES = 3;
@@ -20,9 +22,10 @@ export interface BatchFacts {
   skipped: number;
   /** How the first failed task ended. */
   failure: Status | null;
-  /** What is under way and needs nobody: sessions, the queue's work, and workspaces being freed. */
+  /** What is under way and needs nobody: sessions, the queue's work, and events that a task is owed. */
   atWork: number;
-  /** Sessions that wait for the user. */
+  /** Sessions at work, and those that wait for the user. */
+  working: number;
   asking: number;
   held: number;
   costUsd: number;
@@ -83,51 +86,54 @@ const guards = {
       message: `${plural(asking + held, 'task waits', 'tasks wait')} for you.`,
       ends: failure ?? 'approval_required',
     },
-  answered: ({ atWork, stop }) => atWork > 0 && stop === null && { numbers: { atWork } },
+  answered: ({ working, stop }) => working > 0 && stop === null && { numbers: { working } },
   cancelled: (facts) =>
     facts.stop?.status === 'cancelled' &&
     isQuiet(facts) && { numbers: {}, message: facts.stop.reason, ends: 'cancelled' },
   stopped: (facts) => isQuiet(facts) && { numbers: {}, message: facts.stop?.reason, ends: facts.stop?.status },
-} satisfies Guards<BatchFacts>;
+} satisfies Guards<BatchFacts, BatchDecision>;
 
-const stop = { STOP: goTo('stopping') };
-
-export const batchChart = defineChart<BatchFacts, keyof typeof guards, 'checkBase' | 'stopSessions'>({
+const { define, running, doing, when, goTo } = chartKit<BatchFacts, BatchSignal, BatchDecision>()({
   id: 'batch',
-  initial: 'checkingBase',
   guards,
   effects: ['checkBase', 'stopSessions'],
+  actions: ['spawnChildren', 'catchUp', 'dispatch', 'passOn'],
+});
+
+const STOP = goTo('stopping');
+const goOn = goTo('checkingBase', { after: ['passOn'] });
+const ended = [when('tipFails', 'holding'), when('allEnded', 'finished')];
+
+export const batchChart = define({
+  initial: 'checkingBase',
+  on: {
+    OPEN: doing('spawnChildren'),
+    RESUME: doing('passOn', 'dispatch'),
+    APPROVE: doing('passOn'),
+    TASK_MOVED: doing('dispatch'),
+    TASK_PROGRESSED: doing('dispatch'),
+    QUEUE_IDLE: doing('dispatch'),
+  },
   states: {
-    checkingBase: {
-      invoke: { src: 'checkBase', onDone: [when('baseFails', 'finished'), goTo('running')], onError: goTo('stopping') },
-      on: stop,
-    },
+    checkingBase: { ...running('checkBase', [when('baseFails', 'finished'), goTo('running')], STOP), on: { STOP } },
     running: {
-      on: {
-        RECONSIDER: [
-          when('tipFails', 'holding'),
-          when('allEnded', 'finished'),
-          when('budgetSpent', 'draining'),
-          when('failingAlike', 'holding'),
-          when('needsUser', 'holding'),
-        ],
-        ...stop,
-      },
+      entry: ['catchUp', 'dispatch'],
+      always: [
+        ...ended,
+        when('budgetSpent', 'draining'),
+        when('failingAlike', 'holding'),
+        when('needsUser', 'holding'),
+      ],
+      on: { STOP },
     },
     // Finished work costs nothing to land, so the queue goes on.
-    draining: {
-      invoke: { src: 'stopSessions', onError: goTo('stopping') },
-      on: {
-        RECONSIDER: [when('tipFails', 'holding'), when('allEnded', 'finished'), when('drained', 'holding')],
-        ...stop,
-      },
-    },
+    draining: { ...running('stopSessions', [], STOP), always: [...ended, when('drained', 'holding')], on: { STOP } },
     stopping: {
-      invoke: { src: 'stopSessions', onError: goTo('holding') },
-      on: { RECONSIDER: [when('cancelled', 'finished'), when('stopped', 'holding')] },
+      ...running('stopSessions', [], goTo('holding')),
+      always: [when('cancelled', 'finished'), when('stopped', 'holding')],
     },
-    holding: { on: { RECONSIDER: when('answered', 'running'), RESUME: goTo('checkingBase'), ...stop } },
+    holding: { always: [when('answered', 'running')], on: { RESUME: goOn, APPROVE: goOn, STOP } },
     // A base may be refused while a session still waits for the user, and that one has to be stopped.
-    finished: { on: { RESUME: goTo('checkingBase'), ...stop } },
+    finished: { on: { RESUME: goOn, APPROVE: goOn, STOP } },
   },
 });

@@ -1,8 +1,9 @@
-// What each machine's guards may read of the batch.
+// What each machine's guards may read of the batch, and what its journal shows that a task has yet to be told.
 import { type BatchSnapshot, type BatchTask, openCautions } from '@orca/protocol';
 import { ALIKE_FAILURES, type BatchFacts } from './batch-machine.ts';
+import type { Order, QueueVerdict } from './events.ts';
 import type { QueueFacts } from './queue-machine.ts';
-import type { TaskFacts } from './task-machine.ts';
+import { type TaskFacts, taskGuards } from './task-machine.ts';
 import { tipCommands } from './tip-effects.ts';
 
 /** Whether the queue runs. */
@@ -57,13 +58,58 @@ export function taskFacts(batch: BatchSnapshot, task: BatchTask): TaskFacts {
     rejection: rejection ? { conflicts: rejection.conflicts, command: rejection.failure?.command } : null,
     sendBacks: task.sendBacks,
     landed: task.commit !== undefined,
+    freed: task.freed !== undefined,
   };
+}
+
+/** What the batch has for its tasks to do now, in the backlog's order. */
+export function* ordersDue(batch: BatchSnapshot): Generator<[BatchTask, Order]> {
+  let places = batch.terms.max_parallel - batch.count('running');
+  for (const task of batch.tasks.values()) {
+    const { state, step, after, rejection } = task;
+    if (step === 'landed.unfreed' && task.commit && isOpen(batch)) yield [task, 'FREE'];
+    const mayStart = state === 'waiting' ? places > 0 : rejection !== undefined;
+    // Most of a long backlog cannot move, which is far quicker to see here than from its facts.
+    if ((state !== 'waiting' && state !== 'queued') || task.commit || (!mayStart && after.length === 0)) continue;
+    const facts = taskFacts(batch, task);
+    if (taskGuards.dependencyLost(facts)) yield [task, 'SKIP'];
+    else if (
+      state === 'queued' ? taskGuards.canSendBack(facts) && !isRefused(facts) : places > 0 && taskGuards.canStart(facts)
+    ) {
+      places--;
+      yield [task, 'START'];
+    }
+  }
+}
+
+function isRefused(facts: TaskFacts): boolean {
+  return (['paused', 'sessionFailed', 'needsReview', 'sendBacksSpent'] as const).some((name) =>
+    taskGuards[name](facts),
+  );
+}
+
+/** What the queue has decided, and a task's state does not show yet. */
+export function* verdictsDue(batch: BatchSnapshot): Generator<[BatchTask, QueueVerdict]> {
+  const takenOff = batch.inState('landed').filter(({ commit }) => !commit);
+  for (const task of takenOff) yield [task, 'TAKEN_OFF'];
+  for (const task of [...takenOff, ...batch.inState('queued')]) {
+    if (task.commit) yield [task, 'LANDED'];
+    else if (isReady(task)) continue;
+    else if (isRefused(taskFacts(batch, task)) || taskGuards.canSendBack(taskFacts(batch, task)))
+      yield [task, 'REJECTED'];
+  }
+}
+
+/** An event on its way counts as work, so that a lull between two steps never looks like the end. */
+function isAnyTaskOwed(batch: BatchSnapshot): boolean {
+  return [...ordersDue(batch)].some(([, order]) => order !== 'FREE') || !verdictsDue(batch).next().done;
 }
 
 export function queueFacts(batch: BatchSnapshot): QueueFacts {
   const { suspects, candidate, trial, tipCheck, blame } = batch.queue;
-  const [eligible, working] = [eligibleTasks(batch).length, countWorking(batch)];
-  const isLull = isOpen(batch) && eligible + batch.count('running') === 0;
+  const eligible = eligibleTasks(batch).length;
+  const working = countWorking(batch) || Number(isAnyTaskOwed(batch));
+  const isLull = isOpen(batch) && eligible + working + batch.count('running') === 0;
   return {
     eligible,
     working,
@@ -77,7 +123,18 @@ export function queueFacts(batch: BatchSnapshot): QueueFacts {
   };
 }
 
-export function batchFacts(batch: BatchSnapshot, freeing: number): BatchFacts {
+function hasStepsLeft(batch: BatchSnapshot): boolean {
+  return (
+    batch.queue.state !== 'idle' ||
+    eligibleTasks(batch).length > 0 ||
+    batch.inState('landed').some(({ step }) => step === 'landed.freeing') ||
+    !ordersDue(batch).next().done ||
+    !verdictsDue(batch).next().done ||
+    queueFacts(batch).tipDue
+  );
+}
+
+export function batchFacts(batch: BatchSnapshot): BatchFacts {
   const working = countWorking(batch);
   const [failed] = batch.inState('failed');
   return {
@@ -90,7 +147,8 @@ export function batchFacts(batch: BatchSnapshot, freeing: number): BatchFacts {
     failed: batch.count('failed'),
     skipped: batch.count('skipped'),
     failure: failed ? (failed.ends ?? 'failed') : null,
-    atWork: working + eligibleTasks(batch).length + Number(batch.queue.state !== 'idle') + freeing,
+    atWork: working || Number(hasStepsLeft(batch)),
+    working,
     asking: batch.count('running') - working,
     held: batch.count('held'),
     costUsd: batch.costUsd,

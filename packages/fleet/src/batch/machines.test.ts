@@ -1,29 +1,32 @@
-// Walks the real charts. Only the guards are replaced: each event says which one of them holds.
+// The charts' shapes. The simulation runs them, with their real guards.
+import { type Edge, edgesOf, reachable, statesOf } from '@orca/actors/testing';
 import { BATCH_STATES, QUEUE_STATES, TASK_STATES } from '@orca/protocol';
 import { describe, expect, test } from 'vitest';
-import { type Edge, edgesOf, reachable } from '../machine/fixtures/graph.ts';
-import { batchChart } from './batch-machine.ts';
-import { queueChart } from './queue-machine.ts';
-import { taskChart } from './task-machine.ts';
+import { fleetCharts } from '../charts.ts';
 
-const [batch, queue, task] = [edgesOf(batchChart), edgesOf(queueChart), edgesOf(taskChart)];
+const publicName = (state: string) => state.split('.')[0]!;
+const [batch, queue] = [edgesOf(fleetCharts.batch), edgesOf(fleetCharts.queue)];
+const task = edgesOf(fleetCharts.task)
+  .map((edge) => ({ ...edge, from: publicName(edge.from), to: publicName(edge.to) }))
+  .filter(({ from, to }) => from !== to);
 const into = (state: string, edges: Edge[]) =>
   [...new Set(edges.filter(({ to }) => to === state).map(({ from, guard }) => `${from} ${guard ?? 'else'}`))].sort();
 
 describe.each([
-  { name: 'batch', chart: batchChart, edges: batch, states: BATCH_STATES, goal: 'finished' },
-  { name: 'queue', chart: queueChart, edges: queue, states: QUEUE_STATES, goal: 'idle' },
-  { name: 'task', chart: taskChart, edges: task, states: TASK_STATES, goal: 'landed' },
-])('$name', ({ chart, edges, states, goal }) => {
+  { name: 'batch', names: BATCH_STATES, goal: 'finished' },
+  { name: 'queue', names: QUEUE_STATES, goal: 'idle' },
+  { name: 'task', names: TASK_STATES, goal: 'landed.freed' },
+] as const)('$name', ({ name, names, goal }) => {
+  const [states, edges] = [statesOf(fleetCharts[name]), edgesOf(fleetCharts[name])];
+
   test("has the protocol's states, each reachable, and none is a dead end", () => {
-    expect(new Set(Object.keys(chart.machine.states))).toEqual(new Set(states));
-    expect(reachable(states[0], edges)).toEqual(new Set(states));
+    expect(new Set(states.map(publicName))).toEqual(new Set(names));
+    expect(reachable(states[0]!, edges)).toEqual(new Set(states));
     expect(states.filter((state) => state !== goal && !reachable(state, edges).has(goal))).toEqual([]);
   });
 
-  test('uses every guard, and journals every transition', () => {
-    expect(new Set(edges.flatMap(({ guard }) => guard ?? []))).toEqual(new Set(Object.keys(chart.guards)));
-    expect(edges.filter(({ to, journalled }) => journalled !== to)).toEqual([]);
+  test('uses every guard', () => {
+    expect(new Set(edges.flatMap(({ guard }) => guard ?? []))).toEqual(new Set(Object.keys(fleetCharts[name].guards)));
   });
 });
 
@@ -35,9 +38,11 @@ test('the branch moves only after a pass, and only a failed trial rejects', () =
 });
 
 test('a task lands only from the queue, leaves the branch only if taken off, and leaves held only for the user', () => {
-  expect(into('landed', task)).toEqual(['queued onBranch']);
-  expect(task.filter(({ from }) => from === 'landed').map(({ guard }) => guard)).toEqual(['takenOff']);
-  expect(task.filter(({ from }) => from === 'held').map(({ event }) => event)).toEqual(['APPROVE', 'RESUME']);
+  expect(into('landed', task)).toEqual(['queued alreadyFreed', 'queued onBranch']);
+  expect(new Set(task.filter(({ from }) => from === 'landed').map(({ guard }) => guard))).toEqual(
+    new Set(['takenOff']),
+  );
+  expect(task.filter(({ from }) => from === 'held').map(({ event }) => event)).toEqual(['RESUME', 'APPROVE']);
   expect(into('queued', task)).toEqual(['landed takenOff', 'running else']);
 });
 
@@ -46,18 +51,6 @@ test('without the user, a task runs again only when sent back or paused', () => 
   const rest = unaided.filter(({ guard }) => guard !== 'canSendBack' && guard !== 'paused');
   expect(reachable('running', unaided).has('running')).toBe(true);
   expect(reachable('running', rest).has('running')).toBe(false);
-});
-
-test('an error in any effect takes a transition, whichever guards hold', () => {
-  for (const [chart, edges] of [
-    [batchChart, batch],
-    [queueChart, queue],
-    [taskChart, task],
-  ] as const) {
-    const invoking = Object.entries(chart.machine.states).filter(([, { invoke }]) => invoke.length > 0);
-    const caught = edges.filter(({ event, guard }) => event.startsWith('xstate.error') && !guard);
-    expect(new Set(caught.map(({ from }) => from))).toEqual(new Set(invoking.map(([name]) => name)));
-  }
 });
 
 test('a batch can always be stopped, and a resume checks its base', () => {

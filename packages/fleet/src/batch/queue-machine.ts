@@ -1,5 +1,7 @@
 // The merge queue. Verifier runs are scarce, so it tries several tasks at once, and halves a group that fails.
-import { defineChart, goTo, type Guards, when } from '../machine/chart.ts';
+import { chartKit, type Guards } from '@orca/actors/chart';
+import type { QueueSignal } from './events.ts';
+import type { BatchDecision } from './scope.ts';
 
 export const MAX_GROUP = 32;
 /** While other tasks are running, the queue waits for a group of this size, up to the time limit below. */
@@ -34,49 +36,41 @@ const guards = {
   tipDue: ({ tipDue }) => tipDue && { numbers: {} },
   tipFailed: ({ tipFailed }) => tipFailed && { numbers: {} },
   culpritFound: ({ blamed }) => blamed && { numbers: {} },
-} satisfies Guards<QueueFacts>;
+} satisfies Guards<QueueFacts, BatchDecision>;
 
-const stop = { STOP: goTo('idle') };
-
-const effects = ['combine', 'verify', 'land', 'reject', 'checkTip', 'bisect', 'takeOff'] as const;
-
-export const queueChart = defineChart<QueueFacts, keyof typeof guards, (typeof effects)[number]>({
+const { define, running, doing, when, goTo } = chartKit<QueueFacts, QueueSignal, BatchDecision>()({
   id: 'queue',
-  initial: 'idle',
   guards,
-  effects,
+  effects: ['combine', 'land', 'reject', 'checkTip', 'bisect', 'takeOff'],
+  actions: ['spawnTrial', 'stopTrial', 'announce', 'report'],
+});
+
+const rest = goTo('idle');
+const stoppable = { on: { STOP: rest } };
+const groupReady = when('groupReady', 'combining');
+const findWork = [groupReady, when('hasTasks', 'gathering'), when('tipDue', 'checkingTip')];
+
+export const queueChart = define({
+  initial: 'idle',
+  on: { ANNOUNCE: doing('announce'), STOP: doing('announce') },
   states: {
-    idle: {
-      on: {
-        RECONSIDER: [when('groupReady', 'combining'), when('hasTasks', 'gathering'), when('tipDue', 'checkingTip')],
-      },
-    },
-    gathering: {
-      on: { RECONSIDER: when('groupReady', 'combining'), ...stop },
-      after: { [GATHER_MS]: goTo('combining') },
-    },
-    combining: {
-      invoke: { src: 'combine', onDone: [when('nothingCombined', 'idle'), goTo('verifying')], onError: goTo('idle') },
-      on: stop,
-    },
+    idle: { entry: ['announce', 'report'], on: { ENQUEUE: findWork, GO: findWork } },
+    gathering: { on: { ENQUEUE: groupReady, GO: groupReady, STOP: rest }, after: { [GATHER_MS]: goTo('combining') } },
+    combining: { ...running('combine', [when('nothingCombined', 'idle'), goTo('verifying')], rest), ...stoppable },
     verifying: {
-      invoke: {
-        src: 'verify',
-        onDone: [when('passed', 'landing'), when('canHalve', 'combining'), when('taskHeld', 'idle'), goTo('rejecting')],
-        onError: goTo('idle'),
+      entry: ['announce', 'spawnTrial'],
+      exit: ['stopTrial'],
+      on: {
+        TRIAL_PASSED: when('passed', 'landing'),
+        TRIAL_FAILED: [when('canHalve', 'combining'), when('taskHeld', 'idle'), goTo('rejecting')],
+        TRIAL_BROKE: rest,
+        STOP: rest,
       },
-      on: stop,
     },
-    landing: { invoke: { src: 'land', onDone: [goTo('idle')], onError: goTo('idle') } },
-    rejecting: { invoke: { src: 'reject', onDone: [goTo('idle')], onError: goTo('idle') } },
-    checkingTip: {
-      invoke: { src: 'checkTip', onDone: [when('tipFailed', 'bisecting'), goTo('idle')], onError: goTo('idle') },
-      on: stop,
-    },
-    bisecting: {
-      invoke: { src: 'bisect', onDone: [when('culpritFound', 'takingOff'), goTo('idle')], onError: goTo('idle') },
-      on: stop,
-    },
-    takingOff: { invoke: { src: 'takeOff', onDone: [goTo('idle')], onError: goTo('idle') } },
+    landing: running('land', [rest], rest),
+    rejecting: running('reject', [rest], rest),
+    checkingTip: { ...running('checkTip', [when('tipFailed', 'bisecting'), rest], rest), ...stoppable },
+    bisecting: { ...running('bisect', [when('culpritFound', 'takingOff'), rest], rest), ...stoppable },
+    takingOff: running('takeOff', [rest], rest),
   },
 });

@@ -1,17 +1,23 @@
 // All that a batch's effects may use. Sessions and git are reached only through these two interfaces.
+import type { Recorder } from '@orca/actors';
+import type { Decision } from '@orca/actors/chart';
 import type {
-  BatchEventType,
-  BatchPayload,
+  BatchEvent,
   BatchSnapshot,
-  BatchTerms,
   BatchVerdict,
   Caution,
+  Flags,
   Status,
   TaskFailure,
   TaskWork,
 } from '@orca/protocol';
 
-type Flags = BatchTerms['flags'];
+/** Why one of a batch's guards holds, and what follows from it. */
+export interface BatchDecision extends Decision {
+  /** For the user. */
+  message?: string;
+  ends?: Status;
+}
 
 export interface Progress {
   costUsd: number;
@@ -96,7 +102,8 @@ export interface BatchScope extends Ports {
   readonly batch: BatchSnapshot;
   /** Aborts when the batch stops its sessions. */
   readonly halted: AbortSignal;
-  /** Appends to the journal and folds into `batch`. */
-  readonly record: <Type extends BatchEventType>(type: Type, payload: BatchPayload<Type>) => void;
+  readonly record: Recorder<BatchEvent>;
   readonly flush: () => Promise<void>;
+  /** Stops the batch, for a fault that is no one task's. */
+  readonly fail: (error: unknown) => void;
 }

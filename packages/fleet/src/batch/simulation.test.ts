@@ -1,28 +1,30 @@
 // The real machines, effects and fold, in a simulated world.
-import { summarizeBatch } from '@orca/protocol';
+import { summarizeBatch, toMessage } from '@orca/protocol';
 import fc from 'fast-check';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { type Plan, STEP_USD, World } from './fixtures/world.ts';
-import { foldEvents } from './store.ts';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
 /** Runs until the batch is at rest, resuming it after each kill. */
 async function rest(world: World) {
-  if (!world.run) world.open();
-  for (let seconds = 0; world.killed || !world.run.batch.atRest; seconds++) {
+  if (!world.actor) world.open();
+  for (let seconds = 0; seconds === 0 || world.killed || !world.actor.batch.atRest; seconds++) {
     if (seconds > 5000) throw new Error('The batch is stuck.');
     if (world.killed) resume(world);
     await vi.advanceTimersByTimeAsync(1000);
   }
-  return summarizeBatch(foldEvents('simulated', world.events));
+  return summarizeBatch(world.batch);
 }
 
 function resume(world: World, terms = {}) {
-  const run = world.open();
-  run.resume({ ...run.batch.terms, ...terms });
+  world.kill();
+  const actor = world.open();
+  void actor.receive(toMessage({ type: 'resume' }), { ...actor.batch.terms, ...terms });
 }
+
+const approve = (actor) => actor.receive(toMessage({ type: 'approve', tasks: [] }));
 
 const many = (count: number, plan: Plan = {}) => Array.from({ length: count }, () => ({ ...plan }));
 const states = ({ tasks }: { tasks: { state: string }[] }) => tasks.map(({ state }) => state);
@@ -70,7 +72,7 @@ test('through failures, clashes, flakes and kills, the tip is green and every ta
     };
     let summary = await rest(world);
     for (let round = 0; summary.state !== 'finished' && round < 40; round++) {
-      if (states(summary).includes('held')) world.open().approve();
+      if (states(summary).includes('held')) void approve(world.open());
       else resume(world);
       summary = await rest(world);
     }
@@ -98,7 +100,7 @@ test('through failures, clashes, flakes and kills, the tip is green and every ta
       expect(state).toBe(blocked ? 'skipped' : fails || broken || unlucky ? 'failed' : 'landed');
       expect(own.map(({ from }) => from)).toEqual(['waiting', ...own.slice(0, -1).map(({ to }) => to)]);
       if (takenOff.size > 0) continue;
-      expect(own.filter(({ to }) => to === 'landed')).toHaveLength(Number(state === 'landed'));
+      expect(own.filter(({ event }) => event === 'LANDED')).toHaveLength(Number(state === 'landed'));
       expect(sessions.filter((session) => session.name === name)).toHaveLength(Number(!blocked));
       expect(sessions.find((session) => session.name === name)?.seen ?? after).toEqual(expect.arrayContaining(after));
     }
@@ -108,7 +110,9 @@ test('through failures, clashes, flakes and kills, the tip is green and every ta
   });
   await fc.assert(holds, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 40) });
   const paths = ['canHalve', 'takenOff', 'canSendBack', 'sendBacksSpent', 'dependencyLost', 'needsReview'];
-  expect([...met]).toEqual(expect.arrayContaining([...paths, 'queue killed in verifying', 'task killed in running']));
+  expect([...met]).toEqual(
+    expect.arrayContaining([...paths, 'queue killed in verifying', 'task killed in running.working']),
+  );
 });
 
 test('a kill at any point of a landing lands nothing twice', async () => {
@@ -118,7 +122,7 @@ test('a kill at any point of a landing lands nothing twice', async () => {
     world.onAct = () => ++acts === at && world.kill();
     expect((await rest(world)).status).toBe('success');
     expect(world.landed).toEqual(['t0', 't1']);
-    expect([...world.run.batch.tasks.values()].every(({ freed }) => freed)).toBe(true);
+    expect([...world.actor.batch.tasks.values()].every(({ freed }) => freed)).toBe(true);
     killed = acts >= at;
   }
 });
@@ -166,7 +170,7 @@ test('under a ratchet, what one task of a group fixes the next may not break', a
 test('a test that is lost only in the queue holds its task, unless that is allowed', async () => {
   const world = new World([{}, { losesWith: 't0' }, {}]);
   expect(states(await rest(world))).toEqual(['landed', 'held', 'landed']);
-  world.open().approve();
+  void approve(world.open());
   expect((await rest(world)).status).toBe('success');
   const allowed = await rest(new World([{}, { losesWith: 't0', allow: ['test-changes'] }]));
   expect([allowed.status, allowed.tasks[1]?.allowed]).toEqual(['success', [expect.stringContaining('gone')]]);
@@ -192,7 +196,7 @@ test('whichever call fails or hangs, the batch comes to rest, and a resume lands
       world.faultIn = (call) => {
         if (++calls !== at + 1) return undefined;
         met.add(call);
-        if (fault === 'hang') setTimeout(() => world.run.stop('cancelled', 'Cancelled.'), 1000);
+        if (fault === 'hang') setTimeout(() => void world.actor.stop(), 1000);
         return fault;
       };
       for (let resumes = 0; (await rest(world)).status !== 'success'; resumes++) {
@@ -288,17 +292,73 @@ test('it holds while only the user is missing, and goes on by itself once answer
   world.plans.get('t0')!.asks = false;
   await vi.advanceTimersByTimeAsync(3000);
   expect(states(await rest(world))).toEqual(['landed', 'held', 'waiting', 'landed']);
-  expect(world.run.approve()).toEqual(['t1']);
-  expect((await rest(world)).status).toBe('success');
+  const approved = approve(world.actor);
+  expect([(await rest(world)).status, await approved]).toEqual(['success', ['t1']]);
 });
 
 test('a cancelled batch stops its sessions, and loses no task', async () => {
   const world = new World(many(4), { max_parallel: 2 });
   world.open();
   await vi.advanceTimersByTimeAsync(3000);
-  world.run.stop('cancelled', 'Cancelled.');
+  void world.actor.stop();
   expect(await rest(world)).toMatchObject({ state: 'finished', status: 'cancelled' });
   expect([...world.sessions.values()].map(({ status }) => status)).toEqual(['cancelled', 'cancelled']);
   resume(world);
   expect([(await rest(world)).status, world.sessions.size]).toEqual(['success', 4]);
+});
+
+test('whichever actor dies, its supervisor records it, all come to rest, and a resume lands every task once', async () => {
+  const died = new Set<string>();
+  for (let at = 1, moves = at; moves >= at; at++) {
+    const world = new World([
+      { file: 'a', ms: 30 },
+      { file: 'a', ms: 30 },
+      { after: ['t0'], hides: 'test', mends: true },
+    ]);
+    moves = 0;
+    world.kills = (machine) => ++moves === at && Boolean(died.add(machine));
+    for (let resumes = 0; (await rest(world)).status !== 'success'; resumes++) {
+      expect([resumes < 2, world.actor.busy], `death ${at}`).toEqual([true, false]);
+      resume(world);
+    }
+    expect(world.landed.toSorted(), `death ${at}`).toEqual(['t0', 't1', 't2']);
+    expect(JSON.stringify(world.events).includes('A fault in the chart.'), `death ${at}`).toBe(moves >= at);
+    vi.clearAllTimers();
+  }
+  expect(died).toEqual(new Set(['batch', 'task', 'queue', 'trial']));
+});
+
+test('a message that is sent again after a kill at any point is obeyed once', async () => {
+  for (let at = 1, killed = true; killed; at++) {
+    const world = new World([{ deletesTest: true, ms: 30 }]);
+    await rest(world);
+    const message = toMessage({ type: 'approve', tasks: [] });
+    let acts = 0;
+    world.onAct = () => ++acts === at && world.kill();
+    for (let sent = 0; sent < 3; sent++) {
+      void (world.killed ? world.open() : world.actor).receive(message).catch(() => 'No task is held any more.');
+      await vi.advanceTimersByTimeAsync(10_000);
+    }
+    killed = acts >= at;
+    world.onAct = () => {};
+    if ((await rest(world)).status !== 'success') resume(world);
+    expect((await rest(world)).status, `kill ${at}`).toBe('success');
+    expect(
+      world.events.filter(({ type, payload }) => type === 'task.approved' && payload.cautions.length),
+    ).toHaveLength(1);
+    expect(world.landed).toEqual(['t0']);
+  }
+});
+
+test('only the user may approve', async () => {
+  const world = new World([{ deletesTest: true }]);
+  await rest(world);
+  for (const sender of [
+    { kind: 'agent', id: 's1' },
+    { kind: 'machine', id: 'b1' },
+  ] as const)
+    await expect(world.actor.receive(toMessage({ type: 'approve', tasks: [] }, sender))).rejects.toThrow(
+      'Only the user',
+    );
+  expect(states(await rest(world))).toEqual(['held']);
 });

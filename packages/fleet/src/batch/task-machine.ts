@@ -1,7 +1,9 @@
 // One task of a batch, from the backlog to the batch's branch.
+import { chartKit, type Guards } from '@orca/actors/chart';
 import { listed } from '@orca/base';
 import type { Status } from '@orca/protocol';
-import { defineChart, goTo, type Guards, when } from '../machine/chart.ts';
+import type { TaskSignal } from './events.ts';
+import type { BatchDecision, SessionStatus } from './scope.ts';
 
 const MAX_SEND_BACKS = 2;
 /** Work that waits in the queue holds a workspace and grows stale, so no more is started past this. */
@@ -24,6 +26,10 @@ export interface TaskFacts {
   rejection: { conflicts: string[]; command?: string } | null;
   sendBacks: number;
   landed: boolean;
+  freed: boolean;
+  /** Only the machine keeps these: that it has a session to wait for, and how that one's turn ended. */
+  hasSession?: boolean;
+  turn?: SessionStatus;
 }
 
 function describeCautions(cautions: string[]): string {
@@ -31,23 +37,31 @@ function describeCautions(cautions: string[]): string {
   return [...cautions.slice(0, MAX_NAMED_CAUTIONS), ...(more > 0 ? [`And ${more} more.`] : [])].join(' ');
 }
 
-const guards = {
+function canStart(facts: TaskFacts): BatchDecision | false {
+  const { pending, running, queued, maxParallel, spending, open, failingAlike, result } = facts;
+  const mayGo = result?.status === 'success' ? open : spending && !failingAlike;
+  return (
+    pending === 0 && running < maxParallel && queued < MAX_QUEUED && mayGo && { numbers: { running, maxParallel } }
+  );
+}
+
+export const taskGuards = {
   dependencyLost: ({ lost }) =>
     lost.length > 0 && {
       numbers: { lost: lost.length },
       message: `It is after ${listed(lost, 3)}, which did not land.`,
     },
-  canStart: ({ pending, running, queued, maxParallel, spending, open, failingAlike, result }) =>
-    pending === 0 &&
-    running < maxParallel &&
-    queued < MAX_QUEUED &&
-    (result?.status === 'success' ? open : spending && !failingAlike) && { numbers: { running, maxParallel } },
+  canStart,
+  mustMend: (facts) => facts.rejection !== null && canStart(facts),
+  hasSession: ({ hasSession }) => hasSession === true && { numbers: {} },
+  turnSucceeded: ({ turn }) => turn?.status === 'success' && { numbers: {} },
   paused: ({ result }) => result === null && { numbers: {} },
   sessionFailed: ({ result }) =>
     result !== null && result.status !== 'success' && { numbers: {}, message: result.reason, ends: result.status },
   needsReview: ({ cautions }) =>
     cautions.length > 0 && { numbers: { cautions: cautions.length }, message: describeCautions(cautions) },
   onBranch: ({ landed }) => landed && { numbers: {} },
+  alreadyFreed: ({ landed, freed }) => landed && freed && { numbers: {} },
   takenOff: ({ landed }) => !landed && { numbers: {} },
   sendBacksSpent({ rejection, sendBacks }) {
     if (!rejection || sendBacks < MAX_SEND_BACKS) return false;
@@ -60,44 +74,74 @@ const guards = {
   },
   canSendBack: ({ rejection, sendBacks, spending, pending }) =>
     rejection !== null && spending && pending === 0 && { numbers: { sendBacks, MAX_SEND_BACKS } },
-} satisfies Guards<TaskFacts>;
+} satisfies Guards<TaskFacts, BatchDecision>;
 
-export const taskChart = defineChart<TaskFacts, keyof typeof guards, 'work'>({
+const kit = chartKit<TaskFacts, TaskSignal, BatchDecision>()({
   id: 'task',
+  guards: taskGuards,
+  effects: ['start', 'mend', 'work', 'collect', 'free'],
+  actions: ['report', 'enqueue'],
+});
+const { when, goTo } = kit;
+
+const sendBack = when('canSendBack', 'running.mending');
+/** Where work that cannot be tried as it is has to go. */
+const setAside = [
+  when('paused', 'waiting'),
+  when('sessionFailed', 'failed'),
+  when('needsReview', 'held'),
+  when('sendBacksSpent', 'failed'),
+  sendBack,
+];
+const SKIP = when('dependencyLost', 'skipped');
+const again = { entry: ['report' as const], on: { RESUME: goTo('waiting') } };
+
+/** Whatever goes wrong in a step fails this task alone. */
+function step(
+  effect: 'start' | 'mend' | 'work' | 'collect',
+  ...first: Parameters<typeof kit.running>[1]
+): ReturnType<typeof kit.running> {
+  return kit.running(effect, [...first, ...setAside, goTo('queued')], when('sessionFailed', 'failed'), goTo('failed'));
+}
+
+export const taskChart = kit.define({
   initial: 'waiting',
-  guards,
-  effects: ['work'],
   states: {
-    waiting: { on: { RECONSIDER: [when('dependencyLost', 'skipped'), when('canStart', 'running')] } },
+    waiting: {
+      entry: ['report'],
+      on: { START: [when('mustMend', 'running.mending'), when('canStart', 'running.starting')], SKIP },
+    },
     running: {
-      invoke: {
-        src: 'work',
-        onDone: [
-          when('paused', 'waiting'),
-          when('sessionFailed', 'failed'),
-          when('needsReview', 'held'),
-          goTo('queued'),
-        ],
-        onError: [when('sessionFailed', 'failed'), goTo('failed')],
+      initial: 'starting',
+      entry: ['report'],
+      states: {
+        starting: step('start', when('hasSession', 'running.working')),
+        mending: step('mend', when('hasSession', 'running.working')),
+        working: step('work', when('turnSucceeded', 'running.collecting')),
+        collecting: step('collect'),
       },
     },
     queued: {
+      entry: ['enqueue', 'report'],
       on: {
-        RECONSIDER: [
-          when('onBranch', 'landed'),
-          when('paused', 'waiting'),
-          when('sessionFailed', 'failed'),
-          when('needsReview', 'held'),
-          when('dependencyLost', 'skipped'),
-          when('sendBacksSpent', 'failed'),
-          when('canSendBack', 'running'),
-        ],
+        LANDED: [when('alreadyFreed', 'landed.freed'), when('onBranch', 'landed.unfreed')],
+        REJECTED: setAside,
+        START: sendBack,
+        SKIP,
       },
     },
-    landed: { on: { RECONSIDER: when('takenOff', 'queued') } },
+    landed: {
+      initial: 'unfreed',
+      on: { TAKEN_OFF: when('takenOff', 'queued') },
+      states: {
+        unfreed: { entry: ['report'], on: { FREE: goTo('landed.freeing') } },
+        freeing: kit.running('free', [goTo('landed.freed')], goTo('landed.freed')),
+        freed: { entry: ['report'] },
+      },
+    },
     // By way of `running`, which reads the work again: the user may have changed it meanwhile.
-    held: { on: { APPROVE: goTo('waiting'), RESUME: goTo('waiting') } },
-    failed: { on: { RESUME: goTo('waiting') } },
-    skipped: { on: { RESUME: goTo('waiting') } },
+    held: { ...again, on: { ...again.on, APPROVE: goTo('waiting') } },
+    failed: again,
+    skipped: again,
   },
 });

@@ -3,11 +3,10 @@ import { existsSync } from 'node:fs';
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { sessionFolder } from '@orca/runtime';
-import { batchFolder } from '../batch/store.ts';
+import { batchFolder, isBatch } from '../batch/store.ts';
 
 function markPath(home: string, id: string): string {
-  const batch = batchFolder(home, id);
-  return join(existsSync(batch) ? batch : sessionFolder(home, id), 'unreported');
+  return join((isBatch(home, id) ? batchFolder : sessionFolder)(home, id), 'unreported');
 }
 
 /** Errors are ignored, because the turn has started whether or not this marker is written. */

@@ -1,7 +1,8 @@
 // Diffs, merges, publishes and removes a batch's branch. It needs no key, and runs in the caller's process.
+import { Busy, readActor, reopen } from '@orca/actors';
 import { type Environment, messageOf, OrcaError } from '@orca/base';
-import type { BatchEvent, BatchSnapshot } from '@orca/protocol';
-import { diskStore } from '@orca/runtime';
+import type { BatchSnapshot } from '@orca/protocol';
+import type { SessionStore } from '@orca/runtime';
 import {
   commitMessage,
   discardScratchSite,
@@ -9,7 +10,7 @@ import {
   type MergeChoices,
   mergeVerifier,
 } from '@orca/runtime/queued';
-import type { Review } from '@orca/runtime/review';
+import type { SessionWork } from '@orca/runtime/work';
 import {
   type Evidence,
   type MergeResult,
@@ -21,8 +22,8 @@ import {
 } from '@orca/workspace/merge';
 import { discardWorktree, namesFor, removeFolder } from '@orca/workspace/repository';
 import { ownCommands } from '../batch/judging.ts';
-import { backupFolder, batchFolder, batchReader, foldEvents, readBatch } from '../batch/store.ts';
-import { FileJournal } from '../machine/journal.ts';
+import type { OpenBatch } from '../batch/batch-actor.ts';
+import { type BatchStore, backupFolder, batchFolder } from '../batch/store.ts';
 
 /** All of a batch's work is in git. */
 const NO_EVIDENCE: Evidence = {
@@ -32,39 +33,48 @@ const NO_EVIDENCE: Evidence = {
   spans: async () => [],
 };
 
+export interface BatchPlace {
+  home: string;
+  env: Environment;
+  store: BatchStore;
+  sessions: { store: SessionStore; work: SessionWork };
+  /** Has the daemon, if there is one, let go of a batch at rest. */
+  release(id: string): Promise<void>;
+}
+
 export class BatchWork {
   constructor(
-    private readonly home: string,
+    private readonly place: BatchPlace,
     private readonly id: string,
-    private readonly env: Environment,
   ) {}
 
   /** What has landed, and is not yet in the user's checkout. */
   async diff(options?: { binary?: boolean }): Promise<{ bytes: Buffer; warning?: string }> {
-    const { snapshot } = await readBatch(this.home, this.id);
+    const snapshot = (await readActor(this.place.store, this.id))?.state;
+    if (!snapshot) throw new OrcaError(`Batch ${this.id} is gone.`);
     const { bytes, large } = await (await this.#branch(snapshot)).patch(snapshot.known, options);
     return { bytes, warning: large };
   }
 
   merge({ message, squash, onTaking, ...choices }: MergeChoices = {}): Promise<MergeResult> {
-    return this.#holding(async (batch, journal) => {
+    return this.#holding(async (batch, record) => {
       const { worktree, backlog } = batch.header;
       const { verifier, ratchet, flags } = batch.terms;
       const own = ownCommands(batch, batch.inState('landed'));
       await (await this.#branch(batch)).read(batch.known);
       const names = batch.inState('landed').map(({ name }) => `- ${name}`);
       const result = await mergeWork(worktree, {
-        env: this.env,
+        env: this.place.env,
         cwd: process.cwd(),
         onTaking,
         squash: squash || message !== undefined,
         message: (_, prefix) => message ?? `${commitMessage(backlog.title, prefix)}\n\n${names.join('\n')}`,
         evidence: NO_EVIDENCE,
         prompts: 0,
-        advise: installAdvice(this.env),
-        verify: mergeVerifier({ ...flags, verifier, ratchet }, this.env, choices, own),
+        advise: installAdvice(this.place.env),
+        verify: mergeVerifier({ ...flags, verifier, ratchet }, this.place.env, choices, own),
       });
-      if (result.status === 'merged') journal.append('batch.merged', { commit: result.commit, into: result.into });
+      if (result.status === 'merged') record('batch.merged', { commit: result.commit, into: result.into });
       return result;
     });
   }
@@ -74,13 +84,14 @@ export class BatchWork {
       const { worktree, backlog } = batch.header;
       await (await this.#branch(batch)).read(batch.known);
       const message = (): string => commitMessage(backlog.title);
-      return publishWork(worktree, { env: this.env, cwd: process.cwd(), message, evidence: NO_EVIDENCE });
+      return publishWork(worktree, { env: this.place.env, cwd: process.cwd(), message, evidence: NO_EVIDENCE });
     });
   }
 
   /** The journal goes last, so a removal that was cut short can be repeated. */
-  async remove(review: Review, force: boolean): Promise<void> {
-    const { home, id, env } = this;
+  async remove(force: boolean): Promise<void> {
+    const { id } = this;
+    const { home, env, sessions } = this.place;
     let opened = false;
     const discard = async (): Promise<void> => {
       const names = namesFor(home, id);
@@ -93,48 +104,44 @@ export class BatchWork {
       opened = true;
       const why = force ? undefined : await this.#unmerged(batch);
       if (why) throw new OrcaError(`Batch ${id} was kept. ${why} \`orca rm ${id} --force\` discards it.`);
-      const present = new Set(await diskStore(home).list());
+      const present = new Set(await sessions.store.list());
       // Those that may be refused come first, so that a refusal leaves the rest as they are.
       const tasks = [...batch.tasks.values()].sort((a, b) => Number(isFreed(a)) - Number(isFreed(b)));
       for (const task of tasks) {
         if (!task.sessionId || !present.has(task.sessionId)) continue;
-        await review.remove(task.sessionId, { force: force || isFreed(task) }).catch((error: unknown) => {
+        await sessions.work.remove(task.sessionId, { force: force || isFreed(task) }).catch((error: unknown) => {
           throw new OrcaError(`Batch ${id} was kept, for its task ${task.name}. ${messageOf(error)}`);
         });
       }
       // What these did had landed, and went on to the task's next session.
       for (const earlier of tasks.flatMap(({ earlierSessions }) => earlierSessions))
-        if (present.has(earlier)) await review.remove(earlier, { force });
+        if (present.has(earlier)) await sessions.work.remove(earlier, { force });
       await discard();
       // A damaged journal can still be removed, by force. Its sessions are then left to `orca rm`.
-    }).catch((error: unknown) => (force && !opened ? discard() : Promise.reject(error)));
+    }).catch((error: unknown) => (force && !opened && !(error instanceof Busy) ? discard() : Promise.reject(error)));
   }
 
   async #unmerged(batch: BatchSnapshot): Promise<string | undefined> {
-    const { id, env } = this;
+    const { id, place } = this;
     await (await this.#branch(batch)).read(batch.known);
-    const why = await unmergedWork(batch.header.worktree, env, NO_EVIDENCE, process.cwd());
+    const why = await unmergedWork(batch.header.worktree, place.env, NO_EVIDENCE, process.cwd());
     return why === true
       ? `It has unmerged work: \`orca diff ${id}\` shows it, \`orca merge ${id}\` takes it, and`
       : why;
   }
 
   #branch({ header }: BatchSnapshot): Promise<StagingBranch> {
-    return StagingBranch.open(header.worktree, backupFolder(this.home, this.id), this.env, process.cwd());
+    return StagingBranch.open(header.worktree, backupFolder(this.place.home, this.id), this.place.env, process.cwd());
   }
 
   /** Holding the journal's lock keeps the batch from being set going meanwhile. */
-  async #holding<Value>(
-    use: (batch: BatchSnapshot, journal: FileJournal<BatchEvent>) => Promise<Value>,
-  ): Promise<Value> {
-    const { journal, events } = await FileJournal.open(await batchReader(this.home, this.id));
+  async #holding<Value>(use: (batch: BatchSnapshot, record: OpenBatch['record']) => Promise<Value>): Promise<Value> {
+    await this.place.release(this.id).catch((error: unknown) => Promise.reject(new Busy(messageOf(error))));
+    const { journal, state, record } = await reopen(this.place.store, this.id);
     try {
-      const batch = foldEvents(this.id, events);
-      // Record a crash first. Otherwise our own lock would make a batch whose process has died look alive.
-      for (const transition of batch.crashTransitions()) batch.apply(journal.append('state.changed', transition));
-      return await use(batch, journal);
+      return await use(state, record);
     } finally {
-      await journal.close();
+      await journal.flush(true).finally(() => journal.close());
     }
   }
 }

@@ -11,7 +11,7 @@ async function beside() {
   const finished = new Promise<void>((resolve) => (finish = resolve));
   replyWith(() => finished.then(() => []));
   const session = await createSession({ env, flags: {}, attended: false, model }, { cwd, title: 'task' });
-  await session.send('task');
+  await session.tell({ type: 'send', text: 'task' });
   const client = new Client(env);
   onTestFinished(async () => {
     finish();
@@ -43,7 +43,7 @@ test('a wait that is given up returns the session as it stands', async () => {
 
 test('it says why it cannot cancel what another host holds, or wait for what is gone', async () => {
   const { client, session } = await beside();
-  await expect(client.cancel(session.id)).rejects.toThrow(session.id);
+  await expect(client.tell(session.id, { type: 'cancel' })).rejects.toThrow(session.id);
   await expect(client.wait(['0123456789'])).rejects.toThrow('0123456789 is gone');
 });
 

@@ -1,30 +1,30 @@
-import { createQueue, type Environment, messageOf, OrcaError } from '@orca/base';
+import { heldElsewhere, summaryOf } from '@orca/actors';
+import { createQueue, type Environment, OrcaError } from '@orca/base';
 import {
   diskStore,
-  heldElsewhere,
+  finishInterrupted,
   type Listing,
   listSessions,
   loadSettings,
   orcaHome,
   requireKey,
   resolveNearby,
+  SessionHost,
   type SessionStore,
-  sessionSummary,
 } from '@orca/runtime';
-import { Review } from '@orca/runtime/review';
-import { settleAbandonedSpawns } from '../daemon/spawns.ts';
+import { SessionWork } from '@orca/runtime/work';
 import { type FSWatcher, mkdirSync, watch } from 'node:fs';
 import { EventEmitter } from 'eventemitter3';
-import { type Flags, isBusy, type Summary } from '@orca/protocol';
-import type { Attachment, DaemonStatus, Method, Params, Result, Started, Task } from '@orca/protocol/rpc';
+import { type Attachment, type Command, type Flags, isBusy, type Reply, type Summary, toMessage } from '@orca/protocol';
+import type { DaemonStatus, Method, Params, Result, Started, Task } from '@orca/protocol/rpc';
 import { daemonPath } from '../daemon/socket.ts';
+import { isBatch } from '../batch/store.ts';
+import { type Address, findBatch } from './addresses.ts';
 import { BatchClient } from './batches.ts';
-import { Remote, type RemoteCommand } from '../remote/remote.ts';
+import { NO_ATTACHMENTS, Remote } from '../remote/remote.ts';
 import { Follower, type FollowOptions } from './follow.ts';
 import { connect, connectOrStart, DaemonStopping, type Link } from './link.ts';
 import { Roster } from './roster.ts';
-
-const NO_ATTACHMENTS = 'An attachment cannot go to a remote session. Commit the file, and name it in the prompt.';
 
 export interface SpawnOptions {
   cwd: string;
@@ -37,7 +37,10 @@ export interface SpawnOptions {
   attachments?: Attachment[];
 }
 
-type SendOptions = Pick<SpawnOptions, 'flags' | 'goal' | 'attachments'>;
+interface FindOptions {
+  anywhere?: boolean;
+  only?: 'batch';
+}
 
 interface WaitOptions {
   /** One session is enough. */
@@ -50,7 +53,7 @@ export class Client {
   readonly home: string;
   readonly store: SessionStore;
   readonly env: Environment;
-  readonly review: Review;
+  readonly work: SessionWork;
   readonly batches: BatchClient;
   readonly events = new EventEmitter<{ connection: [connected: boolean]; warning: [message: string] }>();
   private readonly remote: Remote;
@@ -69,17 +72,36 @@ export class Client {
     this.env = env.ORCA_HOME ? { ...env, ORCA_HOME: this.home } : env;
     this.remote = new Remote(this.env, (message) => void this.events.emit('warning', message));
     const release = async (id: string): Promise<void> => (await this.reach(false))?.request('release', { id });
-    this.review = new Review(this.home, env, release, this.remote);
+    this.work = new SessionWork(new SessionHost(this.store), this.env, { release, remote: this.remote });
     this.batches = new BatchClient({
       home: this.home,
       env: this.env,
-      review: this.review,
-      request: (method, params) => this.request(method, params),
-      release: async (id) => (await this.reach(false))?.request('releaseBatch', { id }),
+      sessions: { store: this.store, work: this.work },
+      start: (params) => this.request('startBatch', params),
+      release,
     });
   }
 
-  /** Takes a unique prefix, or `last`, which keeps to this project. With `anywhere`, it only prefers this one. */
+  /** The session or batch that an id, a unique prefix or `last` names. */
+  async find(given: string, { anywhere, only }: FindOptions = {}): Promise<Address> {
+    const id = await findBatch({ sessions: this.store, batches: this.batches.store }, given, this.env);
+    if (id) return { id, kind: 'batch' };
+    if (only) throw new OrcaError(`No batch matches "${given}". \`orca ps\` lists batches and sessions.`);
+    return { id: await this.resolve(given, { anywhere }), kind: 'session' };
+  }
+
+  /** In the order given, each once. */
+  async findAll(given: string[], options?: FindOptions): Promise<Address[]> {
+    const found = await Promise.all(given.map((each) => this.find(each, options)));
+    return [...new Map(found.map((address) => [address.id, address])).values()];
+  }
+
+  /** What can be done with an actor's branch. */
+  workOf({ kind }: Address): Pick<BatchClient | SessionWork, 'diff' | 'merge' | 'publish' | 'remove'> {
+    return kind === 'batch' ? this.batches : this.work;
+  }
+
+  /** A session's id. Takes a unique prefix, or `last`, which keeps to this project. With `anywhere`, it only prefers this one. */
   async resolve(given: string, { anywhere = false } = {}): Promise<string> {
     const id = await resolveNearby(this.store, given, { env: this.env, anywhere });
     await this.remote.refresh([id]);
@@ -88,14 +110,14 @@ export class Client {
 
   async list(): Promise<Listing> {
     await this.remote.refresh();
-    const failures = await settleAbandonedSpawns(this.home, this.env);
+    const { notes } = await finishInterrupted(this.store, this.env, 'spawn');
     const { sessions, problems } = await listSessions(this.store, () => this.hosted());
-    return { sessions, problems: [...failures.map(messageOf), ...problems] };
+    return { sessions, problems: [...notes, ...problems] };
   }
 
   /** As the store has it. Undefined if the session is gone. */
   summary(id: string): Promise<Summary | undefined> {
-    return sessionSummary(this.store, id);
+    return summaryOf(this.store, id);
   }
 
   async spawn(prompt: string, options: SpawnOptions): Promise<Started> {
@@ -114,55 +136,16 @@ export class Client {
     return this.request('spawn', { launch: { env: this.env, flags }, cwd, tasks, goal, worktree, attachments });
   }
 
-  /** Steers a busy session at its next step, answers its question, or starts a turn. */
-  send(id: string, text: string, { flags = {}, goal, attachments }: SendOptions = {}): Promise<void> {
-    if (this.remote.has(id) && attachments?.length) return Promise.reject(new OrcaError(NO_ATTACHMENTS));
-    if (this.remote.has(id)) return this.post(id, { method: 'send', flags, text, goal });
-    return this.request('send', { id, launch: { env: this.env, flags }, text, goal, attachments });
-  }
-
-  /** The model gets these with the user's next message. No request is made. */
-  attach(id: string, attachments: Attachment[]): Promise<void> {
-    if (this.remote.has(id)) return Promise.reject(new OrcaError(NO_ATTACHMENTS));
-    return this.request('attach', { id, launch: { env: this.env, flags: {} }, attachments });
-  }
-
-  /** Takes back the steering that the model has not been given. */
-  withdraw(id: string): Promise<string[]> {
-    return this.request('withdraw', { id, launch: { env: this.env, flags: {} } });
-  }
-
-  rename(id: string, title: string): Promise<void> {
-    return this.request('rename', { id, launch: { env: this.env, flags: {} }, title });
-  }
-
-  resume(id: string, flags: Flags = {}): Promise<void> {
-    if (this.remote.has(id)) return this.post(id, { method: 'resume', flags });
-    return this.request('resume', { id, launch: { env: this.env, flags } });
-  }
-
-  answer(id: string, answer: Params<'answer'>['answer']): Promise<void> {
-    if (this.remote.has(id)) return this.post(id, { method: 'answer', flags: {}, answer });
-    return this.request('answer', { id, launch: { env: this.env, flags: {} }, answer });
-  }
-
-  configure(id: string, flags: Flags): Promise<void> {
-    if (this.remote.has(id)) return this.post(id, { method: 'configure', flags });
-    return this.request('configure', { id, launch: { env: this.env, flags } });
-  }
-
-  compact(id: string): Promise<void> {
-    if (this.remote.has(id)) return this.post(id, { method: 'compact', flags: {} });
-    return this.request('compact', { id, launch: { env: this.env, flags: {} } });
-  }
-
-  /** Resolves once the session's processes have ended. False: it was not in a turn. */
-  async cancel(id: string): Promise<boolean> {
-    if (this.remote.has(id)) return this.remote.use((sessions) => sessions.cancel(id));
-    const link = await this.reach(false);
-    if (link) return link.request('cancel', { id });
-    if (await this.store.isHeld(id)) throw heldElsewhere(id);
-    return false;
+  /** Sends the user's message to a session or a batch, wherever it runs. Resolves once its journal or inbox holds it. */
+  async tell<Sent extends Command>(id: string, command: Sent): Promise<Reply<Sent>> {
+    const message = toMessage(command);
+    if (this.remote.has(id)) return this.remote.deliver(id, message) as Promise<Reply<Sent>>;
+    // With no daemon, a session is either at rest or another process's.
+    if (message.type === 'cancel' && !isBatch(this.home, id) && !(await this.reach(false))) {
+      if (await this.store.isHeld(id)) throw heldElsewhere(this.store.kind, id);
+      return false as Reply<Sent>;
+    }
+    return this.request('deliver', { id, env: this.env, message }) as Promise<Reply<Sent>>;
   }
 
   /**
@@ -199,7 +182,8 @@ export class Client {
       if (sessions.some((session) => session.worker !== undefined && isBusy(session))) this.remote.poll();
       listener(sessions);
     };
-    const roster = new Roster(this.store, () => this.hosted().catch(() => []), hear, ids && new Set(ids));
+    const hosted = (): Promise<Summary[]> => this.hosted().catch(() => []);
+    const roster = new Roster({ store: this.store, isBusy, hosted }, hear, ids && new Set(ids));
     return this.cleanup(() => roster.stop());
   }
 
@@ -253,11 +237,6 @@ export class Client {
     };
     this.cleanups.add(once);
     return once;
-  }
-
-  private async post(id: string, command: RemoteCommand): Promise<void> {
-    for (const warning of await this.remote.use((sessions) => sessions.command(id, command)))
-      this.events.emit('warning', warning);
   }
 
   private async hosted(): Promise<Summary[]> {

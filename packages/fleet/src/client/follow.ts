@@ -1,7 +1,8 @@
+import { Tail } from '@orca/actors';
 import { createQueue } from '@orca/base';
 import { endsLive, foldSnapshot, type OrcaEvent, type SessionSnapshot } from '@orca/protocol';
 import type { Update } from '@orca/protocol/rpc';
-import { readSession, type SessionStore, START } from '@orca/runtime';
+import type { SessionStore } from '@orca/runtime';
 
 export interface FollowOptions {
   /** Only events after this sequence number. */
@@ -14,9 +15,11 @@ export interface FollowOptions {
 
 /** Merges a session's journal with its live events into one stream, in order, with no gap and no repeat. */
 export class Follower {
-  private cursor = START;
+  private readonly tail: Tail<OrcaEvent>;
   private snapshot?: SessionSnapshot;
-  private live: OrcaEvent[] = [];
+  private readonly live: OrcaEvent[] = [];
+  /** The live events that are being put among the records, latest first. */
+  private merging: OrcaEvent[] = [];
   private unread = true;
   /** Live events up to this number have been delivered, or overtaken by a record. */
   private liveSeq = 0;
@@ -25,15 +28,19 @@ export class Follower {
   private subscribing = false;
   private readonly fromStart = new WeakSet<OrcaEvent>();
   private readonly queue = createQueue();
-  /** An interrupted turn's end has been delivered, and is not yet in the journal. */
-  private foreseen = false;
   private stopped = false;
 
   constructor(
-    private readonly store: SessionStore,
-    private readonly id: string,
+    store: SessionStore,
+    id: string,
     private readonly options: FollowOptions,
-  ) {}
+  ) {
+    this.tail = new Tail(store, id, (event) => {
+      this.deliverLive(event.seq);
+      if (endsLive(event.type)) [this.liveSeq, this.run] = [event.seq, undefined];
+      this.emit(event);
+    });
+  }
 
   /** Resolves once all that was known at the call has been delivered. */
   update({ live, written }: Omit<Update, 'id'>): Promise<void> {
@@ -44,15 +51,7 @@ export class Follower {
 
   /** If the session's process died in a turn, delivers the end that its next writer will give that turn. */
   noticeInterruption(): Promise<void> {
-    const notice = async (): Promise<void> => {
-      if (this.foreseen || !this.snapshot?.turn.open || (await this.store.isHeld(this.id))) return;
-      const { interruption = [] } = (await readSession(this.store, this.id)) ?? {};
-      this.unread = true;
-      await this.deliver();
-      if (interruption[0]?.seq !== this.cursor.seq + 1) return;
-      for (const event of interruption) this.emit(event);
-      this.foreseen = true;
-    };
+    const notice = async (): Promise<void> => (this.snapshot?.turn.open ? this.tail.foresee() : undefined);
     return this.queue(notice).catch((error: unknown) => this.fail(error));
   }
 
@@ -73,25 +72,16 @@ export class Follower {
   }
 
   private async deliver(): Promise<void> {
-    const live = this.live.splice(0).reverse();
-    const deliverLive = (before: number): void => {
-      for (let next = live.at(-1); next && next.seq < before; next = live.at(-1))
-        this.emitLive(live.pop() as OrcaEvent);
-    };
+    this.merging = this.live.splice(0).reverse();
     if (this.unread && !this.stopped) {
       this.unread = false;
-      const visit = (event: OrcaEvent): void => {
-        deliverLive(event.seq);
-        if (endsLive(event.type)) {
-          this.liveSeq = event.seq;
-          this.run = undefined;
-        }
-        if (!this.foreseen) this.emit(event);
-        else if (event.type === 'session.completed') this.foreseen = false;
-      };
-      this.cursor = await this.store.read(this.id, visit, this.cursor);
+      await this.tail.read();
     }
-    deliverLive(Number.POSITIVE_INFINITY);
+    this.deliverLive(Number.POSITIVE_INFINITY);
+  }
+
+  private deliverLive(before: number): void {
+    while ((this.merging.at(-1)?.seq ?? before) < before) this.emitLive(this.merging.pop() as OrcaEvent);
   }
 
   private emitLive(event: OrcaEvent): void {

@@ -1,16 +1,16 @@
 // One connection to the daemon, and the starting of a daemon when there is none.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdir, open, readFile } from 'node:fs/promises';
+import { open, readFile } from 'node:fs/promises';
 import { createConnection, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { ResponseError } from 'vscode-jsonrpc/node';
+import { ErrorCodes, ResponseError } from 'vscode-jsonrpc/node';
 import { codeOf, type Environment, messageOf, OrcaError } from '@orca/base';
 import type { DaemonStatus, Method, Params, Result, Update } from '@orca/protocol/rpc';
 import { rpcOver, STOPPING } from '../daemon/rpc.ts';
 import { daemonPath, withSocketPath } from '../daemon/socket.ts';
-import { lockWithin } from '@orca/base/lock';
+import { takeLock } from '@orca/base/lock';
 
 const START_MS = 30_000;
 /**
@@ -20,6 +20,8 @@ const YOUNG_HEAP = '--max-semi-space-size=32';
 const HELLO_MS = 15_000;
 /** All that a daemon inherits. It outlives this shell, and must not carry one project's variables to another. */
 const INHERITED = ['PATH', 'HOME', 'TMPDIR', 'TZ', 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE', 'SSL_CERT_DIR'];
+const OUTDATED =
+  'The daemon is from an Orca that does not know this command. Let its work end, or run `orca daemon stop --force` and then `orca resume --all`.';
 
 export interface Link {
   status: DaemonStatus;
@@ -71,6 +73,7 @@ export async function connect(home: string): Promise<Link | undefined> {
     } catch (error) {
       const refused = error instanceof ResponseError && error.code === STOPPING;
       if (refused || unsent || parted) throw new DaemonStopping('The daemon is stopping.');
+      if (error instanceof ResponseError && error.code === ErrorCodes.MethodNotFound) throw new OrcaError(OUTDATED);
       const lost = 'The daemon stopped before it answered. `orca ps` shows where the sessions stand.';
       throw new OrcaError(socket.destroyed || !socket.writable ? lost : messageOf(error));
     }
@@ -120,14 +123,12 @@ export async function connectOrStart(
   }
   await running?.closed;
 
-  await mkdir(daemonPath(home), { recursive: true, mode: 0o700 });
-  const lock = await open(daemonPath(home, 'start.lock'), 'a', 0o600);
+  // Of the commands that race here, the first starts the daemon and the others find it running.
+  const lock = await takeLock(daemonPath(home, 'start.lock'), { waitMs: START_MS });
   try {
-    // Of the commands that race here, the first starts the daemon and the others find it running.
-    await lockWithin(lock.fd, START_MS);
     return (await connect(home)) ?? (await start(home, env, version));
   } finally {
-    await lock.close();
+    await lock?.close();
   }
 }
 

@@ -22,8 +22,8 @@ export async function* prune(
   client: Client,
   { days, dryRun }: { days: number; dryRun?: boolean },
 ): AsyncGenerator<Pruning> {
-  const { home, review, env } = client;
-  const sessions = await review.agreeWithGit((await client.list()).sessions);
+  const { home, work, env } = client;
+  const sessions = await work.agreeWithGit((await client.list()).sessions);
   // A batch that is not over may yet send a task back, or resume it.
   const { batches } = await client.batches.list();
   const open = new Set(batches.filter(({ status }) => status !== 'success').map(({ id }) => id));
@@ -33,10 +33,10 @@ export async function* prune(
     (!open.has(session.batch ?? '') && Date.now() - session.updated_ms >= days * DAY_MS);
 
   async function free(session: Summary): Promise<Pruning | undefined> {
-    const held = await review.heldBy(session.id);
+    const held = await work.heldBy(session.id);
     if (held.length === 0 && (session.pruned || !session.branch)) return undefined;
     const bytes = (await diskUsed(held, env)) ?? 0;
-    const kept = await review.prune(session.id, { dryRun });
+    const kept = await work.prune(session.id, { dryRun });
     return kept ? { session, kept } : { session, bytes };
   }
 

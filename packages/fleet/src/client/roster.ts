@@ -1,14 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { foldSnapshot, isBusy, type SessionSnapshot, type Summary, summarize } from '@orca/protocol';
-import { type Cursor, listSessions, type SessionStore, sessionSummary } from '@orca/runtime';
+import { type JournalRecord, listActors, type Store, summaryOf, Tail } from '@orca/actors';
 
 const POLL_MS = 400;
 
-/** Keeps a list of sessions current. While none is at work it only waits on one folder, and uses no CPU. */
-export class Roster {
-  private readonly sessions = new Map<string, Summary>();
-  /** Sessions that other processes host, read a little further each time. */
-  private readonly tails = new Map<string, { snapshot?: SessionSnapshot; cursor?: Cursor }>();
+interface Source<Event extends JournalRecord, State, Summary> {
+  store: Store<Event, State, Summary>;
+  /** A busy actor is polled, since most of its records wake no watch, and nor does the death of its process. */
+  isBusy(this: void, summary: Summary): boolean;
+  /** The summaries that the daemon has in memory. */
+  hosted?(this: void): Promise<Summary[]>;
+}
+
+/** Keeps a list of sessions, or of batches, current. While none is at work it only waits on one folder, and uses no CPU. */
+export class Roster<Event extends JournalRecord, State, Summary extends { id: string; prompted_ms: number }> {
+  private readonly summaries = new Map<string, Summary>();
+  /** Actors that other processes host, read a little further each time. */
+  private readonly tails = new Map<string, { state?: State; tail: Tail<Event> }>();
   private readonly stale = new Set<string>();
   private readonly unwatch: () => void;
   private timer?: NodeJS.Timeout;
@@ -18,12 +25,11 @@ export class Roster {
   private stopped = false;
 
   constructor(
-    private readonly store: SessionStore,
-    private readonly hosted: () => Promise<Summary[]>,
-    private readonly listener: (sessions: Summary[]) => void,
+    private readonly source: Source<Event, State, Summary>,
+    private readonly listener: (summaries: Summary[]) => void,
     private readonly only?: ReadonlySet<string>,
   ) {
-    this.unwatch = store.watch((id) => {
+    this.unwatch = source.store.watch((id) => {
       if (only?.has(id) ?? true) this.schedule(id);
     });
     this.work = this.load();
@@ -37,8 +43,8 @@ export class Roster {
 
   private async load(): Promise<void> {
     for (const id of this.only ?? []) this.stale.add(id);
-    const listing = this.only ? undefined : await listSessions(this.store, this.hosted);
-    for (const summary of listing?.sessions ?? []) this.sessions.set(summary.id, summary);
+    const listing = this.only ? undefined : await listActors(this.source.store, this.source.hosted);
+    for (const summary of listing?.summaries ?? []) this.summaries.set(summary.id, summary);
     await this.refresh();
   }
 
@@ -56,37 +62,37 @@ export class Roster {
 
   private async refresh(): Promise<void> {
     if (this.stopped) return;
-    const ids = new Set([...this.stale, ...[...this.sessions.values()].filter(isBusy).map(({ id }) => id)]);
+    const { isBusy, hosted } = this.source;
+    const ids = new Set([...this.stale, ...[...this.summaries.values()].filter(isBusy).map(({ id }) => id)]);
     this.stale.clear();
-    for (const summary of await this.hosted()) {
-      if (this.only?.has(summary.id) ?? true) this.sessions.set(summary.id, summary);
+    for (const summary of (await hosted?.()) ?? []) {
+      if (this.only?.has(summary.id) ?? true) this.summaries.set(summary.id, summary);
       ids.delete(summary.id);
     }
     for (const id of ids) {
       const summary = await this.read(id).catch(() => undefined);
-      if (summary) this.sessions.set(id, summary);
-      else this.sessions.delete(id);
+      if (summary) this.summaries.set(id, summary);
+      else this.summaries.delete(id);
       if (!summary || !isBusy(summary)) this.tails.delete(id);
     }
     if (this.stopped) return;
-    const sessions = [...this.sessions.values()];
+    const summaries = [...this.summaries.values()];
     clearTimeout(this.timer);
-    this.busy = sessions.filter(isBusy).length;
+    this.busy = summaries.filter(isBusy).length;
     if (this.busy) this.timer = setTimeout(() => this.schedule(), POLL_MS);
-    this.listener(sessions);
+    this.listener(summaries);
   }
 
   private async read(id: string): Promise<Summary | undefined> {
-    const kept = await this.store.lastSummary(id);
+    const { store } = this.source;
+    const kept = await store.lastSummary(id);
     if (kept) return kept;
-    if (!(await this.store.isHeld(id))) return sessionSummary(this.store, id);
-    const tail = this.tails.get(id) ?? {};
-    this.tails.set(id, tail);
-    tail.cursor = await this.store.read(
-      id,
-      (event) => void (tail.snapshot = foldSnapshot(tail.snapshot, event)),
-      tail.cursor,
-    );
-    return tail.snapshot && summarize(id, tail.snapshot);
+    if (!(await store.isHeld(id))) return summaryOf(store, id);
+    const followed: { state?: State; tail: Tail<Event> } = this.tails.get(id) ?? {
+      tail: new Tail(store, id, (event) => (followed.state = store.kind.fold(followed.state, event, id))),
+    };
+    this.tails.set(id, followed);
+    await followed.tail.read();
+    return followed.state && store.kind.summarize(followed.state, id);
   }
 }

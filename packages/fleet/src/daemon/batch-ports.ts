@@ -21,7 +21,7 @@ export function openPorts(
   settings: Settings,
 ): Ports {
   const { worktree, remote } = batch.header;
-  const sessions = (remote ? remoteSessions : localSessions)(supervisor, home, env, batch);
+  const sessions = (remote ? remoteSessions : localSessions)(supervisor, env, batch);
   let opened: StagingBranch | undefined;
   // Opened at first use, so that a batch whose repository is gone can still be cancelled.
   const staging = async (): Promise<StagingBranch> =>

@@ -1,12 +1,14 @@
 // A batch's sessions, hosted by this daemon.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { summaryOf } from '@orca/actors';
 import type { Environment } from '@orca/base';
-import { type BatchSnapshot, isBusy, isLive, type Summary } from '@orca/protocol';
-import { newSessionId, type Session, sessionSummary } from '@orca/runtime';
-import { carryOverPrompt, collectSession, type HeldSession, freeLanded, sendBackPrompt } from '@orca/runtime/queued';
-import { Review } from '@orca/runtime/review';
+import { type BatchSnapshot, type Command, isBusy, isLive, type Summary, toMessage } from '@orca/protocol';
+import { newSessionId, type StoredSession } from '@orca/runtime';
+import { carryOverPrompt, collectSession, freeLanded, sendBackPrompt } from '@orca/runtime/queued';
+import { SessionWork } from '@orca/runtime/work';
 import type { Worktree } from '@orca/workspace/repository';
 import type { Progress, Sessions, SessionStatus } from '../batch/scope.ts';
+import type { Remote } from '../remote/remote.ts';
 import type { Supervisor } from './supervisor.ts';
 
 /** For a session that another process has taken up, such as `orca exec --resume`. */
@@ -16,24 +18,36 @@ function progressOf({ cost_usd, approval, activity }: Summary): Progress {
   return { costUsd: cost_usd, request: approval ? activity : null };
 }
 
+export const REMOVED: SessionStatus = {
+  costUsd: 0,
+  request: null,
+  status: 'failed',
+  reason: 'Its session was removed.',
+  report: '',
+};
+
+/** With `remote`, they are a pool's: their mirrors are read here, and their messages go to their inboxes. */
 export function localSessions(
   supervisor: Supervisor,
-  home: string,
   env: Environment,
   batch: BatchSnapshot,
-  review = new Review(home, env, (id) => supervisor.release(id)),
+  remote?: Remote,
 ): Sessions {
   const { host } = supervisor;
+  const work = new SessionWork(host, env, { remote });
   const { worktree, goal } = batch.header;
   /** Sessions whose last turn was seen to end with its checkpoint. */
   const fresh = new Set<string>();
 
-  function hold<Value>(id: string, use: (session: HeldSession) => Promise<Value>): Promise<Value> {
-    return review.holding(id, (recorder) => use({ ...recorder, home, id, env }));
+  const sender = { kind: 'machine', id: batch.id } as const;
+
+  async function tell(id: string, command: Command): Promise<void> {
+    const message = toMessage(command, sender);
+    await (remote ? remote.deliver(id, message) : supervisor.deliver(id, env, message));
   }
 
   async function look(id: string): Promise<SessionStatus | undefined> {
-    const summary = host.get(id)?.summary ?? (await sessionSummary(host.store, id));
+    const summary = host.get(id)?.summary ?? (await summaryOf(host.store, id));
     if (!summary || (summary.status === null && !isBusy(summary))) return undefined;
     const { status, activity, report = '', clean, known_failures, flaky } = summary;
     return {
@@ -46,11 +60,12 @@ export function localSessions(
   }
 
   async function follow(
-    session: Session,
+    session: StoredSession,
     signal: AbortSignal,
     onProgress: (progress: Progress) => void,
   ): Promise<void> {
-    const cancel = (): void => void session.cancel({ code: 'batchStopped', message: String(signal.reason) });
+    const cancel = (): void =>
+      void session.tell({ type: 'cancel', why: { code: 'batchStopped', message: String(signal.reason) } }, sender);
     fresh.add(session.id);
     const unsubscribe = session.subscribe(({ type, payload }) => {
       if (type === 'warning' && payload.code === 'no_checkpoint') fresh.delete(session.id);
@@ -76,10 +91,12 @@ export function localSessions(
       };
       await supervisor.spawn({ ...assignment, ...carried, ...where, id, goal, launch: { env, flags } });
     },
-    resume: (id, flags) => supervisor.command(id, { env, flags }, (session) => session.resume()),
+    resume: (id, flags) => tell(id, { type: 'resume', flags }),
     async sendBack(id, tip, failure, flags) {
-      const prompt = await hold(id, (session) => sendBackPrompt(session, { tip, branch: worktree.branch }, failure));
-      await supervisor.command(id, { env, flags }, (session) => session.send(prompt));
+      const prompt = await work.holding(id, (session) =>
+        sendBackPrompt(session, { tip, branch: worktree.branch }, failure),
+      );
+      await tell(id, { type: 'send', text: prompt, flags });
     },
     async settle(id, signal, onProgress) {
       for (;;) {
@@ -87,14 +104,14 @@ export function localSessions(
         const session = host.get(id);
         if (session?.busy) await follow(session, signal, onProgress);
         const standing = await look(id);
-        if (!standing)
-          return { costUsd: 0, request: null, status: 'failed', reason: 'Its session was removed.', report: '' };
+        if (!standing) return REMOVED;
         if (standing.status) return standing;
         if (signal.aborted && !host.get(id)?.busy) return { ...standing, status: 'cancelled' };
         await sleep(POLL_MS);
       }
     },
-    collect: (id) => hold(id, (session) => collectSession(session, batch.tip, { fresh: fresh.delete(id) })),
-    free: (id, work, commit) => hold(id, (session) => freeLanded(session, work, { commit, into: worktree.branch })),
+    collect: (id) => work.holding(id, (session) => collectSession(session, batch.tip, { fresh: fresh.delete(id) })),
+    free: (id, landed, commit) =>
+      work.holding(id, (session) => freeLanded(session, landed, { commit, into: worktree.branch })),
   };
 }

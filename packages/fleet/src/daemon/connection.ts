@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { messageOf } from '@orca/base';
 import { endsLive, isLive, type OrcaEvent } from '@orca/protocol';
 import type { Batches } from './batches.ts';
-import { checkPrompt } from '@orca/runtime';
+import { isBatch } from '../batch/store.ts';
 import { extend } from './feed.ts';
 import { type Method, type Params, type Result, requests, type Update } from '@orca/protocol/rpc';
 import { rpcOver, STOPPING } from './rpc.ts';
@@ -66,6 +66,7 @@ export function serveClient(
     return supervisor.feed.partial(id);
   }
 
+  const hostOf = (id: string): Batches | Supervisor => (isBatch(supervisor.home, id) ? batches : supervisor);
   const handlers: Handlers = {
     ...daemon,
     spawn: ({ tasks, ...shared }) =>
@@ -74,27 +75,9 @@ export function serveClient(
           supervisor.spawn({ ...shared, ...task }).catch((error: unknown) => ({ error: messageOf(error) })),
         ),
       ),
-    send: ({ id, launch, text, goal, attachments }) =>
-      supervisor.command(id, launch, async (session) => {
-        checkPrompt(text);
-        await session.attach(attachments);
-        await session.send(text, { goal });
-      }),
-    attach: ({ id, launch, attachments }) =>
-      supervisor.command(id, launch, (session) => session.attach(attachments).then(() => session.flush(true))),
-    withdraw: ({ id, launch }) => supervisor.command(id, launch, (session) => session.withdraw()),
-    rename: ({ id, launch, title }) => supervisor.command(id, launch, (session) => session.rename(title)),
-    resume: ({ id, launch }) => supervisor.command(id, launch, (session) => session.resume()),
-    answer: ({ id, launch, answer }) => supervisor.command(id, launch, (session) => session.answer(answer)),
-    configure: ({ id, launch }) => supervisor.command(id, launch, (session) => session.flush(true)),
-    compact: ({ id, launch }) => supervisor.command(id, launch, (session) => session.compact()),
-    cancel: ({ id }) => supervisor.host.cancel(id),
-    release: ({ id }) => supervisor.release(id),
+    deliver: ({ id, env, message }) => hostOf(id).deliver(id, env, message),
+    release: ({ id }) => hostOf(id).release(id),
     startBatch: (params) => batches.start(params),
-    resumeBatch: (params) => batches.resume(params),
-    approveBatch: (params) => batches.approve(params),
-    cancelBatch: (params) => batches.cancel(params),
-    releaseBatch: ({ id }) => batches.release(id),
     list: () => supervisor.list(),
     subscribe: ({ id }) => subscribe(id),
     unsubscribe: ({ id }) => subscriptions.get(id)?.(),
@@ -104,7 +87,9 @@ export function serveClient(
     connection.onRequest(method, async (params: unknown): Promise<unknown> => {
       const { data, error } = requests[method].safeParse(params);
       if (error) throw new ResponseError(ErrorCodes.InvalidParams, z.prettifyError(error));
-      if (supervisor.stopping && 'launch' in data) throw new ResponseError(STOPPING, 'The daemon is stopping.');
+      const startsWork =
+        'launch' in data || (method === 'deliver' && (data as Params<'deliver'>).message.type !== 'cancel');
+      if (supervisor.stopping && startsWork) throw new ResponseError(STOPPING, 'The daemon is stopping.');
       try {
         return (await handlers[method](data as never)) ?? null;
       } catch (failure) {

@@ -2,11 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Environment, OrcaError } from '@orca/base';
 import { type BatchSnapshot, isBusy } from '@orca/protocol';
-import { describeFailure, sendBackPrompt } from '@orca/runtime/queued';
-import { Review } from '@orca/runtime/review';
+import { describeFailure } from '@orca/runtime/queued';
 import type { Sessions } from '../batch/scope.ts';
-import { Remote, type RemoteCommand } from '../remote/remote.ts';
-import { localSessions } from './batch-sessions.ts';
+import { Remote } from '../remote/remote.ts';
+import { localSessions, REMOVED } from './batch-sessions.ts';
 import type { Supervisor } from './supervisor.ts';
 
 const POLL_MS = 300;
@@ -21,15 +20,11 @@ export async function checkPool(env: Environment): Promise<string[]> {
   return failed.map(({ detail }) => detail);
 }
 
-export function remoteSessions(supervisor: Supervisor, home: string, env: Environment, batch: BatchSnapshot): Sessions {
+export function remoteSessions(supervisor: Supervisor, env: Environment, batch: BatchSnapshot): Sessions {
   const { worktree, goal } = batch.header;
   const remote = new Remote(env, console.error);
-  const review = new Review(home, env, async () => {}, remote);
   // At rest, a session's mirror is read and merged like any other.
-  const mirrored = localSessions(supervisor, home, env, batch, review);
-  const post = async (id: string, command: RemoteCommand): Promise<void> => {
-    await remote.use((sessions) => sessions.command(id, command));
-  };
+  const mirrored = localSessions(supervisor, env, batch, remote);
 
   return {
     ...mirrored,
@@ -45,19 +40,11 @@ export function remoteSessions(supervisor: Supervisor, home: string, env: Enviro
       const [result] = await remote.use((sessions) => sessions.spawn([{ ...assignment, id }], options));
       if (result && 'error' in result) throw new OrcaError(result.error);
     },
-    resume: (id, flags) => post(id, { method: 'resume', flags }),
-    async sendBack(id, tip, failure, flags) {
-      const text = await review.holding(id, (recorder) =>
-        sendBackPrompt({ ...recorder, home, id, env }, { tip, branch: worktree.branch }, failure),
-      );
-      await post(id, { method: 'send', text, flags });
-    },
     async settle(id, signal, onProgress) {
       for (;;) {
         const summary = await supervisor.host.store.lastSummary(id);
         const standing = await mirrored.look(id);
-        if (!standing || !summary)
-          return { costUsd: 0, request: null, status: 'failed', reason: 'Its session was removed.', report: '' };
+        if (!standing || !summary) return REMOVED;
         // On a worker a request ends the turn, but to the batch the task is still under way.
         if (standing.status && standing.request === null) return standing;
         onProgress(standing);

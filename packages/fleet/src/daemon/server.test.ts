@@ -1,3 +1,4 @@
+import { toMessage } from '@orca/protocol';
 import { once } from 'node:events';
 import { existsSync, mkdirSync } from 'node:fs';
 import { createConnection, createServer, type Socket } from 'node:net';
@@ -24,7 +25,7 @@ test('the daemon stays while a client is connected, and goes once it has been id
   const link = await until(() => connect(home));
   await until(() => vi.getTimerCount());
   vi.advanceTimersByTime(3_600_000);
-  await expect(link.request('cancel', { id: '../x' })).rejects.toThrow('at id');
+  await expect(link.request('release', { id: '../x' })).rejects.toThrow('at id');
   expect(await link.request('list', {})).toEqual([]);
   link.close();
   await until(() => !vi.advanceTimersByTime(600_001).getTimerCount());
@@ -83,6 +84,6 @@ test('a client that does not read is dropped', async () => {
 test('a daemon that is stopping turns a prompt away untouched', async () => {
   const { env, supervisor, connection } = await subscribed();
   await supervisor.close();
-  const sent = connection.sendRequest('send', { id: ID, launch: { env, flags: {} }, text: 'x' });
+  const sent = connection.sendRequest('deliver', { id: ID, env, message: toMessage({ type: 'send', text: 'Go.' }) });
   await expect(sent).rejects.toMatchObject({ code: STOPPING });
 });

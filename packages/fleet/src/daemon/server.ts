@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { chmod, mkdir, open, rm } from 'node:fs/promises';
+import { chmod, rm } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { lockWithin } from '@orca/base/lock';
+import { takeLock } from '@orca/base/lock';
 import { Batches } from './batches.ts';
 import { serveClient } from './connection.ts';
 import type { DaemonStatus } from '@orca/protocol/rpc';
@@ -22,10 +22,9 @@ interface DaemonOptions {
 
 /** Serves until it is stopped or has been idle for long. Returns at once if this home already has a daemon. */
 export async function serve({ home, version, idleMs, signal }: DaemonOptions): Promise<void> {
-  await mkdir(daemonPath(home), { recursive: true, mode: 0o700 });
-  const lock = await open(daemonPath(home, 'lock'), 'a', 0o600);
   // A daemon that is on its way out holds the lock until its sessions have ended.
-  if (!(await lockWithin(lock.fd, 10_000))) return lock.close();
+  const lock = await takeLock(daemonPath(home, 'lock'), { waitMs: 10_000 });
+  if (!lock) return;
 
   const supervisor = new Supervisor(home);
   const batches = new Batches(supervisor, home);
@@ -35,7 +34,7 @@ export async function serve({ home, version, idleMs, signal }: DaemonOptions): P
   let activeAt = Date.now();
 
   function hello(): DaemonStatus {
-    const { sessions } = supervisor.host;
+    const { actors: sessions } = supervisor.host;
     const busy = sessions.filter((session) => session.busy).length;
     return { pid: process.pid, version, loaded: sessions.length, busy, rss_bytes: process.memoryUsage.rss() };
   }
@@ -60,7 +59,7 @@ export async function serve({ home, version, idleMs, signal }: DaemonOptions): P
 
   const idleCheck = setInterval(
     () => {
-      if (clients.size + supervisor.host.sessions.length > 0 || working()) activeAt = Date.now();
+      if (clients.size + supervisor.host.actors.length > 0 || working()) activeAt = Date.now();
       // With its home deleted, nobody could ever reach it again.
       if (Date.now() - activeAt > idleMs || !existsSync(daemonPath(home, 'socket'))) stopping.abort();
     },

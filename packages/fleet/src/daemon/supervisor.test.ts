@@ -1,3 +1,4 @@
+import { toMessage } from '@orca/protocol';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { describeState, type Flags, type OrcaEvent, SHUT_DOWN } from '@orca/protocol';
@@ -19,7 +20,7 @@ function host() {
     launch: { env, flags: {} },
     spawn: async (prompt: string, flags: Flags = {}) =>
       (await supervisor.spawn({ launch: { env, flags }, cwd, prompt, worktree: false })).id,
-    emptied: () => until(() => supervisor.host.sessions.length === 0),
+    emptied: () => until(() => supervisor.host.actors.length === 0),
     outcome: async (id: string) => (await readLedger(diskStore(home), id)).outcome,
   };
 }
@@ -54,14 +55,14 @@ test('however commands race with rest and unloading, each prompt is heard once a
   await fc.assert(
     fc.asyncProperty(fc.array(step, { minLength: 8, maxLength: 16 }), async (steps) => {
       const id = await spawn('start');
-      const send = (text: string) => supervisor.command(id, launch, (session) => session.send(text));
+      const send = (text: string) => supervisor.deliver(id, launch.env, toMessage({ type: 'send', text }));
       const said = ['start'];
       const commands: Promise<unknown>[] = [];
       for (const [command, ticks] of steps) {
         for (let tick = 0; tick < ticks * 20; tick++) await new Promise(setImmediate);
         if (command === 'send') commands.push(send(`prompt ${said.push(`prompt ${said.length}`) - 1}`));
         if (command === 'cancel') commands.push(supervisor.host.cancel(id));
-        if (command === 'resume') commands.push(supervisor.command(id, launch, (session) => session.resume()));
+        if (command === 'resume') commands.push(supervisor.deliver(id, launch.env, toMessage({ type: 'resume' })));
         if (command === 'release') commands.push(supervisor.release(id).catch(() => undefined));
       }
       await Promise.all([...commands, send('end')]);
@@ -92,14 +93,14 @@ test('--off-peak holds requests until the peak ends, or until the user lifts it'
   expect(summary).toMatchObject({ state: 'waiting', hold: { reason: 'off_peak', until_ms: peakEnds } });
   expect(describeState(summary)).toBe(`off-peak at ${new Date(peakEnds).toTimeString().slice(0, 5)}`);
   expect(script).not.toHaveBeenCalled();
-  await supervisor.command(lifted, { ...launch, flags: { off_peak: false } }, (session) => session.resume());
+  await supervisor.deliver(lifted, launch.env, toMessage({ type: 'resume', flags: { off_peak: false } }));
   expect((await supervisor.list()).filter(({ hold }) => hold)).toEqual([]);
   await emptied();
 
   // Polling moves a faked clock on, so this one is read directly.
   vi.setSystemTime(peakEnds - 20);
   const patient = await spawn('now', { off_peak: true });
-  while (!supervisor.host.sessions[0]?.summary.hold) await new Promise(setImmediate);
+  while (!supervisor.host.actors[0]?.summary.hold) await new Promise(setImmediate);
   expect(script).toHaveBeenCalledTimes(1);
   vi.setSystemTime(peakEnds);
   await emptied();

@@ -1,13 +1,16 @@
 import { existsSync } from 'node:fs';
+import type { FileHandle } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
-import { createQueue, KeyedQueue, OrcaError } from '@orca/base';
-import { SHUT_DOWN, type Summary } from '@orca/protocol';
+import { summaryOf } from '@orca/actors';
+import { createQueue, type Environment, KeyedQueue, OrcaError } from '@orca/base';
+import { findRepository } from '@orca/base/repository';
+import { type Message, SHUT_DOWN, type Summary, USER } from '@orca/protocol';
 import {
   checkPrompt,
+  discardSpawn,
   diskStore,
-  downFromRoot,
-  Host,
+  finishInterrupted,
   type Launch,
   loadSettings,
   type Model,
@@ -15,17 +18,18 @@ import {
   requireKey,
   type Session,
   sessionFolder,
-  sessionSummary,
+  SessionHost,
+  type StoredSession,
   workingFolder,
 } from '@orca/runtime';
+import { beginIntent, endIntent } from '@orca/workspace/intents';
 import { createWorktree, type Worktree } from '@orca/workspace/repository';
 import { Races } from '../race/races.ts';
 import { Feed } from './feed.ts';
 import type { Params, Started, Task } from '@orca/protocol/rpc';
 import { Scheduler } from './scheduler.ts';
-import { beginSpawn, discardSpawn, endSpawn, openSpawns, settleSpawns } from './spawns.ts';
 
-type ClientLaunch = Params<'resume'>['launch'];
+type ClientLaunch = Params<'spawn'>['launch'];
 
 /** What a batch adds to a task: its id, and the commit to start from. */
 interface Batched {
@@ -44,7 +48,7 @@ const PROJECT_CHECKOUTS = Math.ceil(availableParallelism() / 2);
 /** The daemon's sessions: a host, with a scheduler, worktrees for new sessions, and a feed for attached clients. */
 export class Supervisor {
   readonly feed = new Feed();
-  readonly host: Host;
+  readonly host: SessionHost;
   /** Once set, no turn may start. */
   stopping = false;
   private readonly scheduler = new Scheduler();
@@ -56,16 +60,16 @@ export class Supervisor {
   private readonly checkouts = createQueue(PARALLEL_CHECKOUTS);
   private readonly projectCheckouts = new KeyedQueue(PROJECT_CHECKOUTS);
   private readonly spawning = new Set<string>();
-  private tidied?: Promise<void>;
+  private tidied?: Promise<unknown>;
 
   constructor(
-    private readonly home: string,
+    readonly home: string,
     private readonly model?: Model,
   ) {
     // Staying loaded keeps a dev server alive between the turns of an attached user.
-    const keeps = (session: Session): boolean =>
+    const keeps = (session: StoredSession): boolean =>
       session.hasJobs && this.feed.events.listenerCount(session.id) > 0 && !session.summary.unwritten;
-    this.host = new Host(diskStore(home), { keeps });
+    this.host = new SessionHost(diskStore(home), keeps);
     this.races = new Races(home, this.host, console.error);
     this.host.events
       .on('loaded', (session) => {
@@ -86,11 +90,11 @@ export class Supervisor {
   async list(): Promise<Summary[]> {
     await this.tidy();
     for (const [id, { prompted_ms }] of this.unwritten) {
-      const stored = await sessionSummary(this.host.store, id).catch(() => undefined);
+      const stored = await summaryOf(this.host.store, id).catch(() => undefined);
       if (!stored || stored.prompted_ms > prompted_ms) this.unwritten.delete(id);
     }
     const unwritten = [...this.unwritten.values()];
-    const summaries = this.host.sessions.map(async (session) => {
+    const summaries = this.host.actors.map(async (session) => {
       const { summary } = session;
       return session.flush().then(
         () => summary,
@@ -120,14 +124,18 @@ export class Supervisor {
       throw new OrcaError(`Session ${id} already exists.`);
     const started: Started = { id, warnings: [] };
     let text = prompt;
-    const prepare: Parameters<Host['create']>[1] = async () => {
+    const intent = { home, kind: 'spawn', id } as const;
+    let record: FileHandle | undefined;
+    let copied = '';
+    const prepare: Parameters<SessionHost['create']>[1] = async () => {
       await this.tidy();
       const source = await workingFolder(where.cwd);
       const { launch, warnings } = await this.launch(client, source);
-      beginSpawn(home, id, where.worktree ? source : '');
+      if (where.worktree) copied = source;
+      record = await beginIntent(intent, copied);
       // A plain folder gets no checkout, and so need not queue for one.
       const place =
-        where.worktree && downFromRoot(source)
+        where.worktree && findRepository(source)
           ? await this.projectCheckouts.run(source, () =>
               this.checkouts(() => createWorktree({ home, id, cwd: source, env, base })),
             )
@@ -143,27 +151,30 @@ export class Supervisor {
     try {
       await this.host.create(id, prepare, async (session) => {
         this.environments.set(session, env);
-        await session.attach(params.attachments);
-        await session.send(text, { goal });
+        const sender = batch ? ({ kind: 'machine', id: batch } as const) : USER;
+        await session.tell({ type: 'send', text, goal, attachments: params.attachments }, sender);
       });
-      endSpawn(home, id);
+      await endIntent(intent);
       return started;
     } catch (error) {
       // Remove it here: the caller never gets its id, and so could not.
       await this.release(id, { force: true }).catch(console.error);
-      await this.checkouts(() => discardSpawn(home, id, env)).catch(() => (this.tidied = undefined));
+      // What cannot be removed now keeps its record, for the next command.
+      const discard = (): Promise<void> => discardSpawn(home, id, copied, env).then(() => endIntent(intent));
+      if (record) await this.checkouts(discard).catch(console.error);
       throw error;
     } finally {
+      await record?.close();
       this.spawning.delete(id);
     }
   }
 
-  /** Runs a command on a session, loading it first. One at rest takes on this client's environment and settings. */
-  async command<Value>(
-    id: string,
-    client: ClientLaunch,
-    use: (session: Session) => Promise<Value> | Value,
-  ): Promise<Value> {
+  /** Loads the session first, if it must. One at rest takes on the sender's environment and settings. */
+  async deliver(id: string, env: Environment, message: Message): Promise<unknown> {
+    if (message.type === 'cancel') return this.host.cancel(id, message);
+    if (message.type === 'merge' || message.type === 'undo')
+      return this.host.withStored(id, env, (session) => session.receive(message));
+    const client = { env, flags: message.flags ?? {} };
     const isStale = (session: Session): boolean => {
       const { base_url, profile } = client.flags;
       const now = session.ledger.setup.flags;
@@ -173,14 +184,13 @@ export class Supervisor {
         !session.busy && (moves || !session.hasJobs || !isDeepStrictEqual(this.environments.get(session), client.env))
       );
     };
-    const run = async (session: Session): Promise<Value> => {
+    const run = async (session: Session): Promise<unknown> => {
       if (!this.environments.has(session)) this.environments.set(session, client.env);
       // Flags are remembered, so a bad one that reached a loaded session would stop it from ever opening again.
       if (Object.keys(client.flags).length) await loadSettings({ cwd: '/', ...client });
-      session.configure(client.flags);
-      return use(session);
+      return session.receive(message);
     };
-    return this.host.command(id, async () => (await this.launch(client)).launch, run, isStale);
+    return this.host.withSession(id, async () => (await this.launch(client)).launch, run, isStale);
   }
 
   async release(id: string, options?: { force?: boolean }): Promise<void> {
@@ -191,18 +201,12 @@ export class Supervisor {
   async close(): Promise<void> {
     this.stopping = true;
     await this.host.close({ code: 'shutdown', message: SHUT_DOWN });
-    await this.races.settled();
+    await this.races.close();
   }
 
-  /** Clears away what an earlier daemon, or a failed rollback, left of sessions that never started. */
-  private tidy(): Promise<void> {
-    const settle = async (): Promise<void> => {
-      const ids = openSpawns(this.home).filter((id) => !this.spawning.has(id));
-      const [failure] = await settleSpawns(this.home, ids, process.env);
-      if (failure) throw failure;
-    };
-    // What cannot be removed now is tried again at the next command.
-    return (this.tidied ??= settle().catch(() => (this.tidied = undefined)));
+  /** Clears away what an earlier daemon left of sessions that never started. */
+  private tidy(): Promise<unknown> {
+    return (this.tidied ??= finishInterrupted(this.host.store, process.env, 'spawn'));
   }
 
   private async launch(client: ClientLaunch, cwd?: string): Promise<{ launch: Launch; warnings: string[] }> {

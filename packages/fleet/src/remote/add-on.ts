@@ -3,15 +3,9 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { type Environment, OrcaError } from '@orca/base';
-import type { Flags } from '@orca/protocol';
-import type { Params, Result } from '@orca/protocol/rpc';
+import type { Flags, Message } from '@orca/protocol';
+import type { Result } from '@orca/protocol/rpc';
 import type { Diagnosis } from '@orca/runtime/upkeep';
-
-export type RemoteCommand = { flags: Flags } & (
-  | { method: 'send'; text: string; goal?: boolean }
-  | { method: 'answer'; answer: Params<'answer'>['answer'] }
-  | { method: 'resume' | 'configure' | 'compact' }
-);
 
 export interface RemoteTask {
   id?: string;
@@ -27,8 +21,8 @@ export interface RemoteSessions {
     tasks: RemoteTask[],
     options: { cwd: string; flags: Flags; goal?: boolean; batch?: string },
   ): Promise<Result<'spawn'>>;
-  /** Resolves once the command is on the remote and a worker has been called for it. Returns any warnings. */
-  command(id: string, command: RemoteCommand): Promise<string[]>;
+  /** Resolves once the message is on the remote and a worker has been called for it. Returns any warnings. */
+  post(id: string, message: Message): Promise<string[]>;
   /** False: it was not in a turn. */
   cancel(id: string): Promise<boolean>;
   /** The work of a session at rest is always fetched. With `work`, that of one in a turn is too. */

@@ -1,14 +1,18 @@
 // The way to sessions that run on workers. While none is at work, nothing is loaded and nothing is fetched.
 import { existsSync, readdirSync } from 'node:fs';
+import { Busy } from '@orca/actors';
 import { type Environment, messageOf, OrcaError } from '@orca/base';
-import { loadSettings, mirrorPath, orcaHome, SessionBusy, statePath } from '@orca/runtime';
-import type { Lender } from '@orca/runtime/review';
+import type { Message } from '@orca/protocol';
+import { loadSettings, mirrorPath, orcaHome, statePath } from '@orca/runtime';
+import type { Lender } from '@orca/runtime/work';
 import type { Diagnosis } from '@orca/runtime/upkeep';
 import { loadAddOn, type RemoteSessions } from './add-on.ts';
 
 export * from './add-on.ts';
 
 const POLL_MS = 700;
+export const NO_ATTACHMENTS =
+  'An attachment cannot go to a remote session. Commit the file, and name it in the prompt.';
 
 /** Holds an empty file for each remote session that may have news. */
 export function activeFolder(home: string): string {
@@ -40,8 +44,17 @@ export class Remote implements Lender {
       // The add-on is a bundle of its own, with its own copies of these classes.
       const foreign = error instanceof Error && error.name === 'OrcaError' && !(error instanceof OrcaError);
       if (!foreign) throw error;
-      throw new (error.cause === 'busy' ? SessionBusy : OrcaError)(error.message);
+      throw new (error.cause === 'busy' ? Busy : OrcaError)(error.message);
     }
+  }
+
+  /** A worker reads it later, so only a cancel has a reply. */
+  async deliver(id: string, message: Message): Promise<boolean | undefined> {
+    if (message.type === 'cancel') return this.use((sessions) => sessions.cancel(id));
+    if ('attachments' in message && message.attachments?.length) throw new OrcaError(NO_ATTACHMENTS);
+    if (message.type === 'withdraw') throw new OrcaError('What was sent to a remote session cannot be taken back.');
+    for (const warning of await this.use((sessions) => sessions.post(id, message))) this.warn(warning);
+    return undefined;
   }
 
   lend<Value>(id: string, use: () => Promise<Value>): Promise<Value> {

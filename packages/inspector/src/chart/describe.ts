@@ -1,13 +1,13 @@
-import { batchMachines } from '@orca/fleet/machines';
-import { sessionMachine } from '@orca/runtime/machine';
-import type { AnyStateMachine, AnyStateNode } from 'xstate';
+import { fleetCharts } from '@orca/fleet/charts';
+import { sessionChart } from '@orca/runtime/machine';
+import type { AnyStateNode } from 'xstate';
 import { type MachineName, type Route, type State, type Statechart } from './statechart.ts';
 
-export const MACHINES: Record<MachineName, AnyStateMachine> = { session: sessionMachine, ...batchMachines };
+export const MACHINES: Record<MachineName, { root: AnyStateNode }> = { session: sessionChart, ...fleetCharts };
 
 /** Reads a chart out of the very machine that Orca runs. */
 export function describeMachine(name: MachineName = 'session'): Statechart {
-  const root: AnyStateNode = MACHINES[name].root;
+  const { root } = MACHINES[name];
   return { id: root.id, initial: initialOf(root) ?? '', states: statesUnder(root) };
 }
 

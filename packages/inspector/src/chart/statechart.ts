@@ -1,7 +1,9 @@
 // A machine as plain data, with the queries that drawing it needs.
 import type { BatchPayload } from '@orca/protocol';
 
-export type MachineName = 'session' | BatchPayload<'state.changed'>['machine'];
+/** The machines that have a journal of their own. */
+export type RootMachine = 'session' | 'batch' | 'race';
+export type MachineName = RootMachine | BatchPayload<'state.changed'>['machine'];
 
 /** One way out of a state. `event` is named as the journal names it. */
 export interface Route {

@@ -45,7 +45,7 @@ export function toneOfRow({ needs_user, tone }: SessionRow): string {
   return needs_user ? 'asking' : toneOf(tone);
 }
 
-/** The family of a state, which picks its colour. */
+/** A state's top-level name, as `running` for `running.working`. It picks the state's colour. */
 export function toneOf(state: string): string {
   return state.split('.', 1).join('');
 }

@@ -1,105 +1,83 @@
 import type { ServerResponse } from 'node:http';
+import { follow, type Store } from '@orca/actors';
 import type { Client } from '@orca/fleet/client';
+import { raceId, raceStore } from '@orca/fleet/race-store';
 import { byAttention, isBusy, type OrcaEvent, type Summary } from '@orca/protocol';
-import { describeMachine, MACHINES } from '../chart/describe.ts';
-import { BatchProjection } from '../stately/batch-projection.ts';
-import { type BridgeMessages, type Projection, project, unstarted } from '../stately/projection.ts';
-import { batchEvents } from './batch-events.ts';
-import { watchBatches } from './batch-list.ts';
+import { MACHINES } from '../chart/describe.ts';
+import type { RootMachine } from '../chart/statechart.ts';
+import { ActorTree, type BridgeMessages, type Projection } from '../stately/projection.ts';
 import { openStream } from './event-stream.ts';
+import type { FleetEvent } from './protocol.ts';
 
 const MAX_SESSIONS = 200;
 
-/** Streams projections of `only` and its descendants or, without it, of every session and batch that moves. */
+/** Streams projections of `only`, its sessions and their races or, without it, of everything that moves. */
 export function feedBridge(response: ServerResponse, client: Client, only?: string): void {
   const openedAt = Date.now();
-  const { initial } = describeMachine();
-  const followed = new Set<string>();
-  const batches = new Map<string, BatchProjection>();
+  const stores: Record<RootMachine, Store<OrcaEvent | FleetEvent>> = {
+    session: client.store,
+    batch: client.batches.store,
+    race: raceStore(client.home),
+  };
+  const followed = { session: new Set<string>(), batch: new Set<string>(), race: new Set<string>() };
   const closing = new AbortController();
-  const stops = [() => closing.abort()];
   const queue: Projection[] = [];
-  let sessions: Summary[] = [];
   let introduced = false;
   const wake = openStream<BridgeMessages>(response, (send) => {
     if (!introduced) send('machines', definitions());
     introduced = true;
     send('projections', queue.splice(0));
   });
-  const emit = (projection: Projection): void => {
-    queue.push(projection);
-    wake();
-  };
-  const taskOf = (session: string): string | undefined =>
-    [...batches.values()].map(({ taskOfSession }) => taskOfSession.get(session)).find(Boolean);
 
-  async function followSession({ id, parent_id }: Summary): Promise<void> {
-    let latest = unstarted('session', id, parent_id ?? taskOf(id) ?? null, initial);
-    let announced = false;
-    const onEvent = (event: OrcaEvent): void => {
-      const moves = event.type === 'state.changed' && event.timestamp_ms >= openedAt;
-      if (moves && !announced) emit(latest);
-      announced ||= moves;
-      latest = project(latest, event);
-      if (moves) emit(latest);
-    };
-    const stop = await client.follow(id, { onEvent, onError: () => undefined });
-    if (response.destroyed) return stop();
-    stops.push(stop);
-    if (!announced) emit(latest);
-    announced = true;
-  }
-
-  async function followBatch(id: string): Promise<void> {
-    const batch = new BatchProjection(id);
-    batches.set(id, batch);
+  /** Announces a journal's actors as they stood when the bridge opened, and sends all that has happened since. */
+  async function relay(machine: RootMachine, id: string): Promise<void> {
+    if (followed[machine].has(id)) return;
+    followed[machine].add(id);
+    const store = stores[machine];
+    const tree = new ActorTree(machine, id);
     let announced = false;
     const announce = (): void => {
-      if (!announced) batch.all.forEach(emit);
+      if (!announced) queue.push(...tree.announce());
       announced = true;
     };
-    for await (const events of batchEvents(client.home, id, closing.signal)) {
-      for (const event of events) {
-        if (event.type === 'state.changed' && event.timestamp_ms >= openedAt) announce();
-        const actor = batch.apply(event);
-        if (actor && announced) emit(actor);
+    try {
+      for await (const { events } of follow(store, id, store.kind, closing.signal)) {
+        for (const event of events) {
+          if (event.timestamp_ms >= openedAt) announce();
+          const projections = tree.apply(event);
+          if (announced) queue.push(...projections);
+        }
+        announce();
+        wake();
       }
-      announce();
-      followSessions();
+    } catch {
+      // A new actor may be listed before its journal has a record, so it is tried again with the next listing.
+      if (!announced) followed[machine].delete(id);
     }
   }
 
-  const wanted = (session: Summary): boolean =>
+  const isWanted = (session: Summary): boolean =>
     only
-      ? session.id === only || followed.has(session.parent_id ?? '') || taskOf(session.id) !== undefined
+      ? session.id === only || session.batch === only || followed.session.has(session.parent_id ?? '')
       : isBusy(session) || session.updated_ms >= openedAt;
-  // One at a time, so that a parent is announced before its children.
-  let following = Promise.resolve();
-  function followSessions(): void {
-    for (const { session } of byAttention(sessions)) {
-      if (followed.has(session.id) || followed.size >= MAX_SESSIONS || !wanted(session)) continue;
-      followed.add(session.id);
-      following = following.then(() => followSession(session)).catch(() => undefined);
-    }
-  }
-
-  stops.push(
-    client.watch((listed) => {
-      sessions = listed;
-      followSessions();
+  const stops = [
+    () => closing.abort(),
+    client.watch((sessions) => {
+      for (const { session } of byAttention(sessions)) {
+        if (followed.session.size < MAX_SESSIONS && isWanted(session)) void relay('session', session.id);
+        if (session.race && followed.session.has(session.id)) void relay('race', raceId(session.race));
+      }
       if (!introduced) wake();
     }),
-    watchBatches(client.home, (listed) => {
-      for (const { id, status, updated_ms } of listed) {
-        const isWanted = only ? id === only : status === 'running' || updated_ms >= openedAt;
-        if (isWanted && !batches.has(id)) followBatch(id).catch(() => undefined);
-      }
+    client.batches.watch((batches) => {
+      for (const { id, status, updated_ms } of batches)
+        if (only ? id === only : status === 'running' || updated_ms >= openedAt) void relay('batch', id);
     }),
-  );
+  ];
   response.on('close', () => stops.forEach((stop) => stop()));
 }
 
 function definitions(): BridgeMessages['machines'] {
-  const entries = Object.entries(MACHINES).map(([name, { config }]) => [name, JSON.stringify(config)]);
+  const entries = Object.entries(MACHINES).map(([name, { root }]) => [name, JSON.stringify(root.config)]);
   return Object.fromEntries(entries) as BridgeMessages['machines'];
 }

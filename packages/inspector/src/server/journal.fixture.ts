@@ -1,12 +1,12 @@
 import type { EventType, OrcaEvent } from '@orca/protocol';
 
-type Entry = [type: EventType, payload: object];
+type EventRow = [type: EventType, payload: object];
 
-function move(from: string, to: string, event: string, guard: string | null = null, numbers?: object): Entry {
+function move(from: string, to: string, event: string, guard: string | null = null, numbers?: object): EventRow {
   return ['state.changed', { from, to, event, guard, numbers }];
 }
 
-function reply(step: number, calls: object[] = []): Entry {
+function reply(step: number, calls: object[] = []): EventRow {
   const usage = { prompt_tokens: step * 100, cache_hit_tokens: step * 60 };
   return ['step.completed', { step, usage, cost_usd: 1, context_tokens: step * 110, reply: { calls } }];
 }
@@ -37,5 +37,5 @@ export const JOURNAL = (
     move('deciding', 'thinking.streaming', 'prepare.done'),
     ['step.started', { step: 2 }],
     reply(2),
-  ] satisfies Entry[]
+  ] satisfies EventRow[]
 ).map(([type, payload], at) => ({ seq: at + 1, timestamp_ms: at * 10, type, payload }) as OrcaEvent);

@@ -2,14 +2,13 @@ import type { ServerResponse } from 'node:http';
 import { messageOf } from '@orca/base';
 import type { Client } from '@orca/fleet/client';
 import type { BatchSummary, Summary } from '@orca/protocol';
-import { watchBatches } from './batch-list.ts';
 import { openStream } from './event-stream.ts';
 import type { Messages } from './protocol.ts';
 import type { Recording, Recordings } from './recordings.ts';
 import { toRows } from './rows.ts';
 import { BEGINNING } from './transition-index.ts';
 
-/** Streams the list, and the index of session or batch `id`. One stream carries both, as browsers allow only six. */
+/** Streams the list, and the index of the journal `id`. One stream carries both, as browsers allow only six. */
 export function feedPage(response: ServerResponse, client: Client, recordings: Recordings, id?: string): void {
   let news: { listed?: boolean; recording?: Recording; problem?: string } = {};
   const list: { sessions?: Summary[]; batches?: BatchSummary[] } = {};
@@ -33,7 +32,7 @@ export function feedPage(response: ServerResponse, client: Client, recordings: R
 
   const stops = [
     client.watch((sessions) => relist({ sessions })),
-    watchBatches(client.home, (batches) => relist({ batches })),
+    client.batches.watch((batches) => relist({ batches })),
   ];
   response.on('close', () => stops.forEach((stop) => stop()));
   if (id === undefined) return;

@@ -1,14 +1,17 @@
 // All that the server sends to the page.
+import type { RaceEvent } from '@orca/fleet/race-store';
 import type { Approval, BatchEvent, OrcaEvent, Payload } from '@orca/protocol';
 import type { MachineName } from '../chart/statechart.ts';
 
-/** A row of the list: a session, or a batch. */
+export type FleetEvent = BatchEvent | RaceEvent;
+
+/** A row of the list: a session, a batch or a race. */
 export interface SessionRow {
   id: string;
   title: string;
   /** How many ancestors it has. Children follow their parent. */
   depth: number;
-  /** The session that delegated to it, or the batch that it is a task of. */
+  /** The session that delegated to it, or the batch or race that it works for. */
   parent: string | null;
   /** The state whose colour it has. */
   tone: string;
@@ -21,8 +24,8 @@ export interface SessionRow {
   cost_usd: number;
 }
 
-/** A transition without its time and numbers. Only a batch's name their machine and task. */
-export interface Move extends Omit<Payload<'state.changed'>, 'numbers'> {
+/** A transition without its time and numbers. A session's has no `machine`. */
+export interface Move extends Omit<Payload<'state.changed'>, 'numbers' | 'sender'> {
   machine?: MachineName;
   task?: string;
 }
@@ -111,15 +114,15 @@ export interface SessionDetail {
   step?: StepDetail;
 }
 
-export interface BatchDetail {
+export interface FleetDetail {
   transition: number;
   /** What its guard said of it. */
   message?: string;
   /** The session of its task. */
   session?: string;
   /** The records of its machine, or its task, in the state that it left and in the one that it entered. */
-  before: BatchEvent[];
-  after: BatchEvent[];
+  before: FleetEvent[];
+  after: FleetEvent[];
 }
 
 /** The page's event stream, by event name. */

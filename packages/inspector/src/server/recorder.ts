@@ -1,44 +1,53 @@
-import { codeOf, OrcaError } from '@orca/base';
-import { batchIds } from '@orca/fleet/batch-store';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { follow, type Store } from '@orca/actors';
+import { OrcaError } from '@orca/base';
 import type { Client } from '@orca/fleet/client';
-import { batchEvents } from './batch-events.ts';
-import { BatchRecording } from './batch-recording.ts';
-import type { Recorder, Viewer } from './recordings.ts';
+import { raceStore } from '@orca/fleet/race-store';
+import { foldSnapshot, type OrcaEvent, type SessionSnapshot } from '@orca/protocol';
+import { FleetRecording } from './fleet-recording.ts';
+import type { FleetEvent } from './protocol.ts';
+import type { Recording } from './recordings.ts';
 import { SessionRecording } from './session-recording.ts';
 
-type Source = Pick<Client, 'home' | 'follow'>;
+const RETRY_MS = 1000;
 
-/** Records whichever an id names: a batch or a session. */
-export function recorderFor(client: Source): Recorder {
-  return async (id, viewer, signal) => {
-    const record = (await batchIds(client.home)).includes(id) ? recordBatch : recordSession;
-    await record(client, id, viewer, signal);
+/** Yields the recording of the session, batch or race that `id` names, and again whenever it has grown. */
+export async function* record(client: Client, id: string, signal: AbortSignal): AsyncGenerator<Recording> {
+  const recordings = async (): Promise<AsyncGenerator<Recording>> => {
+    const races = raceStore(client.home);
+    if ((await client.store.list()).includes(id)) return recordSession(client, id, signal);
+    if ((await races.list()).includes(id)) return recordFleet('race', races, id, signal);
+    if ((await client.batches.store.list()).includes(id)) return recordFleet('batch', client.batches.store, id, signal);
+    throw new OrcaError(`There is no session ${id}. It may have been removed.`);
   };
-}
-
-async function recordBatch({ home }: Source, id: string, { onChange }: Viewer, signal: AbortSignal): Promise<void> {
-  const recording = new BatchRecording();
-  for await (const events of batchEvents(home, id, signal)) {
-    for (const event of events) recording.add(event);
-    onChange(recording);
+  try {
+    yield* await recordings();
+  } catch {
+    // A new actor is listed, and the page may open it, a moment before its journal has a record.
+    await sleep(RETRY_MS, undefined, { signal });
+    yield* await recordings();
   }
 }
 
-async function recordSession(client: Source, id: string, viewer: Viewer, signal: AbortSignal): Promise<void> {
+async function* recordSession({ store }: Client, id: string, signal: AbortSignal): AsyncGenerator<Recording> {
   const recording = new SessionRecording();
-  const explain = (error: unknown): unknown =>
-    codeOf(error) === 'ENOENT' ? new OrcaError(`There is no session ${id}. It may have been removed.`) : error;
-  let caughtUp = false;
-  const stop = await client
-    .follow(id, {
-      onEvent(event, snapshot) {
-        if (recording.add(event, snapshot) && caughtUp) viewer.onChange(recording);
-      },
-      onError: (error) => viewer.onError(explain(error)),
-    })
-    .catch((error: unknown) => Promise.reject(explain(error)));
-  if (signal.aborted) return stop();
-  signal.addEventListener('abort', stop);
-  caughtUp = true;
-  viewer.onChange(recording);
+  const fold = (before: SessionSnapshot | undefined, event: OrcaEvent): SessionSnapshot => {
+    const snapshot = foldSnapshot(before, event);
+    recording.add(event, snapshot);
+    return snapshot;
+  };
+  for await (const _ of follow(store, id, { fold, isAtRest: ({ turn }) => !turn.open }, signal)) yield recording;
+}
+
+async function* recordFleet(
+  root: 'batch' | 'race',
+  store: Store<FleetEvent>,
+  id: string,
+  signal: AbortSignal,
+): AsyncGenerator<Recording> {
+  const recording = new FleetRecording(root);
+  for await (const { events } of follow(store, id, store.kind, signal)) {
+    for (const event of events) recording.add(event);
+    yield recording;
+  }
 }

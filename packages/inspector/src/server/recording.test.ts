@@ -1,7 +1,6 @@
 import { foldSnapshot, type OrcaEvent, type SessionSnapshot } from '@orca/protocol';
 import { expect, test, vi } from 'vitest';
 import { JOURNAL } from './journal.fixture.ts';
-import { recorderFor } from './recorder.ts';
 import { Recordings } from './recordings.ts';
 import { SessionRecording } from './session-recording.ts';
 import { BEGINNING } from './transition-index.ts';
@@ -9,10 +8,6 @@ import { BEGINNING } from './transition-index.ts';
 const recording = new SessionRecording();
 let snapshot: SessionSnapshot;
 for (const event of JOURNAL) recording.add(event, (snapshot = foldSnapshot(snapshot, event)));
-
-function recordingsOf(follow: () => Promise<() => void>) {
-  return new Recordings(recorderFor({ home: import.meta.dirname, follow }));
-}
 
 test('a retry stays in its step, with its cost and that of children', () => {
   expect(recording.index.since(BEGINNING).steps).toMatchObject([
@@ -52,32 +47,39 @@ test('a step has its failures, and each call as written, repaired and answered',
   });
 });
 
-test('token deltas are not kept', () => {
-  expect(
-    new SessionRecording().add({ type: 'assistant.message.delta', payload: { text: 'a' } } as OrcaEvent, snapshot),
-  ).toBe(false);
+test("another actor's message is shown, and the receipt for the user's own is left out", () => {
+  const typesAfter = (sender: object) => {
+    const receipt = { type: 'message.received', payload: { id: 'm', type: 'send', sender } } as OrcaEvent;
+    const own = new SessionRecording();
+    let folded: SessionSnapshot;
+    for (const event of JOURNAL.toSpliced(3, 0, receipt)) own.add(event, (folded = foldSnapshot(folded, event)));
+    return own.detail(0)?.events.map(({ type }) => type);
+  };
+  expect(typesAfter({ kind: 'machine', id: 'abc' })).toEqual(['turn.started', 'message.received']);
+  expect(typesAfter({ kind: 'user' })).toEqual(['turn.started']);
 });
 
 test('viewers share one follower, which ends with the last of them', async () => {
-  const stop = vi.fn();
-  const follow = vi.fn(async () => stop);
-  const recordings = recordingsOf(follow);
+  const signals: AbortSignal[] = [];
+  const recordings = new Recordings(async function* (_, signal) {
+    signals.push(signal);
+    yield recording;
+  });
+  const aborted = () => signals.map((signal) => signal.aborted);
   const viewers = [1, 2].map(() => ({ onChange: vi.fn(), onError: vi.fn() }));
   const [first, second] = viewers.map((viewer) => recordings.view('a', viewer));
   await vi.waitUntil(() => viewers.every(({ onChange }) => onChange.mock.calls.length));
   first?.();
   await recordings.get('a');
-  expect([follow.mock.calls.length, stop.mock.calls.length]).toEqual([1, 0]);
+  expect(aborted()).toEqual([false]);
   second?.();
-  expect(stop).toHaveBeenCalledOnce();
+  expect(aborted()).toEqual([true]);
 
   // With no viewer, the journal is read for the one answer.
   await recordings.get('a');
-  expect([follow.mock.calls.length, stop.mock.calls.length]).toEqual([2, 2]);
-});
+  expect(aborted()).toEqual([true, true]);
 
-test('a viewer that leaves during the backlog leaves no follower behind', async () => {
-  const stop = vi.fn();
-  recordingsOf(async () => stop).view('a', { onChange: vi.fn(), onError: vi.fn() })();
-  await vi.waitFor(() => expect(stop).toHaveBeenCalled());
+  // A viewer that leaves during the backlog leaves no follower behind.
+  recordings.view('a', { onChange: vi.fn(), onError: vi.fn() })();
+  expect(aborted()).toEqual([true, true, true]);
 });

@@ -1,16 +1,13 @@
-import type { BatchRecording } from './batch-recording.ts';
+import type { FleetRecording } from './fleet-recording.ts';
 import type { SessionRecording } from './session-recording.ts';
 
-export type Recording = SessionRecording | BatchRecording;
+export type Recording = SessionRecording | FleetRecording;
 
-export interface Viewer {
+interface Viewer {
   /** Called once the backlog has been read, and whenever there is more. */
   onChange(this: void, recording: Recording): void;
   onError(this: void, error: unknown): void;
 }
-
-/** Reads a journal for a viewer until `signal` aborts. */
-export type Recorder = (id: string, viewer: Viewer, signal: AbortSignal) => Promise<void>;
 
 interface Followed {
   /** Unset until the backlog has been read. */
@@ -20,13 +17,13 @@ interface Followed {
   stopping: AbortController;
 }
 
-/** Follows a session or a batch for as long as some page shows it, and no longer. */
+/** Follows a journal for as long as some page shows it, and no longer. */
 export class Recordings {
   private readonly followed = new Map<string, Followed>();
 
-  constructor(private readonly record: Recorder) {}
+  constructor(private readonly record: (id: string, signal: AbortSignal) => AsyncIterable<Recording>) {}
 
-  /** As it stands. If no page shows it, as when one has only just come back to it, its journal is read now. */
+  /** The recording as it stands. If no page is showing it, its journal is read for this one answer. */
   async get(id: string): Promise<Recording> {
     let stop = (): void => undefined;
     try {
@@ -38,7 +35,9 @@ export class Recordings {
 
   /** Returns the function that ends the viewing. */
   view(id: string, viewer: Viewer): () => void {
-    const entry = this.followed.get(id) ?? this.follow(id);
+    const entry: Followed = this.followed.get(id) ?? { viewers: new Set(), stopping: new AbortController() };
+    if (!this.followed.has(id)) void this.follow(id, entry);
+    this.followed.set(id, entry);
     entry.viewers.add(viewer);
     if (entry.recording) viewer.onChange(entry.recording);
     if (entry.failure) viewer.onError(entry.failure.error);
@@ -50,18 +49,15 @@ export class Recordings {
     };
   }
 
-  private follow(id: string): Followed {
-    const entry: Followed = { viewers: new Set(), stopping: new AbortController() };
-    const onChange = (recording: Recording): void => {
-      entry.recording = recording;
-      entry.viewers.forEach((viewer) => viewer.onChange(recording));
-    };
-    const onError = (error: unknown): void => {
+  private async follow(id: string, entry: Followed): Promise<void> {
+    try {
+      for await (const recording of this.record(id, entry.stopping.signal)) {
+        entry.recording = recording;
+        for (const viewer of entry.viewers) viewer.onChange(recording);
+      }
+    } catch (error) {
       entry.failure = { error };
-      entry.viewers.forEach((viewer) => viewer.onError(error));
-    };
-    this.followed.set(id, entry);
-    this.record(id, { onChange, onError }, entry.stopping.signal).catch(onError);
-    return entry;
+      for (const viewer of entry.viewers) viewer.onError(error);
+    }
   }
 }

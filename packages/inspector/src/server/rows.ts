@@ -1,4 +1,5 @@
 import { plural } from '@orca/base';
+import { raceId } from '@orca/fleet/race-store';
 import {
   type BatchSummary,
   byAttention,
@@ -12,7 +13,7 @@ import {
 } from '@orca/protocol';
 import type { SessionRow } from './protocol.ts';
 
-/** A session with its descendants, or a batch with its tasks' sessions. */
+/** A session with its descendants, or a batch or a race with its sessions. */
 interface Tree {
   urgency: number;
   prompted_ms: number;
@@ -24,15 +25,24 @@ export function toRows(sessions: Summary[], batches: BatchSummary[]): SessionRow
   const trees = new Map<string, Tree>();
   for (const batch of batches)
     trees.set(batch.id, { urgency: batchUrgency(batch), prompted_ms: batch.prompted_ms, rows: [batchRow(batch)] });
-  const batchOf = new Map(batches.flatMap(({ id, tasks }) => tasks.map(({ session_id }) => [session_id, id])));
+  const groupOf = new Map(batches.flatMap(({ id, tasks }) => tasks.map(({ session_id }) => [session_id, id])));
+  const races = new Map<string, Summary[]>();
+  for (const session of sessions)
+    if (session.race) races.set(session.race, [...(races.get(session.race) ?? []), session]);
+  for (const [name, attempts] of races) {
+    const row = raceRow(raceId(name), attempts);
+    for (const { id } of attempts) groupOf.set(id, row.id);
+    const prompted_ms = Math.max(...attempts.map((each) => each.prompted_ms));
+    trees.set(row.id, { urgency: Math.min(...attempts.map(urgency)), prompted_ms, rows: [row] });
+  }
   let root = '';
   for (const { session, depth } of byAttention(sessions)) {
     if (depth === 0) root = session.id;
-    const batch = batchOf.get(root);
-    const tree = trees.get(batch ?? root) ?? { urgency: urgency(session), prompted_ms: session.prompted_ms, rows: [] };
-    tree.rows.push(sessionRow(session, batch ? depth + 1 : depth, session.parent_id ?? batch ?? null));
+    const group = groupOf.get(root);
+    const tree = trees.get(group ?? root) ?? { urgency: urgency(session), prompted_ms: session.prompted_ms, rows: [] };
+    tree.rows.push(sessionRow(session, group ? depth + 1 : depth, session.parent_id ?? group ?? null));
     if (session.approval) tree.urgency = 0;
-    trees.set(batch ?? root, tree);
+    trees.set(group ?? root, tree);
   }
   return [...trees.values()]
     .sort((a, b) => a.urgency - b.urgency || b.prompted_ms - a.prompted_ms)
@@ -76,5 +86,22 @@ function batchRow(batch: BatchSummary): SessionRow {
     needs_user: status === 'approval_required',
     facts: [describeProgress(batch)],
     cost_usd,
+  };
+}
+
+function raceRow(id: string, attempts: Summary[]): SessionRow {
+  const busy = attempts.some(isBusy);
+  const won = attempts.some(({ status, verifier }) => status === 'success' && verifier === 'passed');
+  return {
+    id,
+    title: attempts[0]?.title ?? '',
+    depth: 0,
+    parent: null,
+    tone: won ? 'won' : busy ? 'racing' : 'blocked',
+    status: `race · ${won ? 'won' : busy ? 'racing' : 'no winner'}`,
+    busy,
+    needs_user: false,
+    facts: [plural(attempts.length, 'attempt')],
+    cost_usd: attempts.reduce((total, { cost_usd }) => total + cost_usd, 0),
   };
 }

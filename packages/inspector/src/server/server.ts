@@ -8,7 +8,7 @@ import { createQueue, messageOf, OrcaError } from '@orca/base';
 import { feedBridge } from './bridge-feed.ts';
 import { refusalOf, safetyHeaders } from './access.ts';
 import { feedPage } from './page-feed.ts';
-import { recorderFor } from './recorder.ts';
+import { record } from './recorder.ts';
 import { Recordings } from './recordings.ts';
 
 interface InspectorOptions {
@@ -68,7 +68,7 @@ export async function startInspector(client: Client, options: InspectorOptions):
 }
 
 function routesFor(client: Client, { id: chosen, stately }: InspectorOptions): Route[] {
-  const recordings = new Recordings(recorderFor(client));
+  const recordings = new Recordings((id, signal) => record(client, id, signal));
   const exporting = createQueue();
   return [
     [/^\/$/, (response) => asset(response, 'page', 'html')],

@@ -1,5 +1,5 @@
 import { compactionThreshold } from '@orca/fleet/client';
-import { type Approval, describeCall, isLive, type OrcaEvent, type SessionSnapshot } from '@orca/protocol';
+import { type Approval, describeCall, type OrcaEvent, type SessionSnapshot } from '@orca/protocol';
 import type { CallPoint, SessionDetail } from './protocol.ts';
 import { childOf, describeStep, type StepSpan } from './step-detail.ts';
 import { TransitionIndex } from './transition-index.ts';
@@ -24,10 +24,10 @@ export class SessionRecording {
   private openQuestion?: Approval;
   private lastEvent?: string;
 
-  /** False: it changes nothing that the page shows. */
-  add(event: OrcaEvent, snapshot: SessionSnapshot): boolean {
+  add(event: OrcaEvent, snapshot: SessionSnapshot): void {
     const { type, payload } = event;
-    if (isLive(type)) return false;
+    // What the user asked for is plain from the records beside its receipt.
+    if (type === 'message.received' && payload.sender.kind === 'user') return;
     if (type === 'state.changed') this.addTransition(event, snapshot);
     if (type === 'step.started') this.addAttempt(payload.step, snapshot);
     this.followCall(event, snapshot);
@@ -40,7 +40,6 @@ export class SessionRecording {
       step.tokens = { context: payload.context_tokens, hit, miss: prompt_tokens - hit };
     }
     this.events.push(event);
-    return true;
   }
 
   detail(transition: number): SessionDetail | undefined {

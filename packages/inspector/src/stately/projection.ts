@@ -1,50 +1,110 @@
-// All that the bridge is ever sent. Fields are copied by name, so nothing new in the journal can slip out.
-import type { OrcaEvent, Payload } from '@orca/protocol';
-import type { MachineName } from '../chart/statechart.ts';
+// All that the bridge is ever sent. Fields are copied by name, so nothing new in a journal can slip out.
+import type { RaceEvent } from '@orca/fleet/race-store';
+import type { BatchEvent, OrcaEvent } from '@orca/protocol';
+import { describeMachine } from '../chart/describe.ts';
+import type { MachineName, RootMachine } from '../chart/statechart.ts';
 
-/** Where one actor stands: a session, a batch, its queue or one of its tasks. */
-export interface Projection {
+/** Where one actor stands. */
+export interface Actor {
   id: string;
   machine: MachineName;
-  parent: string | null;
+  parent?: string;
   state: string;
-  event: string;
-  guard: string | null;
-  at_ms: number;
+  /** Only a trial ever ends. */
+  status: 'active' | 'done' | 'stopped';
   /** Only a session has these. */
   counters: { turns?: number; steps?: number; calls?: number; context_tokens?: number };
-  numbers: Record<string, number>;
+}
+
+/** An actor that has appeared or, with `event`, one that has been sent something. */
+export interface Projection {
+  actor: Actor;
+  at_ms: number;
+  event?: { type: string; source?: string; guard?: string | null; numbers?: Record<string, number> };
+  /** The event is a message, which by itself moves nothing. */
+  isReceipt?: boolean;
 }
 
 export interface BridgeMessages {
   /** Each machine's definition, as JSON. */
   machines: Record<MachineName, string>;
-  /** An actor's first projection is where it stood when the bridge opened. Each later one is a transition. */
   projections: Projection[];
 }
 
-export function unstarted(machine: MachineName, id: string, parent: string | null, state: string): Projection {
-  const counters = machine === 'session' ? { turns: 0, steps: 0, calls: 0, context_tokens: 0 } : {};
-  return { id, machine, parent, state, event: 'xstate.init', guard: null, at_ms: 0, counters, numbers: {} };
-}
+/** The actors that share one journal: a session, a race, or a batch with its tasks, its queue and the queue's trial. */
+export class ActorTree {
+  /** By the addresses that `sender` uses, parents first. A task's address holds the user's text, so its id is a number. */
+  private readonly actors = new Map<string, Actor>();
+  private trials = 0;
 
-export function moved(last: Projection, payload: Payload<'state.changed'>, at_ms: number): Projection {
-  const { to, event, guard, numbers = {} } = payload;
-  return { ...last, state: to, event, guard, numbers, at_ms };
-}
+  constructor(
+    private readonly machine: RootMachine,
+    private readonly id: string,
+  ) {
+    const root = this.spawn(machine, machine, id);
+    if (machine === 'session') root.counters = { turns: 0, steps: 0, calls: 0, context_tokens: 0 };
+  }
 
-export function project(last: Projection, { type, payload, timestamp_ms }: OrcaEvent): Projection {
-  const count = (more: Projection['counters']): Projection => ({ ...last, counters: { ...last.counters, ...more } });
-  switch (type) {
-    case 'state.changed':
-      return moved(last, payload, timestamp_ms);
-    case 'turn.started':
-      return count({ turns: payload.turn });
-    case 'step.completed':
-      return count({ steps: payload.step, context_tokens: payload.context_tokens });
-    case 'tool.call.requested':
-      return count({ calls: (last.counters.calls ?? 0) + 1 });
-    default:
-      return last;
+  /** Introduces each living actor as it stands. */
+  announce(): Projection[] {
+    return [...this.actors.values()].map((actor) => ({ actor: { ...actor }, at_ms: Date.now() }));
+  }
+
+  /** Takes in a record, and returns what the bridge should hear of it. */
+  apply({ type, payload, timestamp_ms: at_ms }: OrcaEvent | BatchEvent | RaceEvent): Projection[] {
+    const { id, actors } = this;
+    const root = actors.get(this.machine) as Actor;
+    const count = (more: Actor['counters']): void => void (root.counters = { ...root.counters, ...more });
+    const project = (actor: Actor, more?: Partial<Projection>): Projection => ({ actor: { ...actor }, at_ms, ...more });
+    if (type === 'turn.started') count({ turns: payload.turn });
+    if (type === 'step.completed') count({ steps: payload.step, context_tokens: payload.context_tokens });
+    if (type === 'tool.call.requested') count({ calls: (root.counters.calls ?? 0) + 1 });
+    if (type === 'batch.started') {
+      const tasks = payload.backlog.tasks.map(({ name }, at) =>
+        this.spawn(`task ${name}`, 'task', `${id}-task-${at + 1}`, id),
+      );
+      return [...tasks, this.spawn('queue', 'queue', `${id}-queue`, id)].map((actor) => project(actor));
+    }
+    if (type === 'message.received') {
+      const source = this.idOf('id' in payload.sender ? payload.sender.id : undefined);
+      return [project(root, { event: { type: payload.type, source }, isReceipt: true })];
+    }
+    if (type !== 'state.changed') return [];
+
+    const { from, to, event, sender, guard, numbers } = payload;
+    const { machine = this.machine, task } = payload as { machine?: MachineName; task?: string };
+    const actor = actors.get(task === undefined ? machine : `task ${task}`);
+    if (!actor) return [];
+    actor.state = to;
+    if (machine === 'trial') actor.status = 'done';
+    const projections = [project(actor, { event: { type: event, source: this.idOf(sender), guard, numbers } })];
+    if (machine !== 'queue') return projections;
+
+    // The queue has a trial for as long as it is `verifying`. The journal has no record of that trial's start or stop.
+    const trial = actors.get('trial');
+    if (from === 'verifying' && trial?.status === 'active')
+      projections.push(project({ ...trial, status: 'stopped' }, { event: { type: 'xstate.stop', source: actor.id } }));
+    actors.delete('trial');
+    if (to === 'verifying')
+      projections.push(project(this.spawn('trial', 'trial', `${id}-trial-${++this.trials}`, actor.id)));
+    return projections;
+  }
+
+  private spawn(address: string, machine: MachineName, id: string, parent?: string): Actor {
+    const actor: Actor = {
+      id,
+      machine,
+      parent,
+      state: describeMachine(machine).initial,
+      status: 'active',
+      counters: {},
+    };
+    this.actors.set(address, actor);
+    return actor;
+  }
+
+  /** A sender is an actor of this tree, or another journal's id. Anything else could be text, and is left out. */
+  private idOf(sender = ''): string | undefined {
+    return this.actors.get(sender)?.id ?? /^[\da-f]{10,32}$/.exec(sender)?.[0];
   }
 }

@@ -1,15 +1,11 @@
 import { inspect } from 'node:util';
-import { type Approval, type OrcaEvent } from '@orca/protocol';
+import type { Approval, Command, OrcaEvent } from '@orca/protocol';
 import { OrcaError } from '@orca/base';
 import type { TurnOptions } from '../types.ts';
 
-export interface Decision {
-  id: string;
-  decision: 'once' | 'always' | 'deny' | 'answer';
-  text?: string;
-}
+type Decision = Command<'answer'>['answer'];
 
-interface Host {
+interface Answerer {
   /** Resolves too if someone else has just answered, or cancelled the turn. */
   answer(decision: Decision): Promise<void>;
   /** The callback threw, or made no sense. Nothing was allowed. */
@@ -23,7 +19,7 @@ export class Approvals {
 
   constructor(
     private readonly callback: TurnOptions['onApproval'],
-    private readonly host: Host,
+    private readonly session: Answerer,
   ) {}
 
   note({ type, payload }: OrcaEvent): void {
@@ -31,7 +27,7 @@ export class Approvals {
     if (type === 'approval.requested') this.open = payload;
   }
 
-  /** Apart from `note`, so that replaying a journal asks nothing that was settled long ago. */
+  /** This is separate from `note`, so that replaying a journal asks nothing that was settled long ago. */
   ask(): void {
     if (!this.open || this.asking || !this.callback) return;
     this.asking = new AbortController();
@@ -46,14 +42,14 @@ export class Approvals {
   private async put(request: Approval, signal: AbortSignal): Promise<void> {
     try {
       const decision = decide(request, await this.callback?.(structuredClone(request), { signal }));
-      if (!signal.aborted) await this.host.answer({ id: request.id, ...decision });
+      if (!signal.aborted) await this.session.answer({ id: request.id, ...decision });
     } catch (error) {
-      if (!signal.aborted) this.host.fail(error);
+      if (!signal.aborted) this.session.fail(error);
     }
   }
 }
 
-function decide({ kind }: Approval, answer: unknown): Omit<Decision, 'id'> {
+function decide({ kind }: Approval, answer: unknown): Decision {
   const { deny, answer: text } = (answer ?? {}) as { deny?: unknown; answer?: unknown };
   const allows = answer === true || answer === 'always';
   if (typeof deny === 'string') return { decision: 'deny', text: deny };

@@ -1,18 +1,25 @@
 import { EventEmitter, on } from 'node:events';
-import { type Cursor, readSession, type SessionStore, sessionSummary } from '@orca/runtime';
-import { type Flags, type OrcaEvent, type Outcome } from '@orca/protocol';
-import { createQueue, OrcaError } from '@orca/base';
+import { type Fold, follow, summaryOf, Tail } from '@orca/actors';
+import { createQueue } from '@orca/base';
 import type { Client } from '@orca/fleet/client';
+import {
+  type Command,
+  type Flags,
+  foldSnapshot,
+  type OrcaEvent,
+  type Outcome,
+  type SessionSnapshot,
+} from '@orca/protocol';
+import type { SessionStore } from '@orca/runtime';
 import { repeatable } from '../options.ts';
 import type { TurnOptions } from '../types.ts';
 import type { WithWork } from '../work.ts';
-import { Approvals, type Decision } from './approvals.ts';
+import { Approvals } from './approvals.ts';
 import type { Driver } from './handle.ts';
 
 export type WithClient = <Value>(work: (client: Client) => Promise<Value>) => Promise<Value>;
 
-/** A host that dies writes nothing, so a silent journal is looked at this often. */
-const LOOK_MS = 1000;
+const TURN: Fold<OrcaEvent, SessionSnapshot> = { fold: foldSnapshot, isAtRest: ({ turn }) => !turn.open };
 
 /** Commands go to the daemon, and what came of them is read from the journal. */
 export class DaemonDriver implements Driver {
@@ -48,8 +55,9 @@ export class DaemonDriver implements Driver {
       const stop = await client.follow(this.id, { after, onEvent, onError: fail });
       await this.untilRest(left.signal).finally(stop);
       // The follower may have been a write behind.
-      await this.store.read(this.id, onEvent);
-      (await this.interruption()).forEach(onEvent);
+      const tail = new Tail(this.store, this.id, onEvent);
+      await tail.read();
+      await tail.foresee();
       emitter.emit('rest');
     }).catch(fail);
     try {
@@ -60,36 +68,24 @@ export class DaemonDriver implements Driver {
     }
   }
 
-  async outcome(signal?: AbortSignal): Promise<Outcome> {
+  async outcome(signal?: AbortSignal): Promise<Outcome | undefined> {
     await this.commands(() => undefined);
     const outcome = await this.untilRest(signal);
     if (this.fault) throw this.fault.error;
-    if (!outcome) throw new OrcaError(`Session ${this.id} has had no turn yet. Send it a prompt.`);
     return outcome;
   }
 
-  send(text: string, goal?: boolean): Promise<void> {
-    return this.wake((client) => client.send(this.id, text, { flags: this.flags, goal }));
-  }
-
-  resume(): Promise<void> {
-    return this.wake((client) => client.resume(this.id, this.flags));
-  }
-
-  async cancel(): Promise<void> {
-    await this.inOrder((client) => client.cancel(this.id));
-  }
-
-  readonly withWork: WithWork = (use) => this.inOrder((client) => use(client.review));
-
-  private wake(work: (client: Client) => Promise<void>): Promise<void> {
+  tell(command: Command): Promise<unknown> {
+    if (command.type === 'cancel') return this.inOrder((client) => client.tell(this.id, command));
     return this.inOrder(async (client) => {
-      await work(client);
+      await client.tell(this.id, { ...command, flags: this.flags });
       this.flags = repeatable(this.flags);
       this.fault = undefined;
       this.attend();
     });
   }
+
+  readonly withWork: WithWork = (use) => this.inOrder((client) => use(client.work));
 
   private inOrder<Value>(work: (client: Client) => Promise<Value>): Promise<Value> {
     return this.commands(() => this.withClient(work));
@@ -99,64 +95,30 @@ export class DaemonDriver implements Driver {
   private attend(): void {
     if (!this.onApproval) return;
     const approvals = new Approvals(this.onApproval, {
-      answer: (decision) => this.inOrder((client) => this.answer(client, decision)),
+      answer: (answer) =>
+        this.inOrder((client) => client.tell(this.id, { type: 'answer', answer })).catch(async (error: unknown) => {
+          if ((await summaryOf(this.store, this.id))?.approval?.id === answer.id) throw error;
+        }),
       fail: (error) => {
         this.fault = { error };
-        this.cancel().catch(() => undefined);
+        this.tell({ type: 'cancel' }).catch(() => undefined);
       },
     });
-    // One after another, so that a request is never put twice.
+    // Attending runs one at a time, so that no request goes to the callback twice.
     void this.attending(async () => {
       await this.untilRest(undefined, approvals).catch((error: unknown) => (this.fault = { error }));
       approvals.withdraw();
     });
   }
 
-  private async answer(client: Client, decision: Decision): Promise<void> {
-    try {
-      await client.answer(this.id, decision);
-    } catch (error) {
-      if ((await sessionSummary(this.store, this.id))?.approval?.id === decision.id) throw error;
-    }
-  }
-
-  /** How the turn ended, if its host has died. */
-  private async interruption(): Promise<OrcaEvent[]> {
-    if (await this.store.isHeld(this.id)) return [];
-    return (await readSession(this.store, this.id))?.interruption ?? [];
-  }
-
   /** Waits on the one journal, so that a thousand waits cost the daemon nothing. */
   private async untilRest(signal?: AbortSignal, approvals?: Approvals): Promise<Outcome | undefined> {
-    const turn: { open: boolean; outcome?: Outcome } = { open: false };
-    const visit = (event: OrcaEvent): void => {
-      if (event.type === 'turn.started') turn.open = true;
-      if (event.type === 'session.completed') Object.assign(turn, { open: false, outcome: event.payload });
-      approvals?.note(event);
-    };
-    let look = (): void => undefined;
-    const nudge = (): void => look();
-    const unwatch = this.store.watch(nudge, this.id);
-    const timer = setInterval(nudge, LOOK_MS);
-    signal?.addEventListener('abort', nudge);
-    try {
-      for (let cursor: Cursor | undefined; ; ) {
-        const nudged = new Promise<void>((resolve) => (look = resolve));
-        cursor = await this.store.read(this.id, visit, cursor);
-        signal?.throwIfAborted();
-        if (!turn.open) return turn.outcome;
-        const interruption = await this.interruption();
-        if (interruption[0]?.seq === cursor.seq + 1) {
-          interruption.forEach(visit);
-          return turn.outcome;
-        }
-        approvals?.ask();
-        await nudged;
-      }
-    } finally {
-      unwatch();
-      clearInterval(timer);
-      signal?.removeEventListener('abort', nudge);
+    for await (const { state, events } of follow(this.store, this.id, TURN, signal)) {
+      signal?.throwIfAborted();
+      if (TURN.isAtRest(state)) return state.outcome;
+      for (const event of events) approvals?.note(event);
+      approvals?.ask();
     }
+    throw signal?.reason;
   }
 }

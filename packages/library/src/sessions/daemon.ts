@@ -2,7 +2,7 @@
 import { isBusy, type Summary } from '@orca/protocol';
 import { diskStore, orcaHome, resolveNearby } from '@orca/runtime';
 import { resolve } from 'node:path';
-import { type Environment, OrcaError } from '@orca/base';
+import type { Environment } from '@orca/base';
 import type { Client } from '@orca/fleet/client';
 import { backlogOf, batchOf } from '../batches.ts';
 import { checkOptions, checkString, environmentOf, flagsOf, repeatable } from '../options.ts';
@@ -51,8 +51,7 @@ export function connect(options: Connection & { onWarning?: ((message: string) =
     },
     async openBatch(given) {
       checkString("A batch's id", given);
-      const id = await withClient((client) => client.batches.find(given));
-      if (!id) throw new OrcaError(`There is no batch ${given}.`);
+      const { id } = await withClient((client) => client.find(given, { only: 'batch' }));
       return batchOf(id, withClient);
     },
     async list() {

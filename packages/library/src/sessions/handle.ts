@@ -1,5 +1,6 @@
+import { OrcaError } from '@orca/base';
 import { checkPrompt } from '@orca/runtime';
-import { type OrcaEvent, type Outcome } from '@orca/protocol';
+import type { Command, OrcaEvent, Outcome } from '@orca/protocol';
 import { checkOptions, checkString } from '../options.ts';
 import { parseResult } from '../result.ts';
 import type { OutputSchema, Session } from '../types.ts';
@@ -8,10 +9,9 @@ import { type WithWork, workOf } from '../work.ts';
 /** A session as this process or the daemon runs it. */
 export interface Driver {
   events(after: number, signal?: AbortSignal): AsyncIterable<OrcaEvent>;
-  outcome(signal?: AbortSignal): Promise<Outcome>;
-  send(text: string, goal?: boolean): Promise<void>;
-  resume(): Promise<void>;
-  cancel(): Promise<void>;
+  /** Undefined if the session has had no turn. */
+  outcome(signal?: AbortSignal): Promise<Outcome | undefined>;
+  tell(command: Command): Promise<unknown>;
   withWork: WithWork;
 }
 
@@ -20,7 +20,7 @@ export function checkText(text: string): void {
   checkPrompt(text);
 }
 
-/** All that the user gets. It hands out copies, since the runtime still reads the originals. */
+/** The session as a program sees it. It hands out copies, since the runtime still reads the originals. */
 export function handleOf<Result>(id: string, driver: Driver, schema?: OutputSchema<Result>): Session<Result> {
   let yielded = 0;
   return {
@@ -44,14 +44,15 @@ export function handleOf<Result>(id: string, driver: Driver, schema?: OutputSche
       checkOptions('outcome', options);
       options.signal?.throwIfAborted();
       const outcome = structuredClone(await driver.outcome(options.signal));
+      if (!outcome) throw new OrcaError(`Session ${id} has had no turn yet. Send it a prompt.`);
       return (await parseResult(outcome, schema)) as Outcome & { result?: Result };
     },
     async send(text, options = {}) {
       checkText(text);
       checkOptions('send', options);
-      await driver.send(text, options.goal);
+      await driver.tell({ type: 'send', text, goal: options.goal });
     },
-    resume: () => driver.resume(),
-    cancel: () => driver.cancel(),
+    resume: () => driver.tell({ type: 'resume' }).then(() => undefined),
+    cancel: () => driver.tell({ type: 'cancel' }).then(() => undefined),
   };
 }

@@ -1,7 +1,7 @@
 import { addAbortListener, EventEmitter, once } from 'node:events';
-import { messageOf, OrcaError } from '@orca/base';
-import type { OrcaEvent, Outcome } from '@orca/protocol';
-import { diskStore, Host, type Launch, orcaHome, type Session } from '@orca/runtime';
+import { messageOf } from '@orca/base';
+import type { Command, OrcaEvent, Outcome } from '@orca/protocol';
+import { diskStore, type Launch, orcaHome, SessionHost, type StoredSession } from '@orca/runtime';
 import { repeatable } from '../options.ts';
 import type { TurnOptions } from '../types.ts';
 import type { WithWork } from '../work.ts';
@@ -11,7 +11,7 @@ import type { Driver } from './handle.ts';
 
 /** Its host keeps the session loaded only during a turn, so that nothing outlives the outcome or needs closing. */
 export class LocalDriver implements Driver {
-  readonly host: Host;
+  readonly host: SessionHost;
   private readonly feed: Feed;
   private readonly unloads = new EventEmitter().setMaxListeners(0);
   private last?: Promise<Outcome | undefined>;
@@ -22,7 +22,7 @@ export class LocalDriver implements Driver {
     private readonly launch: Launch,
     private readonly onApproval: TurnOptions['onApproval'],
   ) {
-    this.host = new Host(diskStore(orcaHome(launch.env)));
+    this.host = new SessionHost(diskStore(orcaHome(launch.env)));
     this.feed = new Feed(this.host.store, id);
     this.host.events
       .on('loaded', (session) => session.id === id && this.listenTo(session))
@@ -39,7 +39,7 @@ export class LocalDriver implements Driver {
     yield* this.feed.read(after, signal);
   }
 
-  async outcome(signal?: AbortSignal): Promise<Outcome> {
+  async outcome(signal?: AbortSignal): Promise<Outcome | undefined> {
     await new Promise<void>((resolve, reject) => {
       const listener = signal && addAbortListener(signal, () => reject(signal.reason));
       void this.rested().then(() => {
@@ -48,27 +48,21 @@ export class LocalDriver implements Driver {
       });
     });
     if (this.fault) throw this.fault.error;
-    const outcome = await this.last;
-    if (!outcome) throw new OrcaError(`Session ${this.id} has had no turn yet. Send it a prompt.`);
-    return outcome;
+    return this.last;
   }
 
-  send(text: string, goal?: boolean): Promise<void> {
-    return this.command((session) => session.send(text, { goal }));
-  }
-
-  resume(): Promise<void> {
-    return this.command((session) => session.resume());
-  }
-
-  async cancel(): Promise<void> {
-    await this.host.cancel(this.id);
+  tell(command: Command): Promise<unknown> {
+    if (command.type === 'cancel') return this.host.cancel(this.id);
+    const launch = (): Launch => ({ ...this.launch, flags: repeatable(this.launch.flags) });
+    return this.host.withSession(this.id, launch, (session) => {
+      if (!session.busy) this.fault = undefined;
+      return session.tell(command);
+    });
   }
 
   readonly withWork: WithWork = async (use) => {
-    const { Review } = await import('@orca/runtime/review');
-    const { env } = this.launch;
-    return use(new Review(orcaHome(env), env, (id) => this.host.release(id)));
+    const { SessionWork } = await import('@orca/runtime/work');
+    return use(new SessionWork(this.host, this.launch.env));
   };
 
   private async rested(): Promise<void> {
@@ -76,26 +70,19 @@ export class LocalDriver implements Driver {
     if (this.host.get(this.id)) await once(this.unloads, 'unloaded');
   }
 
-  private command(work: (session: Session) => Promise<void>): Promise<void> {
-    const launch = (): Launch => ({ ...this.launch, flags: repeatable(this.launch.flags) });
-    return this.host.command(this.id, launch, (session) => {
-      if (!session.busy) this.fault = undefined;
-      return work(session);
-    });
-  }
-
-  private listenTo(session: Session): void {
+  private listenTo(session: StoredSession): void {
     const approvals = new Approvals(this.onApproval, {
-      async answer(decision) {
-        const isOpen = (): boolean => session.busy && session.ledger.approval?.id === decision.id;
+      async answer(answer) {
+        const isOpen = (): boolean => session.busy && session.ledger.approval?.id === answer.id;
         if (!isOpen()) return;
-        await session.answer(decision).catch((error: unknown) => {
+        await session.tell({ type: 'answer', answer }).catch((error: unknown) => {
           if (isOpen()) throw error;
         });
       },
       fail: (error) => {
         this.fault = { error };
-        void session.cancel({ code: 'approvalFailed', message: `onApproval failed: ${messageOf(error)}` });
+        const why = { code: 'approvalFailed', message: `onApproval failed: ${messageOf(error)}` };
+        void session.tell({ type: 'cancel', why });
       },
     });
     session.subscribe((event) => {

@@ -10,7 +10,7 @@ import { LocalDriver } from './local-driver.ts';
 
 function launchOf(options: SessionOptions): Launch {
   const { tools, onApproval } = options;
-  // Beside the flag, since it also holds for a reopened session that began with them.
+  // Unlike the flag, this also withholds the built-in tools from a reopened session that began with them.
   const builtinTools = options.builtinTools !== false;
   const attended = onApproval !== undefined;
   return { env: environmentOf(options), flags: flagsOf(options), attended, tools: adaptTools(tools), builtinTools };
@@ -30,7 +30,7 @@ export async function startSession<Result = unknown>(
   await driver.host.create(
     id,
     () => [launch, origin],
-    (session) => session.send(prompt, { goal: options.goal }),
+    (session) => session.tell({ type: 'send', text: prompt, goal: options.goal }),
   );
   return handleOf(id, driver, options.outputSchema);
 }
@@ -45,7 +45,7 @@ export async function openSession<Result = unknown>(
   const launch = launchOf(options);
   const found = await resolveNearby(diskStore(orcaHome(launch.env)), id, { env: launch.env, anywhere: true });
   const driver = new LocalDriver(found, launch, options.onApproval);
-  const session = await driver.host.command(
+  const session = await driver.host.withSession(
     found,
     () => launch,
     (opened) => opened,

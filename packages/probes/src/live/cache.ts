@@ -10,9 +10,9 @@ const WRITE_WAIT_MS = 3000;
 /** Hits come in blocks, so the tail of a prompt always misses. */
 const GOOD_SHARE = 0.8;
 
+/** Does a request that extends the last one hit the cache? */
 export const cache: Probe = {
   name: 'cache',
-  question: 'Does a request that extends the last one hit the cache?',
   assumes: 'Nearly all of the earlier prompt is a hit, as long as the effort stays the same.',
   spends: () => ({ requests: 4, promptTokens: 3500, maxTokens: MAX_TOKENS }),
   async run(lab) {

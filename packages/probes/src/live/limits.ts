@@ -7,9 +7,9 @@ const TOOL_CAP = 128;
 const CONTEXT_WINDOW = 1_048_576;
 const OUTPUT_CAP = 128_000;
 
+/** Are more than `TOOL_CAP` tools accepted? */
 export const toolCount: Probe = {
   name: 'tool-count',
-  question: `Are more than ${TOOL_CAP} tools accepted?`,
   assumes: `No, so Orca sends at most ${TOOL_CAP}.`,
   spends: () => ({ requests: 2, promptTokens: 9000, maxTokens: MAX_TOKENS }),
   async run(lab) {
@@ -26,9 +26,9 @@ export const toolCount: Probe = {
   },
 };
 
+/** How does a reply end when it reaches max_tokens? */
 export const length: Probe = {
   name: 'length',
-  question: 'How does a reply end when it reaches max_tokens?',
   assumes: 'With the finish reason "length", and with reasoning counted against the cap.',
   spends: () => ({ requests: 1, promptTokens: 200, maxTokens: MAX_TOKENS }),
   async run(lab) {
@@ -43,9 +43,9 @@ export const length: Probe = {
   },
 };
 
+/** Which models are served, and with what limits? */
 export const models: Probe = {
   name: 'models',
-  question: 'Which models are served, and with what limits?',
   assumes: `The chosen model is listed, with a window of ${CONTEXT_WINDOW} tokens and room for ${OUTPUT_CAP} of output.`,
   spends: () => ({ requests: 0, promptTokens: 0, maxTokens: 0 }),
   async run(lab) {

@@ -16,7 +16,6 @@ export type Observation = Pick<Finding, 'seen' | 'agrees' | 'advice'>;
 
 export interface Probe {
   name: string;
-  question: string;
   assumes: string;
   /** The most that it sends: how many chat requests, and the size of the largest. */
   spends(runs: number): { requests: number; promptTokens: number; maxTokens: number };

@@ -9,9 +9,9 @@ const ROUTES: Route[] = ['default', 'beta'];
 
 const opening = { tools: [recordNumber()], messages: [user(ASK_FOR_CALL)], max_tokens: MAX_TOKENS };
 
+/** Must reasoning be sent back with the calls that it led to? */
 export const reasoningReplay: Probe = {
   name: 'reasoning-replay',
-  question: 'Must reasoning be sent back with the calls that it led to?',
   assumes:
     'Replayed or empty reasoning is accepted. Missing reasoning is refused once the server has forgotten the call.',
   spends: () => ({ requests: ROUTES.length * (ATTEMPTS + 5), promptTokens: 400 + MAX_TOKENS, maxTokens: MAX_TOKENS }),

@@ -6,23 +6,18 @@ import type { Finding, Observation, Probe } from './probe.ts';
 import { reasoningReplay } from './reasoning-replay.ts';
 import { strictConformance, strictMixed } from './strict.ts';
 
-const ALL = [reasoningReplay, strictConformance, strictMixed, toolCount, cache, length, models];
+export const PROBES = [reasoningReplay, strictConformance, strictMixed, toolCount, cache, length, models];
 const A_PEAK_HOUR = Date.parse('2026-01-05T02:00:00Z');
-
-export const PROBES: readonly { name: string; question: string }[] = ALL.map(({ name, question }) => ({
-  name,
-  question,
-}));
 
 /** No names means every probe. */
 function select(names: readonly string[]): Probe[] {
-  const unknown = names.find((name) => !ALL.some((probe) => probe.name === name));
+  const unknown = names.find((name) => !PROBES.some((probe) => probe.name === name));
   if (unknown !== undefined) {
     throw new RangeError(
-      `There is no probe named "${unknown}". Choose from ${ALL.map(({ name }) => name).join(', ')}.`,
+      `There is no probe named "${unknown}". Choose from ${PROBES.map(({ name }) => name).join(', ')}.`,
     );
   }
-  return ALL.filter(({ name }) => names.length === 0 || names.includes(name));
+  return PROBES.filter(({ name }) => names.length === 0 || names.includes(name));
 }
 
 /** A ceiling in USD: peak prices, no cache hits, and every reply at its cap. Null when the model has no price. */

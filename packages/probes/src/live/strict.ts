@@ -7,9 +7,9 @@ import { ASK_FOR_LITTLE, ASK_FOR_PLAN, recordNumber, user } from './prompts.ts';
 const PLAN_TOKENS = 1024;
 const BRIEF_TOKENS = 16;
 
+/** Does strict mode keep update_plan calls to their schema, and how often do plain calls stray? */
 export const strictConformance: Probe = {
   name: 'strict-conformance',
-  question: 'Does strict mode keep update_plan calls to their schema, and how often do plain calls stray?',
   assumes: 'Strict calls on /beta always fit the schema. Plain calls may not, and are repaired.',
   spends: (runs) => ({ requests: 2 * runs, promptTokens: 700, maxTokens: PLAN_TOKENS }),
   async run(lab) {
@@ -58,9 +58,9 @@ function fitsPlan(text: string): boolean {
   }
 }
 
+/** Can strict and plain tools share a request? */
 export const strictMixed: Probe = {
   name: 'strict-mixed',
-  question: 'Can strict and plain tools share a request?',
   assumes: 'No: either every tool is strict or none is.',
   spends: () => ({ requests: 2, promptTokens: 500, maxTokens: BRIEF_TOKENS }),
   async run(lab) {

@@ -46,8 +46,11 @@ export async function startSimulator(options: SimulatorOptions): Promise<Simulat
   const requests: SeenRequest[] = [];
   const rejections: SeenRequest[] = [];
   let accepted = 0;
-  const keyRefusal = (incoming: IncomingMessage): Refusal | undefined =>
-    behaviour.needsKey ? wrongKey(incoming, apiKey) : undefined;
+  function keyRefusal(incoming: IncomingMessage): Refusal | undefined {
+    const key = keyOf(incoming);
+    if (!behaviour.needsKey || (key && key === (apiKey ?? key))) return undefined;
+    return { status: 401, message: usualMessage(401, key) };
+  }
 
   async function chat(incoming: IncomingMessage, response: ServerResponse, raw: string): Promise<void> {
     const { body, refusal } = parseBody(raw);
@@ -80,13 +83,12 @@ export async function startSimulator(options: SimulatorOptions): Promise<Simulat
 
   async function route(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const raw = await readBody(incoming);
-    if (raw === undefined)
-      return sendJson(response, 413, errorBody({ status: 413, message: 'The body is over 48 MiB.' }));
+    if (raw === undefined) return sendRefusal(response, { status: 413, message: 'The body is over 48 MiB.' });
     const target = `${incoming.method} ${incoming.url?.split('?')[0]}`;
     if (/^POST (\/v1|\/beta)?\/chat\/completions$/.test(target)) return chat(incoming, response, raw);
     const open = behaviour.openModelList && target.endsWith('/models');
     const refusal = open ? undefined : keyRefusal(incoming);
-    if (refusal) return sendJson(response, refusal.status, errorBody(refusal));
+    if (refusal) return sendRefusal(response, refusal);
     sendJson(response, ...(await answerAccount(target, raw, host, options)));
   }
 
@@ -95,12 +97,7 @@ export async function startSimulator(options: SimulatorOptions): Promise<Simulat
     route(incoming, response).catch((error: unknown) => {
       // A 400, so that a script that throws fails its test at once and is not retried.
       if (response.headersSent) response.destroy();
-      else
-        sendJson(
-          response,
-          400,
-          errorBody({ status: 400, message: `The simulator could not answer: ${String(error)}` }),
-        );
+      else sendRefusal(response, { status: 400, message: `The simulator could not answer: ${String(error)}` });
     });
   });
   await once(server.listen({ host: '127.0.0.1', port: 0, backlog: BACKLOG }), 'listening');
@@ -117,13 +114,12 @@ export async function startSimulator(options: SimulatorOptions): Promise<Simulat
   };
 }
 
-function keyOf(incoming: IncomingMessage): string {
-  return /^Bearer (.+)$/i.exec(incoming.headers.authorization ?? '')?.[1] ?? '';
+function sendRefusal(response: ServerResponse, refusal: Refusal): void {
+  sendJson(response, refusal.status, errorBody(refusal));
 }
 
-function wrongKey(incoming: IncomingMessage, expected: string | undefined): Refusal | undefined {
-  const key = keyOf(incoming);
-  return key && key === (expected ?? key) ? undefined : { status: 401, message: usualMessage(401, key) };
+function keyOf(incoming: IncomingMessage): string {
+  return /^Bearer (.+)$/i.exec(incoming.headers.authorization ?? '')?.[1] ?? '';
 }
 
 async function readBody(incoming: IncomingMessage): Promise<string | undefined> {

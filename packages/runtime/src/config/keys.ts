@@ -1,8 +1,9 @@
 // Which key a session sends, and which keys it must hide.
 import { readdirSync } from 'node:fs';
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Environment, OrcaError } from '@orca/base';
+import { writePrivate } from '@orca/base/files';
 import type { Endpoint } from '@orca/provider';
 import { Secrets } from '../secrets/secrets.ts';
 import { readUserFile } from './file.ts';
@@ -20,9 +21,7 @@ export function storedKeyPath(env: Environment, baseUrl: string): string {
 export async function storeKey(env: Environment, baseUrl: string, key: string | undefined): Promise<void> {
   const path = storedKeyPath(env, baseUrl);
   if (key === undefined) return rm(path, { force: true });
-  await mkdir(statePath(orcaHome(env), 'keys'), { recursive: true, mode: 0o700 });
-  await writeFile(`${path}.${process.pid}`, `${key}\n`, { mode: 0o600, flush: true });
-  await rename(`${path}.${process.pid}`, path);
+  await writePrivate(path, `${key}\n`, { flush: true, manyWriters: true });
 }
 
 export function storedKeyFiles(env: Environment): string[] {

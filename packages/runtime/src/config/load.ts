@@ -100,7 +100,7 @@ export async function loadSettings({ cwd, env, flags, remembered, endpoint }: Se
 
 /** Those of each folder from the top of the repository down to `cwd`. */
 function projectClaudeFiles(cwd: string, root: string): string[] {
-  const folders = new Set([root, ...(downFromRoot(cwd) ?? [cwd])]);
+  const folders = new Set([root, ...downFromRoot(cwd)]);
   return [...folders].flatMap((folder) => CLAUDE_SETTINGS.map((name) => join(folder, name)));
 }
 

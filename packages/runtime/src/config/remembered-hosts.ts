@@ -1,13 +1,13 @@
 // The hosts that the user allowed for a project with "always": a file for each project, with a host on each line.
-import { createHash } from 'node:crypto';
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
+import { sha256 } from '@orca/base/files';
 import { readUserFile } from './file.ts';
 import { statePath } from './home.ts';
 
 /** `project` is the real path of its root. */
 export function hostsFile(home: string, project: string): string {
-  const hash = createHash('sha256').update(project).digest('hex').slice(0, 16);
+  const hash = sha256(project, 16);
   return statePath(home, 'hosts', `${basename(project).slice(0, 40)}-${hash}.txt`);
 }
 

@@ -1,9 +1,8 @@
 // A trusted folder has a marker file: its path, a digest of each hook and server that the user was shown, and a line
 // of JSON with the settings that they were shown.
-import { createHash, randomUUID } from 'node:crypto';
 import { existsSync, realpathSync } from 'node:fs';
-import { mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { readFile, rm, stat } from 'node:fs/promises';
+import { sha256, writePrivate } from '@orca/base/files';
 import { statePath } from './home.ts';
 
 export interface Trust {
@@ -12,8 +11,6 @@ export interface Trust {
   config?: Record<string, unknown>;
   givenMs: number;
 }
-
-const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
 
 /** One file per folder, so that no two commands ever rewrite a shared list. */
 export function trustMarker(home: string, folder: string): string {
@@ -48,8 +45,6 @@ export async function trustedDigests(home: string, folder: string): Promise<Set<
 export async function writeTrust(home: string, folder: string, trust?: Omit<Trust, 'givenMs'>): Promise<void> {
   const path = trustMarker(home, folder);
   if (!trust) return rm(path, { force: true });
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  const draft = `${path}.${randomUUID()}`;
-  await writeFile(draft, `${[folder, ...trust.digests, JSON.stringify(trust.config)].join('\n')}\n`, { mode: 0o600 });
-  await rename(draft, path);
+  const lines = [folder, ...trust.digests, JSON.stringify(trust.config)];
+  await writePrivate(path, `${lines.join('\n')}\n`, { manyWriters: true });
 }

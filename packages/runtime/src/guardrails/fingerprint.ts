@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
+import type { OpenCall } from '@orca/protocol';
 import type { Envelope } from '@orca/tools';
-import type { OpenCall } from '../ledger/ledger.ts';
 
 /** The names that Orca itself gives each run. */
 const OWN_NAMES = /\bjob-\d{1,9}|output-[\w-]{1,30}\.log/g;

@@ -30,7 +30,8 @@ export interface Facts {
   evidence: {
     failures: Outcome['unresolved_failures'];
     filesChanged: number;
-    emptyLookups: number /** Failing checks that a later pass may have covered. */;
+    emptyLookups: number;
+    /** Failing checks that a later pass may have covered. */
     unclear: string[];
   };
   /** Why a hook ends the turn, and why a Stop hook will not let it end. */

@@ -50,5 +50,3 @@ export const guardrails = {
   byHand: plain(({ turnOpen }) => !turnOpen),
   unfinished: plain(({ lastStatus }) => isUnfinished(lastStatus)),
 } satisfies Record<string, Guardrail>;
-
-export type GuardName = keyof typeof guardrails;

@@ -2,40 +2,32 @@
 import { dirname, join } from 'node:path';
 import { type Environment, messageOf } from '@orca/base';
 import { type GuidanceFolder, guidanceFolders, Survey } from './survey.ts';
-import { findSkills, splitFrontMatter } from './skills.ts';
+import { findSkills, type Skill, splitFrontMatter } from './skills.ts';
 
 const FOLDERS = ['.claude/commands', '.agents/commands'];
 const MAX_COMMANDS = 200;
 const PLACEHOLDER = /\$ARGUMENTS\[(\d+)\]|\$ARGUMENTS\b|\$(\d)(?![\d.,]?\d)/g;
 
-export interface Command {
+export interface Command extends Omit<Skill, 'hidden'> {
   /** Without the slash. One in a subfolder is `FOLDER:NAME`. */
   name: string;
-  description: string;
-  argumentHint: string;
   kind: 'command' | 'skill';
-  path: string;
-  body: string;
 }
 
 async function commandsIn(survey: Survey, place: GuidanceFolder, folder: string): Promise<Command[]> {
-  const visible = (path: string): string[] => survey.list(place, path).filter((entry) => !entry.startsWith('.'));
-  const isMarkdown = (entry: string): boolean => /\.md$/i.test(entry);
-  const paths = visible(folder)
-    .flatMap((entry) => (isMarkdown(entry) ? [[entry]] : visible(join(folder, entry)).map((name) => [entry, name])))
-    .filter((names) => isMarkdown(names.at(-1) ?? ''));
+  const paths = survey.markdownFiles(place, folder);
   if (paths.length > MAX_COMMANDS) {
     survey.warnings.push(`${place.label}/${folder} has over ${MAX_COMMANDS} commands; the rest are left out.`);
   }
   const commands: Command[] = [];
-  for (const names of paths.slice(0, MAX_COMMANDS)) {
-    const file = survey.read(place, join(folder, ...names.slice(0, -1)), names.at(-1) ?? '');
+  for (const path of paths.slice(0, MAX_COMMANDS)) {
+    const file = survey.read(place, join(folder, path));
     if (!file) continue;
     try {
       const { field, body } = await splitFrontMatter(file.text);
       if (!body) throw new Error('it has no text.');
       commands.push({
-        name: names.join(':').slice(0, -'.md'.length),
+        name: path.replace('/', ':').slice(0, -'.md'.length),
         description: (field?.('description') || body.split('\n', 1)[0] || '').slice(0, 200).toWellFormed(),
         argumentHint: field?.('argument-hint') ?? '',
         kind: 'command',

@@ -2,6 +2,7 @@ import { relative } from 'node:path';
 import type { Message } from '@orca/provider';
 import type { Tool } from '@orca/tools';
 import type { Environment } from '@orca/base';
+import { latestNote } from '../ledger/recorder.ts';
 import { SubfolderGuidance } from './subfolders.ts';
 import { type GuidanceFolder, guidanceFolders, Survey } from './survey.ts';
 import { findSkills, type Skill, useSkill } from './skills.ts';
@@ -62,9 +63,7 @@ export class Guidance {
     // A compaction makes a new list, and may have dropped the last note.
     if (this.checked.get(messages) === text) return undefined;
     this.checked.set(messages, text);
-    const isNote = ({ role, content }: Message): boolean =>
-      role === 'user' && typeof content === 'string' && content.startsWith(`<note>${CHANGED}`);
-    const told = (messages.findLast(isNote) ?? messages[0])?.content as string;
+    const told = latestNote(messages, CHANGED) ?? (messages[0]?.content as string);
     if (text ? told.includes(text) : !told.includes('<guidance>')) return undefined;
     // The tools are fixed, so a session that began without skills has no tool to load one.
     const paths = canLoadSkills

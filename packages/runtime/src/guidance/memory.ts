@@ -1,9 +1,8 @@
 // What the model has been asked to remember of a project: one Markdown file, which new sessions read.
-import { createHash } from 'node:crypto';
-import { mkdir, open } from 'node:fs/promises';
-import { basename, dirname } from 'node:path';
+import { basename } from 'node:path';
 import { type Environment, messageOf } from '@orca/base';
-import { lockWithin } from '@orca/base/lock';
+import { sha256 } from '@orca/base/files';
+import { takeLock } from '@orca/base/lock';
 import { clip, defineTool, type Envelope, failure, success, type Tool } from '@orca/tools';
 import * as z from 'zod';
 import { readUserFile } from '../config/file.ts';
@@ -17,7 +16,7 @@ const LOCK_WAIT_MS = 10_000;
 /** `source` is the working folder in the user's checkout, so all worktrees of a project share one file. */
 export function memoryFile(source: string, env: Environment): string {
   const root = projectRoot(source, env);
-  const hash = createHash('sha256').update(root).digest('hex').slice(0, 16);
+  const hash = sha256(root, 16);
   return statePath(orcaHome(env), 'memory', `${basename(root).slice(0, 40)}-${hash}.md`);
 }
 
@@ -38,10 +37,9 @@ export function readMemory(file: string, warnings: string[]): string {
 }
 
 async function addLine(path: string, text: string): Promise<Envelope> {
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  const file = await open(path, 'a+', 0o600);
+  const file = await takeLock(path, { waitMs: LOCK_WAIT_MS });
+  if (!file) return failure('Another session holds the memory. Try again.');
   try {
-    if (!(await lockWithin(file.fd, LOCK_WAIT_MS))) return failure('Another session holds the memory. Try again.');
     const old = readUserFile(path, MAX_FILE_BYTES) ?? '';
     const line = `- ${text}`;
     if (old.split('\n').some((each) => each.trim() === line)) return success('That is already remembered.');

@@ -24,12 +24,12 @@ export interface Skill {
 export async function findSkills(survey: Survey, places: GuidanceFolder[]): Promise<Skill[]> {
   const skills = new Map<string, Skill>();
   for (const [place, folder] of places.flatMap((each) => FOLDERS.map((name) => [each, name] as const))) {
-    const entries = survey.list(place, folder).filter((entry) => !entry.startsWith('.'));
+    const entries = survey.list(place, folder);
     if (entries.length > MAX_SKILLS) {
       survey.warnings.push(`${place.label}/${folder} has over ${MAX_SKILLS} skills; the rest are left out.`);
     }
     for (const entry of entries.slice(0, MAX_SKILLS)) {
-      const file = survey.read(place, join(folder, entry), 'SKILL.md');
+      const file = survey.read(place, join(folder, entry, 'SKILL.md'));
       try {
         const skill = file && (await parseSkill(entry, file.path, file.text));
         if (skill) skills.set(skill.name, skill);

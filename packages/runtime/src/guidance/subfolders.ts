@@ -2,6 +2,7 @@
 import { dirname, join, relative, sep } from 'node:path';
 import type { Message } from '@orca/provider';
 import { clip } from '@orca/tools';
+import { latestNote } from '../ledger/recorder.ts';
 import { type GuidanceFolder, Survey } from './survey.ts';
 
 /** These notes come back after each compaction, so together they must stay small. */
@@ -34,13 +35,9 @@ export class SubfolderGuidance {
       const title = `The user's instructions for files under ${folder}/, from ${folder}/${name}.`;
       return text ? [{ title, note: `${title} There, they win over earlier ones.\n${text}` }] : [];
     });
-    const told = (title: string): Message['content'] | undefined =>
-      messages.findLast(
-        ({ role, content }) => role === 'user' && typeof content === 'string' && content.startsWith(`<note>${title}`),
-      )?.content;
     return wanted
       .slice(-MAX_NOTES)
-      .flatMap(({ title, note }) => (told(title) === `<note>${note}</note>` ? [] : [note]));
+      .flatMap(({ title, note }) => (latestNote(messages, title) === `<note>${note}</note>` ? [] : [note]));
   }
 
   private foldersAbove(path: string): string[] {

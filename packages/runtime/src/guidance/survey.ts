@@ -7,6 +7,7 @@ import { downFromRoot } from '../config/project.ts';
 import { type Environment, messageOf, OrcaError } from '@orca/base';
 
 const MAX_FILE_BYTES = 256 << 10;
+const MARKDOWN = /\.md$/i;
 export const CLAUDE_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'];
 
 interface Root {
@@ -32,7 +33,7 @@ export function guidanceFolders(
   source: string,
   denies?: GuidanceFolder['denies'],
 ): GuidanceFolder[] {
-  const folders = downFromRoot(cwd) ?? [cwd];
+  const folders = downFromRoot(cwd);
   const top = relative(cwd, folders[0] ?? cwd);
   const project = folders.map((folder) => {
     const label = relative(cwd, folder) || '.';
@@ -77,23 +78,34 @@ export class Survey {
     return [...this.stamps].some(([path, before]) => stamp(path) !== before);
   }
 
-  /** The entries of a place's subfolder, sorted. */
+  /** The entries of a place's subfolder that are not hidden, sorted. */
   list({ roots }: GuidanceFolder, subfolder: string): string[] {
-    return [...new Set(roots.flatMap(({ folder }) => this.entries(join(folder, subfolder))))].sort();
+    const names = new Set(roots.flatMap(({ folder }) => this.entries(join(folder, subfolder))));
+    return [...names].filter((name) => !name.startsWith('.')).sort();
+  }
+
+  /** The Markdown files in a subfolder and one level below it, by their paths in it. */
+  markdownFiles(place: GuidanceFolder, subfolder: string): string[] {
+    const below = (entry: string): string[] =>
+      this.list(place, join(subfolder, entry)).map((name) => join(entry, name));
+    return this.list(place, subfolder)
+      .flatMap((entry) => (MARKDOWN.test(entry) ? entry : below(entry)))
+      .filter((path) => MARKDOWN.test(path));
   }
 
   /** A folder's instructions: its AGENTS.md, or else what it has for Claude Code. */
   instructions(place: GuidanceFolder, folder: string): { name: string; path: string; text: string }[] {
     const read = (name: string): { name: string; path: string; text: string }[] => {
-      const file = this.read(place, join(folder, dirname(name)), basename(name));
+      const file = this.read(place, join(folder, name));
       return file ? [{ name, ...file }] : [];
     };
     const shared = read('AGENTS.md');
     return (shared.length > 0 ? shared : CLAUDE_FILES.flatMap(read)).filter(({ text }) => text);
   }
 
-  /** The file of this name in any letter case. A file that cannot be used becomes a warning. */
-  read({ roots, denies }: GuidanceFolder, subfolder: string, name: string): { path: string; text: string } | undefined {
+  /** The file at this path, with its name in any letter case. A file that cannot be used becomes a warning. */
+  read({ roots, denies }: GuidanceFolder, wanted: string): { path: string; text: string } | undefined {
+    const [subfolder, name] = [dirname(wanted), basename(wanted)];
     const found = roots.flatMap(({ folder, within }) => {
       const entries = this.entries(join(folder, subfolder));
       const entry = entries.includes(name) ? name : entries.find((each) => each.toLowerCase() === name.toLowerCase());

@@ -1,9 +1,10 @@
 // Adds to a project's config file, and leaves every other byte of it as it was.
 import { existsSync, lstatSync } from 'node:fs';
-import { mkdir, readFile, realpath, rename, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { ifMissing, OrcaError } from '@orca/base';
+import { draftBeside, replaceFile } from '@orca/base/files';
 import type { Verifier } from '@orca/protocol';
 import { detectCodec } from '@orca/tools';
 import { parse, stringify } from 'smol-toml';
@@ -106,7 +107,6 @@ export async function addToConfig(root: string, additions: Additions): Promise<v
   if (!codec || text === undefined || codec.decode(codec.encode(text)) !== text) {
     throw new OrcaError(`${path} cannot be edited without changing the rest of it. Add the settings by hand.`);
   }
-  const temporary = `${path}.${process.pid}.tmp`;
-  await writeFile(temporary, codec.encode(text), { flag: 'wx', mode: (await stat(path).catch(ifMissing))?.mode });
-  await rename(temporary, path);
+  const mode = (await stat(path).catch(ifMissing))?.mode;
+  await replaceFile(path, draftBeside(path), (draft) => writeFile(draft, codec.encode(text), { flag: 'wx', mode }));
 }

@@ -1,5 +1,5 @@
 // What a project's files say about how it is tested, and which package managers it uses.
-import { existsSync, readdirSync } from 'node:fs';
+import { type Dirent, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, OrcaError } from '@orca/base';
 import { type Inquiry, inquiries } from '@orca/verify/installs';
@@ -58,7 +58,7 @@ class Project {
     }
   }
 
-  private entries(folder: string): { name: string; isFile(): boolean; isDirectory(): boolean }[] {
+  private entries(folder: string): Dirent[] {
     try {
       return readdirSync(join(this.root, folder), { withFileTypes: true });
     } catch {

@@ -1,53 +1,14 @@
 // Finds and reads stored sessions. Nothing here writes.
-import { codeOf, ifMissing, messageOf, OrcaError } from '@orca/base';
-import { isAtRest, type OrcaEvent, type Summary, summarize } from '@orca/protocol';
-import { endInterruptedTurn } from '../ledger/interruption.ts';
-import { fold, type Ledger } from '../ledger/ledger.ts';
-import type { Cursor } from './reader.ts';
-import type { SessionStore } from './store.ts';
-
-interface Reading {
-  ledger: Ledger;
-  /** If its process died in a turn: the records that the next writer will end it with. The ledger includes them. */
-  interruption: OrcaEvent[];
-}
-
-/** Undefined if the session is gone, or has no record yet. */
-export async function readSession(store: SessionStore, id: string): Promise<Reading | undefined> {
-  let folded: Ledger | undefined;
-  const read = (from?: Cursor): Promise<Cursor> => store.read(id, (event) => void (folded = fold(folded, event)), from);
-  let cursor = await read().catch(ifMissing);
-  const ledger = folded;
-  if (!cursor || !ledger) return undefined;
-  const interruption: OrcaEvent[] = [];
-  while ((ledger.turn.open || !isAtRest(ledger.state)) && !(await store.isHeld(id))) {
-    // Its writer may have ended the turn, and left, since the read.
-    const { seq }: Cursor = cursor;
-    cursor = await read(cursor);
-    if (cursor.seq > seq) continue;
-    const envelope = { version: '1', session_id: id, timestamp_ms: ledger.updatedAt };
-    endInterruptedTurn({
-      ledger,
-      record(type, payload) {
-        const event = { ...envelope, seq: seq + interruption.length + 1, type, payload } as OrcaEvent;
-        interruption.push(event);
-        ledger.apply(event);
-      },
-    });
-  }
-  return { ledger, interruption };
-}
+import { listActors, readActor } from '@orca/actors';
+import { OrcaError } from '@orca/base';
+import type { Summary } from '@orca/protocol';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { SessionStore } from './session-store.ts';
 
 export async function currentLedger(store: SessionStore, id: string): Promise<Ledger> {
-  const reading = await readSession(store, id);
+  const reading = await readActor(store, id);
   if (!reading) throw new OrcaError(`Session ${id} never started: its journal is empty.`);
-  return reading.ledger;
-}
-
-export async function sessionSummary(store: SessionStore, id: string): Promise<Summary | undefined> {
-  const kept = await store.lastSummary(id);
-  const reading = kept ? undefined : await readSession(store, id);
-  return kept ?? (reading && summarize(id, reading.ledger));
+  return reading.state;
 }
 
 export interface Listing {
@@ -57,26 +18,9 @@ export interface Listing {
   problems: string[];
 }
 
-/** `hosted` gives the summaries that a host has in memory. It is asked second, so that it knows every id found. */
 export async function listSessions(store: SessionStore, hosted?: () => Promise<Summary[]>): Promise<Listing> {
-  const ids = await store.list();
-  const live = (await hosted?.()) ?? [];
-  const listing: Listing = { sessions: [...live], problems: [] };
-  const known = new Set(live.map(({ id }) => id));
-  let seen = 0;
-  for (const id of ids) {
-    // Small files read several times faster in place than through the thread pool, so yield now and then instead.
-    if (++seen % 200 === 0) await new Promise(setImmediate);
-    try {
-      const summary = known.has(id) ? undefined : await sessionSummary(store, id);
-      if (summary) listing.sessions.push(summary);
-    } catch (error) {
-      // A session that is being removed right now is skipped, not reported.
-      if (codeOf(error) !== 'ENOENT') listing.problems.push(messageOf(error));
-    }
-  }
-  listing.sessions.sort((a, b) => b.prompted_ms - a.prompted_ms);
-  return listing;
+  const { summaries, problems } = await listActors(store, hosted);
+  return { sessions: summaries, problems };
 }
 
 export async function resolvePrefix(store: SessionStore, given: string): Promise<string> {
@@ -92,12 +36,9 @@ export async function resolvePrefix(store: SessionStore, given: string): Promise
   return id;
 }
 
-/** `last` is the session most recently prompted, in `cwd` if one is given. */
-export async function resolveId(store: SessionStore, given: string, cwd?: string): Promise<string> {
-  if (given.toLowerCase() !== 'last') return resolvePrefix(store, given);
-  const last = (await listSessions(store)).sessions.find(
-    (session) => !session.parent_id && (!cwd || session.cwd === cwd),
-  );
-  if (!last) throw new OrcaError(cwd ? `No session has run in ${cwd} yet.` : 'There are no sessions yet.');
+/** The session most recently prompted in `cwd`. */
+export async function lastSessionIn(store: SessionStore, cwd: string): Promise<string> {
+  const last = (await listSessions(store)).sessions.find((session) => !session.parent_id && session.cwd === cwd);
+  if (!last) throw new OrcaError(`No session has run in ${cwd} yet.`);
   return last.id;
 }

@@ -2,7 +2,7 @@ import { requestBody } from '@orca/provider';
 import { ifMissing, OrcaError } from '@orca/base';
 import { fold, type Ledger } from '../ledger/ledger.ts';
 import type { OrcaEvent } from '@orca/protocol';
-import type { SessionStore } from './store.ts';
+import type { SessionStore } from './session-store.ts';
 
 /** Folds a journal without taking its lock. `visit` sees the ledger just after each event. */
 export async function readLedger(

@@ -4,11 +4,10 @@ import { basename, dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, expect, it, vi } from 'vitest';
 import { JOURNAL_FORMAT, type OrcaEvent, type Payload } from '@orca/protocol';
-import { readJournal } from './reader.ts';
-import { diskStore } from './disk-store.ts';
+import { type Cursor, Journal, readJournal } from '@orca/actors';
+import { diskStore, sessionKind } from './session-store.ts';
 import { storeContract } from './fixtures/store-contract.ts';
 import { journalPath } from './paths.ts';
-import { Journal } from './writer.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'orca-journal-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -17,7 +16,7 @@ const store = diskStore(folder);
 
 async function reopen(path: string) {
   const id = basename(dirname(path));
-  return new Journal(id, await store.acquire(id, () => undefined));
+  return new Journal(sessionKind, id, await store.acquire(id, () => undefined));
 }
 
 const HEADER: Payload<'session.started'> = {
@@ -40,7 +39,7 @@ const HEADER: Payload<'session.started'> = {
 async function begin() {
   const id = String(journals++);
   const path = journalPath(folder, id);
-  const journal = new Journal(id, await store.create(id));
+  const journal = new Journal(sessionKind, id, await store.create(id));
   return { path, journal, header: journal.append('session.started', HEADER) };
 }
 
@@ -51,9 +50,9 @@ async function written(...texts: string[]) {
   return { path, events };
 }
 
-async function read(path: string, from?: Parameters<typeof readJournal>[2]) {
+async function read(path: string, from?: Cursor) {
   const events: OrcaEvent[] = [];
-  const cursor = await readJournal(path, (event) => void events.push(event), from);
+  const cursor = await readJournal(sessionKind, path, (event) => void events.push(event), from);
   return { events, cursor };
 }
 

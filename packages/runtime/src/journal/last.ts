@@ -6,7 +6,7 @@ import { projectRoot } from '../config/project.ts';
 import { listSessions, resolvePrefix } from './catalog.ts';
 import { readLedger } from './history.ts';
 import { readMirror } from './mirror.ts';
-import type { SessionStore } from './store.ts';
+import type { SessionStore } from './session-store.ts';
 
 interface ResolveOptions {
   env: Environment;

@@ -1,9 +1,9 @@
 // A session that runs on a worker has an ordinary folder here, with a copy of its journal. This file marks it as one.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Cursor } from '@orca/actors';
 import type { Header, Summary } from '@orca/protocol';
 import { sessionFolder } from './paths.ts';
-import type { Cursor } from './reader.ts';
 
 export interface Mirror {
   /** The git remote that has the session. */

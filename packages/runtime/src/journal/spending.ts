@@ -1,30 +1,32 @@
 // What one session has spent: read from its journal, and kept as a receipt once that is removed.
 import { mkdir, readdir } from 'node:fs/promises';
+import { readJson, writePrivate } from '@orca/base/files';
 import * as z from 'zod';
-import { number, object, string } from 'zod';
 import { statePath } from '../config/home.ts';
+import { readJournal } from '@orca/actors';
 import { ifMissing, messageOf } from '@orca/base';
 import { addUsage, foldSnapshot, noUsage, type OrcaEvent, type SessionSnapshot } from '@orca/protocol';
-import { readJournal } from './reader.ts';
+import { sessionKind } from './session-store.ts';
 import { journalPath } from './paths.ts';
-import { readJson, writePrivate } from '@orca/workspace/snapshots';
 
-const tallySchema = object({
-  cost_usd: number(),
-  steps: number(),
-  prompt_tokens: number(),
-  cache_hit_tokens: number(),
-  completion_tokens: number(),
-  reasoning_tokens: number(),
-  calls: number(),
-  repaired_calls: number(),
+const tallySchema = z.object({
+  cost_usd: z.number(),
+  steps: z.number(),
+  prompt_tokens: z.number(),
+  cache_hit_tokens: z.number(),
+  completion_tokens: z.number(),
+  reasoning_tokens: z.number(),
+  calls: z.number(),
+  repaired_calls: z.number(),
 });
-const spendingSchema = object({
+const spendingSchema = z.object({
   /** Where the session worked, and the user's folder that this stands for. */
-  folder: string(),
-  project: string(),
+  folder: z.string(),
+  project: z.string(),
   /** One for each local day and model. */
-  rows: z.array(object({ day: string(), model: string(), tally: tallySchema, repairs: z.record(string(), number()) })),
+  rows: z.array(
+    z.object({ day: z.string(), model: z.string(), tally: tallySchema, repairs: z.record(z.string(), z.number()) }),
+  ),
 });
 export type Tally = z.output<typeof tallySchema>;
 type Spending = z.output<typeof spendingSchema>;
@@ -49,7 +51,7 @@ function spentBy(event: OrcaEvent, snapshot: SessionSnapshot): Partial<Tally> | 
 export async function readSpending(home: string, id: string, problems: string[] = []): Promise<Spending> {
   const spending: Spending = { folder: '', project: '', rows: [] };
   let snapshot: SessionSnapshot | undefined;
-  await readJournal(journalPath(home, id), (event) => {
+  await readJournal(sessionKind, journalPath(home, id), (event) => {
     const { type, payload, timestamp_ms } = event;
     if (type === 'session.started') {
       spending.folder = payload.cwd;

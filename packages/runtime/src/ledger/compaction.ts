@@ -1,7 +1,7 @@
 // What a compaction keeps. These only propose cuts; the journal's record of them is what counts.
+import { planLines } from '@orca/protocol';
 import { estimateTokens, type Message } from '@orca/provider';
 import { clip } from '@orca/tools';
-import { planLines } from './describe.ts';
 import type { Ledger } from './ledger.ts';
 import { type Cuts, messageTokens } from './transcript.ts';
 

@@ -2,8 +2,6 @@ import { type Outcome } from '@orca/protocol';
 import { plural } from '@orca/base';
 import type { Ledger } from './ledger.ts';
 
-export { planLines } from '@orca/protocol';
-
 /** How the open turn ends, if it ends now. */
 export function outcomeOf(ledger: Ledger): Outcome {
   const { turn, evidence } = ledger;

@@ -10,8 +10,6 @@ import { Repeats } from './repeats.ts';
 import { Submission } from './submission.ts';
 import { Transcript } from './transcript.ts';
 
-export type { OpenCall } from '@orca/protocol';
-
 /** All that is known of a session: its snapshot, and what only the runtime needs. It does no I/O and reads no clock. */
 export class Ledger extends SessionSnapshot {
   readonly transcript = new Transcript();

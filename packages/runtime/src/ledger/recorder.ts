@@ -1,6 +1,7 @@
 import { type Envelope, failure } from '@orca/tools';
-import type { EventType, Payload, Plan } from '@orca/protocol';
-import type { Ledger, OpenCall } from './ledger.ts';
+import type { EventType, OpenCall, Payload, Plan } from '@orca/protocol';
+import type { Message } from '@orca/provider';
+import type { Ledger } from './ledger.ts';
 
 export interface Recorder {
   readonly ledger: Ledger;
@@ -11,6 +12,13 @@ export interface Recorder {
 /** Adds a note from Orca to the model's history. */
 export function tell({ record }: Pick<Recorder, 'record'>, code: string, text: string): void {
   record('note.added', { code, text: `<note>${text}</note>` });
+}
+
+/** The last note in a history whose text starts with `opening`, with its tags. */
+export function latestNote(messages: readonly Message[], opening: string): string | undefined {
+  const isNote = ({ role, content }: Message): boolean =>
+    role === 'user' && typeof content === 'string' && content.startsWith(`<note>${opening}`);
+  return messages.findLast(isNote)?.content as string | undefined;
 }
 
 /** An envelope, with any checks that the tool itself knows of: those that a child ran. */

@@ -71,7 +71,10 @@ export class Transcript {
     const index = this.messages.findLastIndex((message) => message.role === 'user' && textIn(message) === old);
     const was = this.messages[index]?.content;
     if (was === undefined) return;
-    if (content === null) return void this.messages.splice(index, 1);
+    if (content === null) {
+      this.imageChars -= imageChars(was);
+      return void this.messages.splice(index, 1);
+    }
     const revised = typeof was === 'string' ? content : was.with(0, { type: 'text', text: content });
     this.messages[index] = { role: 'user', content: revised };
   }

@@ -1,6 +1,6 @@
 import type { Environment } from '@orca/base';
 import type { ToolContext } from '@orca/tools';
-import type { Journal } from '../journal/writer.ts';
+import type { SessionJournal } from '../journal/session-store.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 import type { Site } from '../site/site.ts';
@@ -22,7 +22,7 @@ export interface Caller extends Recorder {
   readonly home: string;
   readonly cwd: string;
   readonly env: Environment;
-  readonly journal: Journal;
+  readonly journal: SessionJournal;
   readonly site: Site;
   readonly root: Authority;
 }

@@ -1,7 +1,7 @@
 // Commands that the sandbox would stop halfway, leaving the repository worse off than if they had never run.
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { downFromRoot } from '../config/project.ts';
+import { findRepository } from '@orca/base/repository';
 import { readShell } from './shell-segments.ts';
 import { programOf } from './shell-wrappers.ts';
 
@@ -13,7 +13,7 @@ const STAYS_IN_PLACE = / -- \S|^checkout .*\.$|^(?:checkout|switch)(?: -q)? -[bB
 
 /** For the model: why a confined command will not run. */
 export function gitHazard(command: string, cwd: string): string | undefined {
-  const root = downFromRoot(cwd)?.[0];
+  const root = findRepository(cwd)?.top;
   let folder = cwd;
   for (const words of readShell(command).segments) {
     const program = programOf(words);
@@ -27,7 +27,7 @@ export function gitHazard(command: string, cwd: string): string | undefined {
     if (where === cwd && root !== cwd && STARTS_HERE.test(line)) {
       return 'Not run: the sandbox cannot create .git. Run `git init` by itself with permission "unsandboxed".';
     }
-    const inSubfolder = root !== undefined && root !== cwd && existsSync(where) && downFromRoot(where)?.[0] === root;
+    const inSubfolder = root !== undefined && root !== cwd && existsSync(where) && findRepository(where)?.top === root;
     const namesFile = line.startsWith('checkout ') && existsSync(resolve(where, args.at(-1) ?? ''));
     if (inSubfolder && REWRITES_TREE.test(line) && !STAYS_IN_PLACE.test(line) && !namesFile) {
       return (

@@ -1,9 +1,9 @@
 // A rule against reading a file also covers what Orca itself sends, and what a command prints of many files.
 import { resolve } from 'node:path';
+import { findRepository } from '@orca/base/repository';
 import { type Envelope, filterSavedLog } from '@orca/tools';
 import type { Rule } from '../config/claude-rules.ts';
 import { userHome } from '../config/home.ts';
-import { downFromRoot } from '../config/project.ts';
 import { filesOf } from './command-files.ts';
 import type { Caller } from './context.ts';
 import type { PathPlace } from './place.ts';
@@ -41,7 +41,7 @@ export async function sendableOutput(caller: Needs, envelope: Envelope, approved
   const { folders } = filesOf(command, cwd, userHome(env));
   const under = (starts: string[]) => (path: string) => starts.some((folder) => guarded(resolve(folder, path)));
   const sendable = (output: string): string => {
-    const { text } = withholdDiffs(output, under([...folders, downFromRoot(cwd)?.[0] ?? cwd]));
+    const { text } = withholdDiffs(output, under([...folders, findRepository(cwd)?.top ?? cwd]));
     return /grep\b|\b(rg|ag)\b/.test(command) ? withholdMatches(text, under(folders)) : text;
   };
   await filterSavedLog(envelope.message, sendable);

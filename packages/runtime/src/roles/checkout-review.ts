@@ -2,6 +2,7 @@
 import { resolve } from 'node:path';
 import { type Environment, listed, OrcaError } from '@orca/base';
 import { git } from '@orca/workspace/git';
+import { repositoryAt } from '@orca/workspace/repository';
 import { userHome } from '../config/home.ts';
 import { loadSettings } from '../config/load.ts';
 import { unreadable } from '../permissions/unreadable.ts';
@@ -24,7 +25,7 @@ interface CheckoutReview {
 export async function checkoutReview(cwd: string, env: Environment, base?: string): Promise<CheckoutReview> {
   const ask = async (folder: string, ...args: string[]): Promise<string> =>
     (await git(args, { cwd: folder, env, input: '' })).stdout.toString().replace(/\n$/, '');
-  const root = await ask(cwd, 'rev-parse', '--show-toplevel').catch((error: Error) => {
+  const { folder: root } = await repositoryAt(cwd, env).catch((error: Error) => {
     if (!error.message.includes('not a git repository')) throw error;
     throw new OrcaError(`${cwd} is not in a git repository, so there is no diff to review.`);
   });

@@ -1,4 +1,5 @@
 // The agents that a session can take as its role or delegate to.
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Environment, messageOf, OrcaError } from '@orca/base';
 import type { Role } from '@orca/protocol';
@@ -22,40 +23,30 @@ interface Found {
   notes: Map<string, string[]>;
 }
 
-function markdownIn(survey: Survey, place: GuidanceFolder, folder: string): [folder: string, name: string][] {
-  const visible = (path: string): string[] => survey.list(place, path).filter((entry) => !entry.startsWith('.'));
-  const files = visible(folder).flatMap((entry): [string, string][] =>
-    /\.md$/i.test(entry)
-      ? [[folder, entry]]
-      : visible(`${folder}/${entry}`).map((name) => [`${folder}/${entry}`, name]),
-  );
-  return files.filter(([, name]) => /\.md$/i.test(name) && name.toLowerCase() !== 'readme.md');
-}
-
 async function readAgents(places: GuidanceFolder[], folders: string[]): Promise<Found> {
   const survey = new Survey();
   const found: Found = { agents: [], leftOut: survey.warnings, broken: new Map(), notes: new Map() };
   for (const place of places) {
-    const files = folders.flatMap((folder) => markdownIn(survey, place, folder));
+    const files = folders
+      .flatMap((folder) => survey.markdownFiles(place, folder).map((path) => join(folder, path)))
+      .filter((path) => basename(path).toLowerCase() !== 'readme.md');
     if (files.length > MAX_AGENTS)
       found.leftOut.push(`${place.label} has over ${MAX_AGENTS} agents; the rest are left out.`);
-    for (const [folder, name] of files.slice(0, MAX_AGENTS)) {
-      const file = survey.read(place, folder, name);
+    for (const path of files.slice(0, MAX_AGENTS)) {
+      const file = survey.read(place, path);
+      const stem = basename(path).slice(0, -'.md'.length);
       if (!file) {
-        found.broken.set(name.slice(0, -'.md'.length).toLowerCase(), survey.warnings.at(-1) ?? '');
+        found.broken.set(stem.toLowerCase(), survey.warnings.at(-1) ?? '');
         continue;
       }
       try {
         const { role, notes } = (await import('./agent-file.ts')).parseAgent(file.path, file.text);
         found.agents.push({ ...role, path: file.path });
         found.broken.delete(role.name.toLowerCase());
-        found.notes.set(
-          file.path,
-          notes.map((note) => `The agent ${file.path}: ${note}`),
-        );
+        found.notes.set(file.path, notes);
       } catch (error) {
         const why = `The agent ${file.path} is left out: ${messageOf(error)}`;
-        const called = /^name:[ \t"']*([\w.-]+)/im.exec(file.text)?.[1] ?? name.slice(0, -'.md'.length);
+        const called = /^name:[ \t"']*([\w.-]+)/im.exec(file.text)?.[1] ?? stem;
         found.leftOut.push(why);
         found.broken.set(called.toLowerCase(), why);
       }
@@ -89,7 +80,7 @@ export class Roster {
   }
 
   notesOn({ path = '' }: Agent): string[] {
-    return this.found.notes.get(path) ?? [];
+    return (this.found.notes.get(path) ?? []).map((note) => `The agent ${path}: ${note}`);
   }
 
   async all(): Promise<Agent[]> {

@@ -1,49 +1,49 @@
 // What happens on the machine's transitions. Actions only write to the journal; all other work is an effect's.
+import type { Transition } from '@orca/actors/chart';
 import { noPriceWarning } from '../config/prices.ts';
 import type { Facts, Verdict } from '../guardrails/guardrail.ts';
-import { guardrails } from '../guardrails/index.ts';
 import { outcomeOf } from '../ledger/describe.ts';
 import { abandonCalls, tell } from '../ledger/recorder.ts';
 import { takeSteering } from './effects/prepare.ts';
-import type { ActionName, SessionEvent, Taken } from './machine.ts';
+import type { ActionName, SessionEvent } from './machine.ts';
 import { goalNote } from './prompt.ts';
 import type { Scope } from './scope.ts';
 
-interface Transition extends Partial<Taken> {
-  facts: Facts;
-  event: SessionEvent;
+/** Journals a transition. Its guard may then stop the turn or warn the user, and leave the model a note. */
+export function journalTransition(
+  scope: Scope,
+  { to, event, guard, decision }: Transition<Verdict>,
+  facts: Facts,
+): void {
+  const { ledger, record } = scope;
+  const { numbers = {}, message, ends, note } = decision ?? {};
+  const code = guard ?? '';
+  record('state.changed', {
+    from: ledger.state,
+    to,
+    event,
+    guard,
+    ...(Object.keys(numbers).length > 0 && { numbers }),
+  });
+  if (message) record('guardrail.tripped', { code, message, numbers, ends });
+  if (message && ends === 'failed') record('error', { code: facts.failure?.kind ?? code, message });
+  if (note) tell(scope, code, note);
 }
 
-function verdictOf({ guard, facts }: Transition): Partial<Verdict> {
-  return (guard && guardrails[guard](facts)) || {};
+/** Gives up what a turn holds, when its own ending has failed. */
+export function letGo({ gate, shell, handover }: Scope): void {
+  gate?.leave();
+  void shell.close();
+  void handover.verifierSlot?.release();
 }
 
-function eventName({ event, guard }: Transition): string {
-  if (guard === 'steeredLate') return 'always';
-  return event.type.replace(/^xstate\.(done|error)\.actor\.(.*)/, '$2.$1').replace(/^xstate\.after\..*/, 'after');
-}
-
-export const actions: Record<ActionName, (scope: Scope, transition: Transition) => void> = {
-  recordTransition({ ledger, record }, transition) {
-    const { to = '', guard = null } = transition;
-    const { numbers = {} } = verdictOf(transition);
-    const decidedBy = Object.keys(numbers).length > 0 && { numbers };
-    record('state.changed', { from: ledger.state, to, event: eventName(transition), guard, ...decidedBy });
+export const actions: Record<ActionName, (scope: Scope, event: SessionEvent) => void> = {
+  abandonTurn(scope) {
+    abandonCalls(scope, 'Orca hit a fault');
+    letGo(scope);
   },
 
-  tripGuard({ record }, transition) {
-    const { guard: code = '', facts } = transition;
-    const { message, numbers = {}, ends } = verdictOf(transition);
-    if (message) record('guardrail.tripped', { code, message, numbers, ends });
-    if (message && ends === 'failed') record('error', { code: facts.failure?.kind ?? code, message });
-  },
-
-  noteModel(scope, transition) {
-    const { note } = verdictOf(transition);
-    if (note) tell(scope, transition.guard ?? '', note);
-  },
-
-  startTurn(scope, { event }) {
+  startTurn(scope, event) {
     const { ledger, settings, record } = scope;
     // A turn that was taken over from another worker keeps its budget.
     if (ledger.turn.open) return;
@@ -73,16 +73,16 @@ export const actions: Record<ActionName, (scope: Scope, transition: Transition) 
     if (ledger.turn.open) record('session.completed', outcomeOf(ledger));
   },
 
-  queueSteering({ record }, { event }) {
+  queueSteering({ record }, event) {
     if (event.type === 'STEER') record('steering.queued', { text: event.text });
   },
 
-  explainCancel({ record }, { event }) {
+  explainCancel({ record }, event) {
     if (event.type === 'CANCEL' && event.why)
       record('guardrail.tripped', { ...event.why, numbers: {}, ends: 'cancelled' });
   },
 
-  hearChild({ record, files, parent }, { event }) {
+  hearChild({ record, files, parent }, event) {
     if (event.type !== 'CHILD_REPORT') return;
     const { report } = event;
     // One budget serves a whole tree, so every ancestor journals what a child spends, as it happens.

@@ -1,7 +1,7 @@
-import { createQueue, messageOf, OrcaError } from '@orca/base';
-import { type Actor, createActor, fromPromise } from 'xstate';
+import { type Port, type RunningChart, startChart } from '@orca/actors/chart';
+import { mapValues, messageOf, OrcaError } from '@orca/base';
 import type { Facts } from '../guardrails/guardrail.ts';
-import { actions } from './actions.ts';
+import { actions, journalTransition } from './actions.ts';
 import { authorize } from './effects/authorize.ts';
 import { compact } from './effects/compact.ts';
 import { compare } from './effects/compare.ts';
@@ -14,11 +14,9 @@ import { think } from './effects/think.ts';
 import { queue, verify } from './effects/verify.ts';
 import { wait } from './effects/wait.ts';
 import { gatherFacts } from './facts.ts';
-import { EFFECTS, type EffectName, type SessionEvent, sessionMachine, type Taken } from './machine.ts';
+import { type EffectName, type SessionEvent, sessionChart } from './machine.ts';
 import { pace } from './pace.ts';
 import { remainingMs, type Scope } from './scope.ts';
-
-export type SessionActor = Actor<typeof sessionMachine>;
 
 const effects: Record<EffectName, Effect<Scope>> = {
   prepare,
@@ -39,43 +37,16 @@ const effects: Record<EffectName, Effect<Scope>> = {
 /** The report is asked for after the budget is spent, so it has a limit of its own. */
 const REPORT_MS = 60_000;
 
-interface Binding {
-  scope: Scope;
-  perform(name: EffectName, signal: AbortSignal): Promise<Facts>;
-}
-
-/** Providing effects rebuilds the whole chart, so all sessions share one machine and each actor's system finds its own. */
-const bindings = new WeakMap<object, Binding>();
-const bindingOf = (system: object): Binding => bindings.get(system) as Binding;
-
-const machine = sessionMachine.provide({
-  actors: Object.fromEntries(
-    EFFECTS.map((name) => [name, fromPromise(({ system, signal }) => bindingOf(system).perform(name, signal))]),
-  ),
-  actions: Object.fromEntries(
-    Object.entries(actions).map(([name, action]) => [
-      name,
-      ({ system, context, event }: { system: object; context: Facts; event: SessionEvent }, taken?: Taken) =>
-        action(bindingOf(system).scope, { ...taken, facts: context, event }),
-    ]),
-  ),
-});
-
-/** Starts a session's root actor: the machine, with its effects and actions bound to `scope`. */
-export function startActor(scope: Scope, onCrash: (error: unknown) => void): SessionActor {
-  const actor = createActor(machine, { id: scope.id, input: gatherFacts(scope) });
-  // Effects run one after another, so `cancelling` starts only once the effect that it stopped has wound down.
-  const inOrder = createQueue();
-  bindings.set(actor.system, {
-    scope,
-    perform: (name, signal) =>
-      inOrder(async () => {
-        await pace();
-        return perform(scope, name, signal);
-      }),
-  });
-  actor.subscribe({ error: onCrash });
-  return actor.start();
+/** Starts a session's root actor: the chart, with its effects and actions bound to `scope`. */
+export function startActor(scope: Scope, onDeath: (error: unknown) => void): RunningChart<SessionEvent> {
+  const port: Port<typeof sessionChart> = {
+    facts: () => gatherFacts(scope),
+    effects: mapValues(effects, (_, name) => (signal: AbortSignal) => perform(scope, name, signal)),
+    actions: mapValues(actions, (action) => (event: SessionEvent) => action(scope, event)),
+    journal: (transition, facts) => journalTransition(scope, transition, facts),
+    onFault: (error) => recordFault(scope, error),
+  };
+  return startChart(sessionChart, port, { address: scope.id, onDeath });
 }
 
 function timeLimitMs(scope: Scope, name: EffectName): number {
@@ -83,7 +54,8 @@ function timeLimitMs(scope: Scope, name: EffectName): number {
   return name === 'report' ? REPORT_MS : remainingMs(scope);
 }
 
-async function perform(scope: Scope, name: EffectName, left: AbortSignal): Promise<Facts> {
+async function perform(scope: Scope, name: EffectName, left: AbortSignal): Promise<Partial<Facts> | undefined> {
+  await pace();
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   const limit = timeLimitMs(scope, name);
@@ -91,11 +63,7 @@ async function perform(scope: Scope, name: EffectName, left: AbortSignal): Promi
   const timer = Number.isFinite(limit) ? setTimeout(abort, limit + 5) : undefined;
   left.addEventListener('abort', abort);
   try {
-    const extra = left.aborted ? undefined : await effects[name](scope, stop.signal);
-    return { ...gatherFacts(scope), ...extra };
-  } catch (error) {
-    if (!left.aborted) recordFault(scope, error);
-    throw error;
+    return left.aborted ? undefined : await effects[name](scope, stop.signal);
   } finally {
     clearTimeout(timer);
   }

@@ -5,8 +5,7 @@ import { endpointOf } from '../config/keys.ts';
 import { type LoadedSettings, loadSettings, type SettingsSource } from '../config/load.ts';
 import { type OrcaEvent, type Payload, type Worktree } from '@orca/protocol';
 import { sessionFolder } from '../journal/paths.ts';
-import type { SessionStore } from '../journal/store.ts';
-import type { Journal } from '../journal/writer.ts';
+import type { SessionJournal, SessionStore } from '../journal/session-store.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { networkPolicy } from '../permissions/hosts.ts';
 import { LiveRules } from '../permissions/live-rules.ts';
@@ -42,7 +41,7 @@ export interface Parts {
   launch: HostedLaunch;
   loaded: LoadedSettings;
   toolkit: Toolkit;
-  journal: Journal;
+  journal: SessionJournal;
   ledger: Ledger;
   /** Where it differs from the journal's, because the project has moved. */
   worktree?: Worktree;
@@ -98,6 +97,8 @@ export function createScope(parts: Parts, runChild: RunChild): Scope {
     runChild,
     files: new SessionFiles({ ...basics, root, parent }),
     handover: { cleared: [] },
+    done: { screened: new WeakSet(), hookAnswers: new WeakMap() },
+    store: launch.store,
   };
   for (const message of [...loaded.warnings, ...toolkit.warnings]) record('warning', { code: 'settings', message });
   return scope;

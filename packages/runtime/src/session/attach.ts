@@ -1,8 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { OrcaError } from '@orca/base';
-import type { Payload } from '@orca/protocol';
-import type { Attachment } from '@orca/protocol/rpc';
+import type { Attachment, Payload } from '@orca/protocol';
 import { hasVision } from '@orca/provider';
 import { clip, showImage } from '@orca/tools';
 import { resultRoom } from '../guardrails/context.ts';
@@ -12,11 +11,11 @@ const MAX_IMAGE_BYTES = 8 << 20;
 const MAX_IMAGE_CHARS = 32 << 20;
 const MAX_OUTPUT_BYTES = 50_000;
 
-/** Journals all of them, or none if an image cannot be sent. */
-export async function attach(
+/** Throws if an image cannot be sent. Returns the way to journal them all. */
+export async function readAttachments(
   { cwd, settings, ledger, record }: Pick<Scope, 'cwd' | 'settings' | 'ledger' | 'record'>,
   attachments: Attachment[],
-): Promise<void> {
+): Promise<() => void> {
   const { request, context_window } = ledger.setup;
   const paths = attachments.flatMap((each) => ('image' in each ? each.image : []));
   if (paths.length > 0 && !hasVision(request.model)) throw new OrcaError(`${request.model} cannot see images.`);
@@ -28,14 +27,16 @@ export async function attach(
     throw new OrcaError('The history has no room for another image. Compact it first.');
 
   const maxBytes = Math.min(MAX_OUTPUT_BYTES, resultRoom(context_window) * 3);
-  for (const each of attachments) {
-    if (!('command' in each)) continue;
+  const commands = attachments.filter((each) => 'command' in each);
+  for (const { command, output } of commands) {
     await settings.keys?.survey(ledger.turn);
-    settings.keys?.refresh(cwd, each.command);
-    settings.keys?.notice(each.output);
-    record('user.command', { ...each, output: clip(each.output, maxBytes) });
+    settings.keys?.refresh(cwd, command);
+    settings.keys?.notice(output);
   }
-  for (const image of images) record('user.image', image);
+  return () => {
+    for (const each of commands) record('user.command', { ...each, output: clip(each.output, maxBytes) });
+    for (const image of images) record('user.image', image);
+  };
 }
 
 async function readImage(path: string): Promise<Payload<'user.image'>> {

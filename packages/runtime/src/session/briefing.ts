@@ -1,49 +1,33 @@
 // What the model is told of its situation. It is a note and not part of the system prompt, which all sessions share.
-import { readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
+import { readPlainFile } from '@orca/base/files';
+import { findRepository } from '@orca/base/repository';
 import { describeVerifier } from '@orca/protocol';
 import { listed } from '@orca/base';
-import type { Message } from '@orca/provider';
-import { downFromRoot } from '../config/project.ts';
 import { allowedHosts } from '../permissions/hosts.ts';
 import { modeOf } from '../permissions/policy.ts';
-import { tell } from '../ledger/recorder.ts';
+import { latestNote, type Recorder, tell } from '../ledger/recorder.ts';
 import type { Scope } from './scope.ts';
 import { describeLeftBehind } from '../site/left-behind.ts';
 import { hasRatchet, verifierOf } from '../site/verifier.ts';
 
-type Needs = Pick<
-  Scope,
-  | 'home'
-  | 'cwd'
-  | 'env'
-  | 'attended'
-  | 'settings'
-  | 'ledger'
-  | 'record'
-  | 'tools'
-  | 'site'
-  | 'root'
-  | 'parent'
-  | 'remote'
->;
+type Needs = Recorder &
+  Pick<
+    Scope,
+    'home' | 'cwd' | 'env' | 'attended' | 'settings' | 'tools' | 'site' | 'root' | 'parent' | 'remote' | 'done'
+  >;
 
 const OPENING = 'Working folder: ';
-
-/** The turn in which each history was last checked. A compaction makes a new history, without the note. */
-const checked = new WeakMap<readonly Message[], number>();
 
 /** Tells the model at its first request, and again at the start of a turn if anything has changed. */
 export async function brief(scope: Needs): Promise<void> {
   const { transcript, turns } = scope.ledger;
   const { messages } = transcript;
-  if (!scope.tools.has('bash') || checked.get(messages) === turns) return;
-  checked.set(messages, turns);
+  if (!scope.tools.has('bash') || (scope.done.briefed?.history === messages && scope.done.briefed.turn === turns))
+    return;
+  scope.done.briefed = { history: messages, turn: turns };
   const text = await describeSituation(scope);
-  const last = messages.findLast(
-    ({ role, content }) => role === 'user' && typeof content === 'string' && content.startsWith(`<note>${OPENING}`),
-  );
-  if (last?.content !== `<note>${text}</note>`) tell(scope, 'briefing', text);
+  if (latestNote(messages, OPENING) !== `<note>${text}</note>`) tell(scope, 'briefing', text);
 }
 
 async function describeSituation(scope: Needs): Promise<string> {
@@ -69,18 +53,10 @@ async function describeSituation(scope: Needs): Promise<string> {
 
 /** Read from git's files, since the first request should not wait for a process. */
 function branchOf(cwd: string): string | undefined {
-  const read = (path: string): string => {
-    try {
-      return readFileSync(path, 'utf8').slice(0, 4096);
-    } catch {
-      return '';
-    }
-  };
-  const top = downFromRoot(cwd)?.[0];
-  if (!top) return undefined;
-  const gitDir = resolve(top, /^gitdir: (.+)/.exec(read(join(top, '.git')))?.[1] ?? '.git');
+  const gitDir = findRepository(cwd)?.gitDir;
+  if (!gitDir) return undefined;
   // With reftable, HEAD names a branch called `.invalid`.
-  return /^ref: refs\/heads\/([^.].*)/.exec(read(join(gitDir, 'HEAD')))?.[1];
+  return /^ref: refs\/heads\/([^.].*)/.exec(readPlainFile(join(gitDir, 'HEAD'), 'utf8', 4096))?.[1];
 }
 
 function describeSandbox(scope: Needs): string {

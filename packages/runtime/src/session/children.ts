@@ -58,11 +58,11 @@ export async function inherit(
 
 /** The child ends with `signal`, and all that it spends is charged upwards. */
 export async function runToEnd(child: Session, prompt: string, signal: AbortSignal): ReturnType<RunChild> {
-  const cancel = (): void => void child.cancel();
+  const cancel = (): void => void child.stop();
   signal.addEventListener('abort', cancel);
   try {
     if (signal.aborted) return undefined;
-    await child.send(prompt);
+    await child.tell({ type: 'send', text: prompt }, { kind: 'agent', id: child.ledger.header.parent_id as string });
     return { id: child.id, outcome: (await child.settled()) as Outcome, checks: child.ledger.evidence.checks };
   } finally {
     signal.removeEventListener('abort', cancel);

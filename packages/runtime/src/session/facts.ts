@@ -18,11 +18,8 @@ function taskFacts({ header, setup, changes, plan: { plan } }: Needs['ledger']):
 export function gatherFacts(scope: Needs): Facts {
   const { ledger, attended } = scope;
   const budget = scope.root.ledger.turn;
-  const { turn, evidence, repeats, transcript, setup } = ledger;
-  const {
-    submission,
-    header: { role },
-  } = ledger;
+  const { turn, evidence, repeats, transcript, setup, submission } = ledger;
+  const { role } = ledger.header;
   const worst = repeats.worst;
   return {
     turnOpen: turn.open,

@@ -2,7 +2,6 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Mode, OpenCall } from '@orca/protocol';
-import type { Message } from '@orca/provider';
 import { type Arguments, type Envelope, hashFile, type Tool } from '@orca/tools';
 import { MAX_STOP_CONTINUATIONS } from '../guardrails/hooks.ts';
 import { combineAnswers, type HookAnswer } from '../hooks/answer.ts';
@@ -13,25 +12,14 @@ import { fromHookInput, hookToolName, matcherNames, toHookInput } from '../hooks
 import { fromHookOutput, toHookOutput } from '../hooks/tool-output.ts';
 import { journalPath, sessionFolder } from '../journal/paths.ts';
 import { modeOf, placeOf } from '../permissions/policy.ts';
-import { tell } from '../ledger/recorder.ts';
+import { type Recorder, tell } from '../ledger/recorder.ts';
 import type { Scope } from './scope.ts';
 
-export type HookNeeds = Pick<
-  Scope,
-  | 'id'
-  | 'home'
-  | 'cwd'
-  | 'env'
-  | 'tools'
-  | 'ledger'
-  | 'journal'
-  | 'record'
-  | 'hooks'
-  | 'site'
-  | 'shell'
-  | 'files'
-  | 'root'
->;
+export type HookNeeds = Recorder &
+  Pick<
+    Scope,
+    'id' | 'home' | 'cwd' | 'env' | 'tools' | 'journal' | 'hooks' | 'site' | 'shell' | 'files' | 'root' | 'done'
+  >;
 
 const PERMISSION_MODES: Record<Mode, string> = {
   suggest: 'default',
@@ -39,11 +27,6 @@ const PERMISSION_MODES: Record<Mode, string> = {
   'full-auto': 'bypassPermissions',
   plan: 'plan',
 };
-
-/** The history that each open session's SessionStart hooks have seen. A compaction makes a new one. */
-const started = new WeakMap<object, readonly Message[]>();
-/** A call that waits for approval is authorized again, and its hooks must not run twice. */
-const answered = new WeakMap<OpenCall, HookAnswer>();
 
 /** With no `names`, the event has no matchers. A command that two files give runs once. */
 function matching({ hooks }: Pick<Scope, 'hooks'>, event: HookEvent, ...names: string[]): Hook[] {
@@ -97,12 +80,12 @@ async function runAll(
 export async function onSessionStart(scope: HookNeeds, signal: AbortSignal): Promise<void> {
   const { ledger } = scope;
   const { messages } = ledger.transcript;
-  if (started.get(ledger) === messages) return;
-  const source = started.has(ledger) ? 'compact' : ledger.steps > 0 ? 'resume' : 'startup';
+  if (scope.done.started === messages) return;
+  const source = scope.done.started ? 'compact' : ledger.steps > 0 ? 'resume' : 'startup';
   const hooks = matching(scope, 'SessionStart', source);
   const input = { source, model: ledger.setup.request.model };
   const { context } = await runAll(scope, hooks, input, signal);
-  if (!signal.aborted) started.set(ledger, messages);
+  if (!signal.aborted) scope.done.started = messages;
   if (context) tell(scope, 'hook', `From the user's SessionStart hook:\n${context}`);
 }
 
@@ -165,9 +148,10 @@ export async function beforeCall(
   const open = scope.ledger.openCalls.get(call.id) ?? call;
   if (scope.ledger.turn.halted) return { call, refusal: 'Not run: a hook has ended the turn.' };
   if (hooks.length === 0) return { call };
-  const answer = answered.get(open) ?? (await runAll(scope, hooks, await describeCall(scope, call), signal));
+  const answer =
+    scope.done.hookAnswers.get(open) ?? (await runAll(scope, hooks, await describeCall(scope, call), signal));
   if (signal.aborted) return { call, refusal: 'Not run: the turn ended while a hook was checking this call.' };
-  answered.set(open, answer);
+  scope.done.hookAnswers.set(open, answer);
 
   const { decision, reason = 'It gave no reason.', updatedInput } = answer;
   if (decision === 'block' || decision === 'halt') {
@@ -201,7 +185,7 @@ export async function afterCall(
   envelope: Envelope,
   signal: AbortSignal,
 ): Promise<Envelope> {
-  const before = answered.get(scope.ledger.openCalls.get(call.id) ?? call);
+  const before = scope.done.hookAnswers.get(scope.ledger.openCalls.get(call.id) ?? call);
   const { status, details } = envelope;
   // A failed command's output needs redacting as much as any.
   const shown = status === 'success' || (envelope.data && (details?.exit || call.name.startsWith('mcp__')));
@@ -254,5 +238,5 @@ export async function onStop(scope: HookNeeds, signal: AbortSignal): Promise<str
 
 /** A session that was opened only to be looked at has not started, and so does not end. */
 export async function onSessionEnd(scope: HookNeeds): Promise<void> {
-  if (started.has(scope.ledger)) await runAll(scope, matching(scope, 'SessionEnd', 'other'), { reason: 'other' });
+  if (scope.done.started) await runAll(scope, matching(scope, 'SessionEnd', 'other'), { reason: 'other' });
 }

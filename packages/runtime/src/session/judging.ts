@@ -11,7 +11,19 @@ import type { Scope } from './scope.ts';
 
 export type JudgingNeeds = Pick<
   Scope,
-  'id' | 'home' | 'cwd' | 'env' | 'settings' | 'ledger' | 'journal' | 'record' | 'site' | 'shell' | 'files' | 'root'
+  | 'id'
+  | 'home'
+  | 'store'
+  | 'cwd'
+  | 'env'
+  | 'settings'
+  | 'ledger'
+  | 'journal'
+  | 'record'
+  | 'site'
+  | 'shell'
+  | 'files'
+  | 'root'
 >;
 
 export interface Judged {
@@ -25,6 +37,7 @@ export async function judgeWork(scope: JudgingNeeds, commands: string[], signal:
   const { worktree } = scope.site;
   if (!worktree) return { ruling: await ruleInPlace(scope, commands, signal) };
   const [judge, { commit, start }] = await Promise.all([judgeOf(scope), commitFiles(worktree, scope.env)]);
+  const run = (command: string): Promise<Verdict> => runLeavingNothing(scope, worktree, commit, command, signal);
   try {
     const ruling = await judge.rule({
       commit,
@@ -32,14 +45,14 @@ export async function judgeWork(scope: JudgingNeeds, commands: string[], signal:
       commands,
       grade: 'quick',
       ratchet: hasRatchet(scope),
-      inOwnFolder: (command) => secondOpinion(scope, worktree, { commit, command }, signal),
+      // Not while a job runs, since its new files could not be told from the verifier's.
+      inOwnFolder: async (command) => (scope.shell.hasRunningJobs ? undefined : run(command)),
       signal,
     });
     return { ruling, room: { judge, commit, start } };
   } catch (error) {
     if (!(error instanceof RoomError)) throw error;
     // The session's own view is what does work. A merge will still want a room.
-    const run = (command: string): Promise<Verdict> => runLeavingNothing(scope, worktree, { commit, command }, signal);
     const ruling = await ruleWith(commands, run, async () => undefined, scope);
     const note = `The work was judged in the session's own folder, so the verdict is not clean. ${messageOf(error)}`;
     return { ruling: { ...ruling, notes: [note] } };
@@ -99,27 +112,17 @@ async function runInOwnFolder(scope: JudgingNeeds, command: string, signal: Abor
   return runCommand(place, command, { ...terms, confinement, signal });
 }
 
-interface OwnRun {
-  /** Holds the session's files as they are. */
-  commit: string;
-  command: string;
-}
-
-/** A report that git does not ignore would otherwise become part of the work. */
+/** A report that git does not ignore would otherwise become part of the work. `commit` holds the files as they are. */
 function runLeavingNothing(
   scope: JudgingNeeds,
   worktree: Worktree,
-  run: OwnRun,
+  commit: string,
+  command: string,
   signal: AbortSignal,
 ): Promise<Verdict> {
   return scope.files.trackChanges(async () => {
-    const verdict = await runInOwnFolder(scope, run.command, signal);
-    if (!scope.shell.hasRunningJobs) await removeAddedSince(worktree, scope.env, run.commit);
+    const verdict = await runInOwnFolder(scope, command, signal);
+    if (!scope.shell.hasRunningJobs) await removeAddedSince(worktree, scope.env, commit);
     return verdict;
   });
-}
-
-/** None while a job runs, since its new files could not be told from the verifier's. */
-async function secondOpinion(...args: Parameters<typeof runLeavingNothing>): Promise<Verdict | undefined> {
-  return args[0].shell.hasRunningJobs ? undefined : runLeavingNothing(...args);
 }

@@ -1,9 +1,9 @@
 // The agent's loop. It holds names only: guards are in guardrails/, and the session supplies effects and actions.
-// Each effect writes to the journal and returns fresh facts, and the first guard that holds picks the next state.
-import { assign, fromPromise, setup } from 'xstate';
-import type { Facts } from '../guardrails/guardrail.ts';
-import { type GuardName, guardrails } from '../guardrails/index.ts';
-import type { Payload } from '@orca/protocol';
+// Each effect writes to the journal, and the first guard that holds on the facts then picks the next state.
+import { chartKit } from '@orca/actors/chart';
+import type { CancelReason, Payload } from '@orca/protocol';
+import type { Facts, Verdict } from '../guardrails/guardrail.ts';
+import { guardrails } from '../guardrails/index.ts';
 
 export { guardrails };
 
@@ -28,12 +28,6 @@ export type EffectName = (typeof EFFECTS)[number];
 export type ChildReport =
   { spent: Payload<'child.spent'> } | { changed: Payload<'workspace.changed'>; allFiles: string[] };
 
-/** Why a turn is cancelled, when the user did not ask for it. */
-export interface CancelReason {
-  code: string;
-  message: string;
-}
-
 export type SessionEvent =
   | { type: 'PROMPT'; text: string; goal: boolean }
   | { type: 'STEER'; text: string }
@@ -41,111 +35,44 @@ export type SessionEvent =
   | { type: 'CHILD_REPORT'; report: ChildReport }
   | { type: 'RESUME' | 'COMPACT' | 'APPROVE' | 'DENY' | 'ANSWER' | 'RECONSIDER' | 'WITHDRAW' };
 
-/** The transition that an action belongs to. */
-export interface Taken {
-  to: string;
-  guard?: GuardName;
-}
-
-const ACTIONS = [
-  'recordTransition',
-  'tripGuard',
-  'noteModel',
-  'startTurn',
-  'writeOutcome',
-  'queueSteering',
-  'explainCancel',
-  'hearChild',
-] as const;
+const ACTIONS = ['startTurn', 'writeOutcome', 'abandonTurn', 'queueSteering', 'explainCancel', 'hearChild'] as const;
 export type ActionName = (typeof ACTIONS)[number];
 
-/** A guard on an effect's result reads that result: the context takes it in only once a transition is chosen. */
-function factsOf({ context, event }: { context: Facts; event: object }): Facts {
-  return 'output' in event ? { ...context, ...(event.output as Facts) } : context;
-}
-
-const unsupplied = fromPromise<Facts>(() => Promise.reject(new Error('The session supplies this effect.')));
-
-const builder = setup({
-  types: { context: {} as Facts, input: {} as Facts, events: {} as SessionEvent },
-  actors: Object.fromEntries(EFFECTS.map((name) => [name, unsupplied])) as Record<EffectName, typeof unsupplied>,
-  guards: Object.fromEntries(
-    (Object.keys(guardrails) as GuardName[]).map((name) => [name, (args) => guardrails[name](factsOf(args)) !== false]),
-  ) as Record<GuardName, (args: Parameters<typeof factsOf>[0]) => boolean>,
-  actions: {
-    ...(Object.fromEntries(ACTIONS.map((name) => [name, () => {}])) as unknown as Record<
-      ActionName,
-      (args: unknown, taken: Taken | undefined) => void
-    >),
-    learn: assign(factsOf),
-    closeTurn: assign({ turnOpen: false }),
-    planNextTurn: assign({ steeredLate: true }),
-    dropNextTurn: assign({ steeredLate: false }),
-  },
-  delays: { backoff: ({ context }) => context.failure?.retryInMs ?? 0 },
+const kit = chartKit<Facts, SessionEvent, Verdict>()({
+  id: 'session',
+  guards: guardrails,
+  effects: EFFECTS,
+  actions: ACTIONS,
+  sets: { planNextTurn: { steeredLate: true }, dropNextTurn: { steeredLate: false } },
+  delays: { backoff: ({ failure }) => failure?.retryInMs ?? 0 },
 });
-
-type Action = ActionName | 'learn' | 'planNextTurn' | 'dropNextTurn' | { type: ActionName; params: Taken };
-
-interface Route {
-  guard?: GuardName;
-  target: string;
-  actions: Action[];
-  reenter: boolean;
-}
-
-/** Every transition is journalled. Its guard may then stop the turn or warn the user, and leave the model a note. */
-function when(
-  guard: GuardName | undefined,
-  to: string,
-  { before = [], after = [] }: Record<string, Action[]> = {},
-): Route {
-  const own = (['recordTransition', ...(guard ? (['tripGuard', 'noteModel'] as const) : [])] as const).map(
-    (type): Action => ({ type, params: { to, guard } }),
-  );
-  return {
-    guard,
-    target: `#session.${to}`,
-    actions: ['learn', ...before, ...own, ...after],
-    reenter: to === 'deciding',
-  };
-}
-
-function goTo(state: string, actions?: Record<string, Action[]>): Route {
-  return when(undefined, state, actions);
-}
+const { when, goTo } = kit;
 
 /** A state that runs an effect. A fault of the runtime ends the turn; it is never handed to the model. */
-function running(
-  effect: EffectName,
-  ...onDone: Route[]
-): { invoke: { id: string; src: EffectName; onDone: Route[]; onError: Route } } {
-  return { invoke: { id: effect, src: effect, onDone, onError: goTo('finishing.settling') } };
+function running(effect: EffectName, ...onDone: Parameters<typeof kit.running>[1]): ReturnType<typeof kit.running> {
+  return kit.running(effect, onDone, goTo('finishing.settling'));
 }
 
 const CANCEL = goTo('cancelling', { before: ['dropNextTurn'], after: ['explainCancel'] });
 /** Steering that comes once the turn's end is decided starts the next turn. */
-const STEER = { actions: ['queueSteering', 'planNextTurn'] as Action[] };
+const STEER = kit.doing('queueSteering', 'planNextTurn');
 const cancellable = { on: { CANCEL } };
 const reauthorize = goTo('toolCalling.authorizing');
 const startTurn = goTo('deciding', { before: ['startTurn'] });
 const nextTurn = when('steeredLate', 'deciding', { before: ['dropNextTurn', 'startTurn'] });
 const atRest = {
-  entry: 'closeTurn' as const,
   on: { PROMPT: startTurn, RESUME: startTurn, COMPACT: goTo('compacting') },
 };
 /** The outcome follows the transition, so it is the turn's last event and nobody sees it beside a busy state. */
-const endTurn = { after: ['writeOutcome'] as Action[] };
+const endTurn = { after: ['writeOutcome' as const] };
 
-export const sessionMachine = builder.createMachine({
-  id: 'session',
-  context: ({ input }) => input,
+export const sessionChart = kit.define({
   initial: 'idle',
   on: {
-    STEER: { actions: 'queueSteering' },
-    CANCEL: { actions: 'dropNextTurn' },
-    WITHDRAW: { actions: 'dropNextTurn' },
-    CHILD_REPORT: { actions: 'hearChild' },
+    STEER: kit.doing('queueSteering'),
+    CANCEL: kit.doing('dropNextTurn'),
+    WITHDRAW: kit.doing('dropNextTurn'),
+    CHILD_REPORT: kit.doing('hearChild'),
   },
   states: {
     // A session that is opened again goes to `blocked` unrecorded, since its journal already says so.
@@ -281,11 +208,11 @@ export const sessionMachine = builder.createMachine({
         reporting: { on: { CANCEL, STEER }, ...running('report', goTo('finishing.settling')) },
         settling: {
           on: { STEER },
-          invoke: {
-            id: 'settle',
-            src: 'settle',
-            onDone: [when('unfinished', 'blocked', endTurn), goTo('idle', endTurn)],
-          },
+          ...kit.running(
+            'settle',
+            [when('unfinished', 'blocked', endTurn), goTo('idle', endTurn)],
+            goTo('blocked', { ...endTurn, before: ['abandonTurn'] }),
+          ),
         },
       },
     },
@@ -293,6 +220,6 @@ export const sessionMachine = builder.createMachine({
     // Leaving a state only signals its effect to stop. This one waits until it has.
     cancelling: { on: { STEER }, ...running('halt', goTo('finishing.settling')) },
 
-    blocked: { ...atRest, always: nextTurn },
+    blocked: { ...atRest, always: [nextTurn] },
   },
 });

@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import type { Environment } from '@orca/base';
+import { signalGroup } from '@orca/tools';
 import { withoutKeys } from '../config/secrets.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Scope } from './scope.ts';
@@ -26,7 +27,7 @@ export function sendNotification(
     });
     const timer = setTimeout(() => {
       resolve(`took more than ${LIMIT_SECONDS} seconds`);
-      if (child.pid) process.kill(-child.pid, 'SIGKILL');
+      if (child.pid) signalGroup(child.pid, 'SIGKILL');
     }, LIMIT_SECONDS * 1000).unref();
     child.on('error', ({ message }) => resolve(`could not start: ${message}`));
     child.on('exit', (code, signal) => {

@@ -1,18 +1,17 @@
 // Starting and reopening sessions.
+import { start } from '@orca/actors';
 import { initialDialect } from '@orca/provider';
 import { requireKey } from '../config/load.ts';
 import { OrcaError } from '@orca/base';
 import { answerRoom } from '../guardrails/context.ts';
-import { type Header, JOURNAL_FORMAT, type OrcaEvent } from '@orca/protocol';
+import { type Flags, type Header, JOURNAL_FORMAT } from '@orca/protocol';
 import { newSessionId } from '../journal/paths.ts';
-import type { SessionStore } from '../journal/store.ts';
-import { Journal } from '../journal/writer.ts';
-import { Ledger } from '../ledger/ledger.ts';
+import type { SessionStore } from '../journal/session-store.ts';
 import { delegateTask, delegatingTo } from '../tools/delegate-task.ts';
 import { gatherToolkit } from '../tools/toolkit.ts';
 import { delegate, inherit, runToEnd } from './children.ts';
 import { reopenFolder, workingFolder } from '../site/folder.ts';
-import { checkFixedFlags } from './configure.ts';
+import { checkFixedFlags, configure } from './configure.ts';
 import { prefixOf } from './prompt.ts';
 import { reopenJournal } from '../work/reopen.ts';
 import { createScope, type HostedLaunch, type Parts, settingsFor } from './assemble.ts';
@@ -71,13 +70,8 @@ export async function createSession(launch: HostedLaunch, origin: Origin): Promi
   };
   const id = origin.id ?? newSessionId();
   try {
-    return assemble({
-      id,
-      launch,
-      loaded,
-      toolkit,
-      ...(await startJournal(launch.store, id, redact(header, settings.keys))),
-    });
+    const started = await startJournal(launch.store, id, redact(header, settings.keys));
+    return assemble({ id, launch, loaded, toolkit, ...started });
   } catch (error) {
     await toolkit.close();
     throw error;
@@ -105,9 +99,7 @@ export async function openSession(launch: HostedLaunch, id: string): Promise<Ses
       header.tools,
       worktree?.source,
     );
-    const session = assemble({ id, launch, loaded, toolkit, journal, ledger, worktree });
-    session.configure(flags);
-    return session;
+    return assemble({ id, launch, loaded, toolkit, journal, ledger, worktree }, flags);
   } catch (error) {
     await journal.close();
     throw error;
@@ -136,11 +128,12 @@ async function startJournal(
   id: string,
   header: Header,
 ): Promise<Pick<Parts, 'journal' | 'ledger'>> {
-  const journal = new Journal(id, await store.create(id));
-  return { journal, ledger: new Ledger(journal.append('session.started', header) as OrcaEvent<'session.started'>) };
+  const { journal, state: ledger } = await start(store, id, 'session.started', header);
+  return { journal, ledger };
 }
 
-function assemble(parts: Parts): Session {
+/** `chosen` are the flags of whoever opens it again. */
+function assemble(parts: Parts, chosen?: Flags): Session {
   const asParent: Parent = { depth: (parts.lineage?.parent.depth ?? 0) + 1, send: (report) => session.hear(report) };
   const runChild: RunChild = async (task, signal) => {
     const lineage = { parent: asParent, root: scope.root, site: scope.site };
@@ -149,6 +142,7 @@ function assemble(parts: Parts): Session {
   const bound = delegatingTo((delegation, signal) => delegate(scope, delegation, signal));
   const tools = parts.toolkit.tools.map((tool) => (tool === delegateTask ? bound : tool));
   const scope = createScope({ ...parts, toolkit: { ...parts.toolkit, tools } }, runChild);
+  if (chosen) configure(scope, chosen);
   const session = new Session(scope, () => parts.toolkit.close());
   return session;
 }

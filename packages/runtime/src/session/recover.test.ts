@@ -1,8 +1,8 @@
-import { diskStore } from '../journal/disk-store.ts';
+import { diskStore } from '../journal/session-store.ts';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { reopenJournal } from '../work/reopen.ts';
-import { readSession } from '../journal/catalog.ts';
+import { readActor } from '@orca/actors';
 import type { OrcaEvent } from '@orca/protocol';
 import { journalPath } from '../journal/paths.ts';
 import { createSession, model, openSession, replyWith, scratch } from './fixtures/model.ts';
@@ -25,10 +25,13 @@ test('a journal cut at any record, or inside one, is ended once and resumes with
   writeFileSync(`${cwd}/é.txt`, '🐋');
   replyWith(({ messages }) => (messages.some(({ role }) => role === 'assistant') ? [] : calls));
   const session = await createSession(launch, { cwd, title: 'task' });
-  await session.send('task');
+  await session.tell({ type: 'send', text: 'task' });
   await vi.waitUntil(() => session.summary.approval, { timeout: 60_000 });
   // Together, so that the second is sure to steer this turn.
-  await Promise.all([session.send('This one.'), session.send('Also this.')]);
+  await Promise.all([
+    session.tell({ type: 'send', text: 'This one.' }),
+    session.tell({ type: 'send', text: 'Also this.' }),
+  ]);
   await session.settled();
   await session.close();
 
@@ -42,7 +45,7 @@ test('a journal cut at any record, or inside one, is ended once and resumes with
     writeFileSync(path, whole.subarray(0, cut));
     rmSync(path.replace('journal.jsonl', 'summary.json'), { force: true });
     const kept = parse(whole.subarray(0, cut).toString());
-    const { ledger, interruption } = (await readSession(diskStore(home), id))!;
+    const { state: ledger, interruption } = (await readActor(diskStore(home), id))!;
     expect(readFileSync(path)).toEqual(whole.subarray(0, cut));
     for (const _ of [1, 2]) await (await reopenJournal(diskStore(home), id, env)).journal.close();
     const recovered = parse(readFileSync(path, 'utf8'));
@@ -62,7 +65,7 @@ test('a journal cut at any record, or inside one, is ended once and resumes with
     }
 
     const resumed = await openSession(launch, id);
-    await (asking ? resumed.send('That one.') : resumed.resume());
+    await (asking ? resumed.tell({ type: 'send', text: 'That one.' }) : resumed.tell({ type: 'resume' }));
     expect((await resumed.settled())?.status).toBe('success');
     await resumed.close();
     const messages = script.mock.lastCall?.[0].messages ?? [];

@@ -68,9 +68,9 @@ function cureFor({ onlyKnown, knownFailures }: Ruling, denial: string | undefine
 
 /** What the session has that a fresh clone of its work would lack, when that may be why the work failed. */
 async function describeRoom(scope: JudgingNeeds, { passesInOwnFolder }: Ruling): Promise<string> {
-  const { home, env, ledger, site, shell } = scope;
+  const { home, env, site, shell } = scope;
   if (!site.worktree || !(passesInOwnFolder || shell.hasRunningJobs)) return '';
-  const { ignored, modes } = await untravelled(site.worktree, env, evidenceOf(home, ledger, site.worktree, env));
+  const { ignored, modes } = await untravelled(site.worktree, env, evidenceOf(scope, site.worktree));
   const inTemp = await readdir((await site.boundary()).temp).catch(() => []);
   // The sandbox itself makes the folders that lead to a project or a home under /tmp.
   const temporary = inTemp.filter(

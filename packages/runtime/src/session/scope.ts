@@ -1,13 +1,13 @@
-import type { ChatRequest, ReplyResult, requestReply } from '@orca/provider';
+import type { ChatRequest, Message, ReplyResult, requestReply } from '@orca/provider';
 import type { Access, Envelope, JsonSchema, Shell, Tool } from '@orca/tools';
 import type { Environment } from '@orca/base';
-import type { Check, Outcome, Role } from '@orca/protocol';
+import type { Check, OpenCall, Outcome, Role } from '@orca/protocol';
 import type { Settings } from '../config/settings.ts';
 import type { LoadedSettings } from '../config/load.ts';
 import type { Guidance } from '../guidance/guidance.ts';
+import type { HookAnswer } from '../hooks/answer.ts';
 import type { Hook } from '../hooks/hook.ts';
-import type { Journal } from '../journal/writer.ts';
-import type { OpenCall } from '../ledger/ledger.ts';
+import type { SessionJournal, SessionStore } from '../journal/session-store.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 import type { Authority, Reach } from '../permissions/context.ts';
 import type { Roster } from '../roles/roster.ts';
@@ -100,7 +100,8 @@ export interface Scope extends Recorder {
   readonly attended: boolean;
   settings: Settings;
 
-  readonly journal: Journal;
+  readonly store: SessionStore;
+  readonly journal: SessionJournal;
   readonly model: Model;
   readonly tools: ReadonlyMap<string, Tool>;
   readonly guidance?: Guidance;
@@ -117,6 +118,19 @@ export interface Scope extends Recorder {
   readonly parent?: Parent;
   /** What one effect leaves for the next: `authorize` for `run`, and `queue` for `verify`. */
   readonly handover: { cleared: Cleared[]; verifierSlot?: VerifierSlot };
+  readonly done: DoneOnce;
+}
+
+/** What must not be done twice while the session is open. A compaction makes a new history, which starts afresh. */
+export interface DoneOnce {
+  briefed?: { history: readonly Message[]; turn: number };
+  /** The history that the SessionStart hooks have seen. */
+  started?: readonly Message[];
+  /** The prompts that the hooks have seen. */
+  screened: WeakSet<object>;
+  /** A call that waits for approval is authorized again, with the answer that its hooks gave. */
+  hookAnswers: WeakMap<OpenCall, HookAnswer>;
+  warnedOfCut?: boolean;
 }
 
 export function remainingMs({ root }: Pick<Scope, 'root'>): number {

@@ -1,8 +1,6 @@
 import type { HookNeeds } from './hooks.ts';
 import type { Scope } from './scope.ts';
 
-const screened = new WeakSet<object>();
-
 /**
  * Shows the hooks what the user has said since the last request, and expands each `/NAME`. Resolves to why the turn
  * must end, if a hook has refused all that there was for it to do.
@@ -12,6 +10,7 @@ export async function screenPrompts(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const { ledger, record, guidance } = scope;
+  const { screened } = scope.done;
   const hooks = scope.hooks.length > 0 ? await import('./hooks.ts') : undefined;
   await hooks?.onSessionStart(scope, signal);
   const refusals: string[] = [];

@@ -56,7 +56,7 @@ test('a key that arrives in pieces is hidden in deltas and in live output', asyn
     for (const piece of pieces) options?.onDelta?.('text', piece);
     return [];
   });
-  await session.send('task');
+  await session.tell({ type: 'send', text: 'task' });
   await session.settled();
   for (const wanted of ['tool.call.output', 'assistant.message.delta']) {
     const texts = events.map(({ type, payload }) => (type === wanted && 'text' in payload ? payload.text : ''));
@@ -68,10 +68,10 @@ test('a message sent while the model gives up is acted on', async () => {
   const { session } = await start();
   replyWith(async ({ messages }) => {
     if (!isFirstStep(messages)) return [];
-    await session.send('The password is in notes.txt.');
+    await session.tell({ type: 'send', text: 'The password is in notes.txt.' });
     return [call('update_goal', { status: 'blocked', reason: 'No password.' })];
   });
-  await session.send('task');
+  await session.tell({ type: 'send', text: 'task' });
   expect((await session.settled())?.status).toBe('success');
   expect(session.ledger.transcript.messages.slice(-2)).toMatchObject([
     { content: 'The password is in notes.txt.' },
@@ -82,13 +82,13 @@ test('a message sent while the model gives up is acted on', async () => {
 test('a call after a delegated task is judged once the child has ended', async () => {
   const { session, cwd } = await start();
   replyWith(({ messages }) => {
-    if (messages[1]?.content === 'child') session.configure({ mode: 'plan' });
+    if (messages[1]?.content === 'child') void session.tell({ type: 'configure', flags: { mode: 'plan' } });
     else if (isFirstStep(messages)) {
       return [call('delegate_task', { task: 'child' }), call('write_file', { path: 'a.txt', content: 'a' })];
     }
     return [];
   });
-  await session.send('task');
+  await session.tell({ type: 'send', text: 'task' });
   await session.settled();
   expect(existsSync(`${cwd}/a.txt`)).toBe(false);
 });
@@ -103,7 +103,7 @@ test('a check that a child left failing fails its parent, even where snapshots c
     if (messages[1]?.content === 'task') return [call('delegate_task', { task: 'child' })];
     return [call('write_file', { path: 'a.txt', content: 'a' }), call('bash', { command: 'bash test.sh' })];
   });
-  await session.send('task');
+  await session.tell({ type: 'send', text: 'task' });
   expect(await session.settled()).toMatchObject({
     status: 'verification_failed',
     files_changed: ['a.txt'],
@@ -115,7 +115,7 @@ test('a prompt sent to a closing session is refused, and leaves no turn without 
   const { session, close } = await start();
   replyWith(() => []);
   const closing = close();
-  await expect(session.send('task')).rejects.toThrow('is closing');
+  await expect(session.tell({ type: 'send', text: 'task' })).rejects.toThrow('is closing');
   await closing;
   expect(session.ledger.turns).toBe(0);
 });
@@ -123,7 +123,7 @@ test('a prompt sent to a closing session is refused, and leaves no turn without 
 test('an undo takes back the pass of the verifier', async () => {
   const { session } = await start({ flags: { mode: 'full-auto', verifier: 'true' } });
   replyWith(() => []);
-  await session.send('task');
+  await session.tell({ type: 'send', text: 'task' });
   await session.settled();
   expect(session.summary.verifier).toBe('passed');
   const payload = { restored: ['a.txt'], refused: [], before: 'a', after: 'b' };
@@ -142,7 +142,7 @@ test('a check that a child only reported is said to come from the child', async 
         : call('bash', { command: 'bash test.sh' }),
     ];
   });
-  await session.send('task');
+  await session.tell({ type: 'send', text: 'task' });
   expect((await session.settled())?.unresolved_failures).toEqual([
     { kind: 'check', name: 'bash test.sh', message: 'A delegated task left it failing.' },
   ]);
@@ -160,7 +160,7 @@ test("a check that a child gets to pass clears its parent's failure", async () =
     const step = messages.filter(({ role }) => role === 'assistant').length;
     return calls.slice(step, step + 1);
   });
-  await session.send('task');
+  await session.tell({ type: 'send', text: 'task' });
   expect(await session.settled()).toMatchObject({
     status: 'success',
     unresolved_failures: [],
@@ -175,11 +175,11 @@ test('a message sent while the turn is ending starts the next, unless it is canc
     replyWith(async () => {
       if (session.ledger.state !== 'finishing.reporting' || sent) return sent ? [] : [call('glob', { pattern: '*' })];
       sent = true;
-      await session.send('One more thing.');
-      if (cancels) void session.cancel();
+      await session.tell({ type: 'send', text: 'One more thing.' });
+      if (cancels) void session.tell({ type: 'cancel' });
       return [];
     });
-    await session.send('task');
+    await session.tell({ type: 'send', text: 'task' });
     expect([(await session.settled())?.status, session.ledger.turns]).toEqual(
       cancels ? ['cancelled', 1] : ['success', 2],
     );
@@ -200,14 +200,14 @@ test('a compaction first shows the hooks a prompt whose check was cancelled', as
   const requests: string[] = [];
   replyWith(({ messages }) => (requests.push(JSON.stringify(messages)), []));
 
-  await session.send('task');
+  await session.tell({ type: 'send', text: 'task' });
   await session.settled();
-  await session.send('my password is hunter2');
+  await session.tell({ type: 'send', text: 'my password is hunter2' });
   await vi.waitUntil(() => existsSync(`${env.HOME}/seen`), { timeout: 20_000 });
-  await session.cancel();
-  await session.compact();
+  await session.tell({ type: 'cancel' });
+  await session.tell({ type: 'compact' });
   await session.settled();
-  await session.send('go on');
+  await session.tell({ type: 'send', text: 'go on' });
   await session.settled();
   expect(requests.map((request) => request.includes('hunter2'))).toEqual([false, false, false]);
 });
@@ -215,7 +215,7 @@ test('a compaction first shows the hooks a prompt whose check was cancelled', as
 test.each(['compaction', 'cancel'])('a message that is withdrawn during a %s starts no turn', async (during) => {
   const { session } = await start();
   replyWith(() => []);
-  await session.send('task');
+  await session.tell({ type: 'send', text: 'task' });
   await session.settled();
   let reply = (): void => {};
   const asked = new Promise<void>((resolve) =>
@@ -225,12 +225,12 @@ test.each(['compaction', 'cancel'])('a message that is withdrawn during a %s sta
       return new Promise((answer) => (reply = () => answer([])));
     }),
   );
-  await (during === 'compaction' ? session.compact() : session.send('more'));
+  await (during === 'compaction' ? session.tell({ type: 'compact' }) : session.tell({ type: 'send', text: 'more' }));
   await asked;
   const { turns } = session.ledger;
-  if (during === 'cancel') void session.cancel();
-  await session.send('never mind');
-  expect(await session.withdraw()).toEqual(['never mind']);
+  if (during === 'cancel') void session.tell({ type: 'cancel' });
+  await session.tell({ type: 'send', text: 'never mind' });
+  expect(await session.tell({ type: 'withdraw' })).toEqual(['never mind']);
   reply();
   await session.settled();
   expect(session.ledger.turns).toBe(turns);

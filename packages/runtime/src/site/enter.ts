@@ -1,7 +1,6 @@
-import { diskStore } from '../journal/disk-store.ts';
+import type { SessionStore } from '../journal/session-store.ts';
 import { type Environment, OrcaError } from '@orca/base';
 import { enterFolder } from '@orca/tools';
-import { orcaHome } from '../config/home.ts';
 import { loadSettings } from '../config/load.ts';
 import { readLedger } from '../journal/history.ts';
 import { isRemote } from '../journal/mirror.ts';
@@ -19,12 +18,12 @@ export interface SessionEntry {
 }
 
 /** The session may be running meanwhile, in any process. Both then share one view. */
-export async function enterSession(id: string, env: Environment): Promise<SessionEntry> {
-  const home = orcaHome(env);
+export async function enterSession(store: SessionStore, id: string, env: Environment): Promise<SessionEntry> {
+  const { home } = store;
   if (isRemote(home, id))
     throw new OrcaError(`Session ${id} runs on workers. Its branch has its work, and \`orca diff ${id}\` shows it.`);
-  const { header } = await readLedger(diskStore(home), id);
-  if (header.parent_id) return enterSession(header.parent_id, env);
+  const { header } = await readLedger(store, id);
+  if (header.parent_id) return enterSession(store, header.parent_id, env);
   const { cwd, worktree } = await reopenFolder(id, header, env);
   const { settings } = await loadSettings({ cwd: worktree?.source ?? cwd, env, flags: {} });
   const site = new Site({ home, folder: sessionFolder(home, id), cwd, worktree, env, settings });

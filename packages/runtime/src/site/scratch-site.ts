@@ -12,8 +12,6 @@ interface ScratchOptions {
   id: string;
   /** In the user's checkout. */
   cwd: string;
-  /** Default: the checkout's commit. */
-  base?: string;
   env: Environment;
   settings: Settings;
   network: NetworkPolicy;
@@ -26,17 +24,11 @@ export interface ScratchSite {
   close(): Promise<void>;
 }
 
-export async function openScratchSite({
-  id,
-  cwd: source,
-  base,
-  settings,
-  network,
-  ...options
-}: ScratchOptions): Promise<ScratchSite> {
+export async function openScratchSite(options: ScratchOptions): Promise<ScratchSite> {
+  const { id, settings, network } = options;
   const env = withoutKeys(options.env, settings);
   const home = orcaHome(env);
-  const { cwd, worktree, warnings } = await createWorktree({ home, id, cwd: source, base, env });
+  const { cwd, worktree, warnings } = await createWorktree({ home, id, cwd: options.cwd, env });
   const site = new Site({ home, folder: statePath(home, 'scratch', id), cwd, worktree, env, settings });
   const shell = site.createShell({ network });
   const close = async (): Promise<void> => {

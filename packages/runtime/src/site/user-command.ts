@@ -3,10 +3,12 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Environment } from '@orca/base';
 import type { Payload } from '@orca/protocol';
-import { joinEnds, plainText } from '@orca/tools';
+import { joinEnds, plainText, signalGroup } from '@orca/tools';
+import type { SessionStore } from '../journal/session-store.ts';
 import { enterSession, type SessionEntry } from './enter.ts';
 
 interface UserCommandOptions {
+  store: SessionStore;
   /** It runs where this session's commands do. With no session, in `cwd`. */
   id?: string;
   cwd: string;
@@ -24,7 +26,7 @@ const DRAIN_MS = 200;
 export async function runUserCommand(command: string, options: UserCommandOptions): Promise<Payload<'user.command'>> {
   const { id, signal } = options;
   const here: SessionEntry = { prefix: [], cwd: options.cwd, env: options.env, close: async () => undefined };
-  const entry = id ? await enterSession(id, options.env) : here;
+  const entry = id ? await enterSession(options.store, id, options.env) : here;
   let [head, tail, bytes] = ['', '', 0];
   try {
     if (signal.aborted) return { command, exit_code: null, output: '' };
@@ -41,7 +43,7 @@ export async function runUserCommand(command: string, options: UserCommandOption
       });
     }
     const stop = (): void => {
-      if (child.pid) process.kill(-child.pid, 'SIGKILL');
+      if (child.pid) signalGroup(child.pid, 'SIGKILL');
     };
     signal.addEventListener('abort', stop);
     const exited = once(child, 'exit').finally(() => signal.removeEventListener('abort', stop));

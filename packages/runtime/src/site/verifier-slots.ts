@@ -1,10 +1,9 @@
 // Limits how many verifiers run at once on this machine, whichever processes host them. A slot is a locked file.
-import { mkdir, open } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KeyedQueue } from '@orca/base';
-import { tryLock } from '@orca/base/lock';
+import { takeLock } from '@orca/base/lock';
 import type { Confinement } from '@orca/tools';
 import { statePath } from '../config/home.ts';
 import type { Settings } from '../config/settings.ts';
@@ -33,11 +32,9 @@ function poolOf({ home, settings, confinement }: SlotRequest): { folder: string;
 
 async function takeFree(request: SlotRequest): Promise<VerifierSlot | undefined> {
   const { folder, size } = poolOf(request);
-  await mkdir(folder, { recursive: true, mode: 0o700 });
   for (let slot = 0; slot < size; slot++) {
-    const file = await open(join(folder, String(slot)), 'a', 0o600);
-    if (tryLock(file.fd)) return { release: () => file.close() };
-    await file.close();
+    const lock = await takeLock(join(folder, String(slot)));
+    if (lock) return { release: () => lock.close() };
   }
   return undefined;
 }

@@ -1,5 +1,5 @@
 // A session in the Agent Trajectory Interchange Format, which Harbor reads. It refuses unknown fields, except in `extra`.
-import { diskStore } from '../journal/disk-store.ts';
+import type { SessionStore } from '../journal/session-store.ts';
 import { existsSync } from 'node:fs';
 import { renderEnvelope } from '@orca/tools';
 import type { OrcaEvent, Outcome } from '@orca/protocol';
@@ -28,7 +28,7 @@ interface Step {
 }
 
 /** One Orca step is one agent step. Children are embedded, and the totals count what they spent. */
-export async function exportTrajectory(home: string, id: string, version: string): Promise<object> {
+export async function exportTrajectory(store: SessionStore, id: string, version: string): Promise<object> {
   const steps: Step[] = [];
   const children = new Set<string>();
   const spent: Metrics[] = [];
@@ -36,7 +36,7 @@ export async function exportTrajectory(home: string, id: string, version: string
   let reply: Step | undefined;
   let outcome: Outcome | undefined;
 
-  const { header, setup } = await readLedger(diskStore(home), id, (event, ledger) => {
+  const { header, setup } = await readLedger(store, id, (event, ledger) => {
     const { type, payload } = event;
     const timestamp = new Date(event.timestamp_ms).toISOString();
     const add = (source: Step['source'], message: string, extra?: object): void =>
@@ -75,8 +75,8 @@ export async function exportTrajectory(home: string, id: string, version: string
 
   const total = (name: keyof Metrics): number => spent.reduce((sum, each) => sum + each[name], 0);
   // A child may have been removed since.
-  const kept = [...children].filter((child) => existsSync(journalPath(home, child)));
-  const embedded = await Promise.all(kept.map((child) => exportTrajectory(home, child, version)));
+  const kept = [...children].filter((child) => existsSync(journalPath(store.home, child)));
+  const embedded = await Promise.all(kept.map((child) => exportTrajectory(store, child, version)));
   return {
     schema_version: 'ATIF-v1.8',
     session_id: id,

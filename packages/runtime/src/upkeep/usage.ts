@@ -1,5 +1,5 @@
 import { addUsage } from '@orca/protocol';
-import { diskStore } from '../journal/disk-store.ts';
+import type { SessionStore } from '../journal/session-store.ts';
 import { localDay, noTally, readReceipts, readSpending, type Tally } from '../journal/spending.ts';
 
 interface UsageReport {
@@ -21,7 +21,7 @@ function sorted<Value>(
 }
 
 /** Counts whole days, from the one that holds `sinceMs`, and removed sessions too. */
-export async function tallyUsage(home: string, sinceMs: number): Promise<UsageReport> {
+export async function tallyUsage(store: SessionStore, sinceMs: number): Promise<UsageReport> {
   const total = noTally();
   const [days, models, projects] = [new Map<string, Tally>(), new Map<string, Tally>(), new Map<string, Tally>()];
   const repairs = new Map<string, number>();
@@ -32,8 +32,8 @@ export async function tallyUsage(home: string, sinceMs: number): Promise<UsageRe
     return group.get(key) as Tally;
   };
 
-  const sessions = await readReceipts(home, problems);
-  for (const id of await diskStore(home).list()) sessions.set(id, await readSpending(home, id, problems));
+  const sessions = await readReceipts(store.home, problems);
+  for (const id of await store.list()) sessions.set(id, await readSpending(store.home, id, problems));
   const since = sinceMs > 0 ? localDay(sinceMs) : '';
   for (const { folder, project, rows } of sessions.values()) {
     if (folder !== project) projectOf.set(folder, project);

@@ -1,9 +1,10 @@
 import { relative } from 'node:path';
 import { createQueue, type Environment, OrcaError } from '@orca/base';
+import { findRepository } from '@orca/base/repository';
 import type { Payload } from '@orca/protocol';
 import type { Shell } from '@orca/tools';
-import { clearIntent, isDiskFull, type StepIntent, writeIntent } from './intent.ts';
-import type { Journal } from '../journal/writer.ts';
+import { clearPendingStep, isDiskFull, type PendingToolStep, writePendingStep } from './pending-step.ts';
+import type { SessionJournal } from '../journal/session-store.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 import type { Site } from '../site/site.ts';
 import type { StepRecorder } from './step-recorder.ts';
@@ -13,12 +14,12 @@ export interface TrackerNeeds extends Recorder {
   home: string;
   cwd: string;
   env: Environment;
-  journal: Journal;
+  journal: SessionJournal;
   site: Site;
   shell: Shell;
 }
 
-type Change = Payload<'workspace.changed'>;
+type ChangedFiles = Payload<'workspace.changed'>;
 
 const NO_ROOM = 'The disk is full, so changes could not be undone. Make room, then resume the session.';
 const BLIND = 'From here on, changes made by commands cannot be undone, and files_changed misses them.';
@@ -44,7 +45,7 @@ export class ChangeTracker {
   private readonly named = new Set<string>();
   private recorder?: StepRecorder;
   /** What the next change is measured from, while any work is running. */
-  private intent?: StepIntent;
+  private intent?: PendingToolStep;
   /** The latest snapshot, and the turn in which it is known to show the whole workspace. */
   private last?: { id: string; wholeIn?: number };
   /** Why scans have stopped. */
@@ -52,9 +53,9 @@ export class ChangeTracker {
   /** When the commands that are running began, or else when the last ones did. */
   private commandsFrom?: number;
   /** The last step, if it left something running. */
-  private unfinished?: { intent: StepIntent; commands: number };
+  private unfinished?: { intent: PendingToolStep; commands: number };
   private readonly shells = new Set<Shell>();
-  /** That of the session's view. */
+  /** The prefix under which this process reaches the files of the session's view. */
   private root = '';
 
   constructor(private readonly scope: TrackerNeeds) {}
@@ -76,7 +77,7 @@ export class ChangeTracker {
    */
   begin(
     { paths, anything }: PossibleChanges = { paths: [], anything: true },
-  ): Promise<(written: string[]) => Promise<{ all: Change; own: Change }>> {
+  ): Promise<(written: string[]) => Promise<{ all: ChangedFiles; own: ChangedFiles }>> {
     return this.inOrder(async () => {
       const { cwd } = this.scope;
       const names = paths.map((path) => Buffer.from(relative(cwd, path)).toString('latin1'));
@@ -111,7 +112,8 @@ export class ChangeTracker {
   async prepare(): Promise<void> {
     const { recorder } = this;
     if (!recorder || this.failure || this.running.size > 0) return;
-    if (this.commandsFrom || (await recorder.isRepository())) await recorder.prepare();
+    // A plain folder may be a home folder or a disk, which is worth no scan until a command needs one.
+    if (this.commandsFrom || findRepository(this.scope.cwd)) await recorder.prepare();
   }
 
   /** Confirms by a scan what was taken from events, and lets go of what only a turn needs. */
@@ -182,7 +184,7 @@ export class ChangeTracker {
     await this.attempt(() => this.publish(commands));
   }
 
-  private async settle(written: string[]): Promise<Change> {
+  private async settle(written: string[]): Promise<ChangedFiles> {
     const { intent, recorder } = this;
     const { home, id, ledger, record, journal, shell } = this.scope;
     if (!intent || !recorder) return { files: [] };
@@ -210,7 +212,7 @@ export class ChangeTracker {
     if (this.intent) await this.attempt(() => journal.flush().then(() => this.publish(false)));
     // It lasts until the journal says what came of it.
     else {
-      const flushed = journal.flush().then(() => !this.intent && clearIntent(home, id));
+      const flushed = journal.flush().then(() => !this.intent && clearPendingStep(home, id));
       // A journal that cannot be written ends the turn by itself.
       flushed.catch(() => undefined);
     }
@@ -254,7 +256,7 @@ export class ChangeTracker {
 
   private async publish(durable: boolean): Promise<void> {
     const { home, id, ledger } = this.scope;
-    if (this.intent) await writeIntent(home, id, { ...this.intent, epoch: ledger.changes.epoch }, durable);
+    if (this.intent) await writePendingStep(home, id, { ...this.intent, epoch: ledger.changes.epoch }, durable);
   }
 
   /** A workspace that cannot be scanned still gets its work done, and its file tools' changes can be undone. */

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { diskStore } from '../journal/session-store.ts';
 import { snapshotsOf } from './session-snapshots.ts';
 import { sessionPatch } from './diff.ts';
 import { filesIn, project, REPOSITORY } from './fixtures/project.ts';
@@ -76,7 +77,7 @@ describe("a session's diff", () => {
       record('workspace.changed', { files: ['a'], before, after: await snapshots.take() });
       sh('echo mine >> a');
     }
-    const { bytes, warning } = await sessionPatch(home, id, ledger, env);
+    const { bytes, warning } = await sessionPatch({ home, store: diskStore(home), id, ledger, env });
     expect([bytes.toString(), warning]).toEqual([
       expect.stringMatching(/ a\n\+one\n\+mine\n\+two\n$/),
       expect.stringContaining('own, to a.'),

@@ -1,9 +1,9 @@
-import { type Environment, listed, OrcaError } from '@orca/base';
-import type { Ledger } from '../ledger/ledger.ts';
+import { listed, OrcaError } from '@orca/base';
+import type { SessionRef } from '../journal/session-store.ts';
 import { snapshotsOf } from './session-snapshots.ts';
 import { folderDiff } from './folder-diff.ts';
 import { evidenceOf } from './left-out.ts';
-import { leftOut, patchOf } from '@orca/workspace/merge';
+import { leftOut, patchCommand, patchOf } from '@orca/workspace/merge';
 import { exists, findHome, readWork } from '@orca/workspace/repository';
 
 export interface Patch {
@@ -19,14 +19,11 @@ export interface Patch {
  * With `binary` it holds the content of binary files too, as `git apply` needs.
  */
 export async function sessionPatch(
-  home: string,
-  id: string,
-  ledger: Ledger,
-  env: Environment,
+  session: SessionRef,
   { binary = false, cwd: from, mayBeEmpty = false }: { binary?: boolean; cwd?: string; mayBeEmpty?: boolean } = {},
 ): Promise<Patch> {
+  const { home, id, ledger, env } = session;
   const { worktree, cwd, parent_id } = ledger.header;
-  const command = ['diff-tree', '-p', '-M', '--no-ext-diff', '--no-textconv', ...(binary ? ['--binary'] : [])];
   if (ledger.changes.pruned)
     return {
       bytes: Buffer.alloc(0),
@@ -35,8 +32,8 @@ export async function sessionPatch(
   if (worktree) {
     const repository = await findHome(worktree, env, from);
     const work = await readWork(worktree, repository);
-    const { bytes, large } = await patchOf(repository.git, command, work.start, work.tree);
-    const left = await leftOut(worktree, repository, work, evidenceOf(home, ledger, worktree, env));
+    const { bytes, large } = await patchOf(repository.git, work, binary);
+    const left = await leftOut(worktree, repository, work, evidenceOf(session, worktree));
     // An empty diff would say that the session has done nothing.
     if (left.work.length > 0 && bytes.length === 0 && !mayBeEmpty) throw new OrcaError(left.work.join('\n'));
     const warning = [large, ...left.work, ...left.remarks].filter(Boolean).join('\n') || undefined;
@@ -48,5 +45,5 @@ export async function sessionPatch(
   if (!firstSnapshot || !lastSnapshot)
     throw new OrcaError(`Session ${id} has no snapshots to compare. It changed ${listed([...touched])}.`);
   if (!(await exists(cwd))) throw new OrcaError(`The working folder ${cwd} is gone. Create it again to see the diff.`);
-  return folderDiff(snapshotsOf(home, id, cwd, env), ledger.changes, command);
+  return folderDiff(snapshotsOf(home, id, cwd, env), ledger.changes, patchCommand(binary));
 }

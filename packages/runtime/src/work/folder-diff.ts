@@ -3,15 +3,15 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { joinNames, toText } from '@orca/workspace/git';
+import { gitModeOf, joinNames, toText } from '@orca/workspace/git';
 import type { Changes } from '../ledger/changes.ts';
-import { type Change, type Snapshots, type Store } from '@orca/workspace/snapshots';
+import type { FileChange, Snapshots, Store } from '@orca/workspace/snapshots';
 import type { Patch } from './diff.ts';
 import { listed } from '@orca/base';
 
 /** Each file goes from how the session first found it to how it last left it. `command` compares two trees. */
 export async function folderDiff(snapshots: Snapshots, { steps, touched }: Changes, command: string[]): Promise<Patch> {
-  const changes = new Map<string, Change>();
+  const changes = new Map<string, FileChange>();
   const mixed = new Set<string>();
   for (const { before, after } of steps) {
     for (const change of await snapshots.compare(before, after)) {
@@ -37,12 +37,10 @@ export async function folderDiff(snapshots: Snapshots, { steps, touched }: Chang
 }
 
 /** In an index of its own, since a running session may be using the store's. */
-async function treeOfSide(store: Store, draft: string, changes: Change[], side: 'from' | 'to'): Promise<string> {
-  const entries = changes.flatMap(({ name, [side]: version }) => {
-    if (typeof version !== 'object') return [];
-    const mode = version.mode === 'symlink' ? '120000' : version.mode & 0o100 ? '100755' : '100644';
-    return `${mode} ${version.blob}\t${name}`;
-  });
+async function treeOfSide(store: Store, draft: string, changes: FileChange[], side: 'from' | 'to'): Promise<string> {
+  const entries = changes.flatMap(({ name, [side]: version }) =>
+    typeof version === 'object' ? `${gitModeOf(version.mode)} ${version.blob}\t${name}` : [],
+  );
   const variables = { GIT_INDEX_FILE: join(draft, side) };
   await store.git(['update-index', '-z', '--index-info'], { input: joinNames(entries), variables });
   return (await store.git(['write-tree'], { variables })).stdout.toString().trim();

@@ -1,24 +1,21 @@
-import type { Environment } from '@orca/base';
+import { findRepository } from '@orca/base/repository';
 import { commitCheckout, type EarlierFile } from '@orca/workspace/repository';
-import { findRepository } from '@orca/workspace/snapshots';
-import type { Ledger } from '../ledger/ledger.ts';
+import type { SessionRef } from '../journal/session-store.ts';
 import { snapshotsOf } from './session-snapshots.ts';
-
-interface InPlace {
-  home: string;
-  id: string;
-  cwd: string;
-  env: Environment;
-  ledger: Ledger;
-}
 
 /**
  * A commit of the user's folder as a session with no worktree found it, their uncommitted changes included. Undefined
  * outside a repository, or if a snapshot lacks one of the files.
  */
-export async function folderStart({ home, id, cwd, env, ledger }: InPlace): Promise<string | undefined> {
+export async function folderStart({
+  home,
+  id,
+  cwd,
+  env,
+  ledger,
+}: Omit<SessionRef, 'store'> & { cwd: string }): Promise<string | undefined> {
   const { steps, touched } = ledger.changes;
-  if (!(await findRepository(cwd)) || (touched.size > 0 && steps.length === 0)) return undefined;
+  if (!findRepository(cwd) || (touched.size > 0 && steps.length === 0)) return undefined;
   const snapshots = snapshotsOf(home, id, cwd, env);
   const changes = await snapshots.netChanges(steps);
   const contents = await snapshots.read(changes.map(({ from }) => from));

@@ -1,4 +1,3 @@
-import { diskStore } from '../journal/disk-store.ts';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
@@ -7,6 +6,7 @@ import { currentLedger } from '../journal/catalog.ts';
 import { type Header, noUsage, type OrcaEvent } from '@orca/protocol';
 import { readLedger } from '../journal/history.ts';
 import { journalPath } from '../journal/paths.ts';
+import { diskStore } from '../journal/session-store.ts';
 import { snapshotsOf } from './session-snapshots.ts';
 import { sessionPatch } from './diff.ts';
 import { filesIn, project, REPOSITORY } from './fixtures/project.ts';
@@ -45,9 +45,10 @@ async function running(setup = REPOSITORY, subfolder = '.', header: Partial<Head
     return structuredClone(ledger.request());
   }
   async function fork(at?: number) {
-    const { id, warnings } = await forkSession(home, source.id, at, env);
+    const { id, warnings } = await forkSession(diskStore(home), source.id, at, env);
     const forked = await currentLedger(diskStore(home), id);
-    const diff = async () => (await sessionPatch(home, id, forked, env)).bytes.toString();
+    const diff = async () =>
+      (await sessionPatch({ home, store: diskStore(home), id, ledger: forked, env })).bytes.toString();
     return { id, warnings, ledger: forked, diff, sh: user.shellIn(forked.header.cwd) };
   }
   return { ...user, source, call, step, fork };

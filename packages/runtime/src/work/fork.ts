@@ -1,29 +1,22 @@
 // A fork is a copy of a journal's beginning. Copied records keep their timestamps, so they, and only they, are
 // older than the fork's `session.started`.
-import { diskStore } from '../journal/disk-store.ts';
+import { beginIntent, endIntent } from '@orca/workspace/intents';
+import { sessionKind, type SessionStore } from '../journal/session-store.ts';
+import { readJournal } from '@orca/actors';
 import { constants } from 'node:fs';
-import { cp, mkdir, open, realpath, rename } from 'node:fs/promises';
+import { cp, type FileHandle, mkdir, open, realpath, rename } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { codeOf, type Environment, listed, messageOf, OrcaError } from '@orca/base';
 import { type EventType, type Header, isUnfinished, type OrcaEvent } from '@orca/protocol';
 import { readLedger } from '../journal/history.ts';
-import { readJournal } from '../journal/reader.ts';
 import { journalPath, newSessionId, sessionFolder } from '../journal/paths.ts';
 import { outcomeOf } from '../ledger/describe.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { toText } from '@orca/workspace/git';
+import { clearAway } from './remove.ts';
 import { snapshotsOf } from './session-snapshots.ts';
 import { readSnapshot, type Snapshots, undoSteps } from '@orca/workspace/snapshots';
-import {
-  branchOff,
-  createWorktree,
-  findHome,
-  discardWorktree,
-  exists,
-  namesFor,
-  removeFolder,
-} from '@orca/workspace/repository';
-import { whileForking } from './finish-interrupted.ts';
+import { branchOff, createWorktree, findHome, exists, namesFor } from '@orca/workspace/repository';
 import { abandonCalls, type Recorder, tell } from '../ledger/recorder.ts';
 
 /** Where the source's journal is cut, and what is known of its files there. */
@@ -59,25 +52,16 @@ const OUTLAST_REWIND = new Set<EventType>([
 ]);
 const WRITE_CHARACTERS = 1 << 20;
 
-/** Starts a new session, at rest, with the history of `id` up to `point`. */
-export function forkSession(
-  home: string,
+/** Starts a new session, at rest, with the history of `id` up to `point`. It is made as a draft, and renamed last. */
+export async function forkSession(
+  store: SessionStore,
   id: string,
   point: ForkPoint,
   env: Environment,
 ): Promise<{ id: string; warnings: string[] }> {
-  return whileForking(home, () => draftFork(home, id, point, env));
-}
-
-/** The draft's folder is made first and renamed last, so the next command can clear away a fork that was cut short. */
-async function draftFork(
-  home: string,
-  id: string,
-  point: ForkPoint,
-  env: Environment,
-): Promise<{ id: string; warnings: string[] }> {
+  const { home } = store;
   const step = typeof point === 'object' ? undefined : point;
-  const cut = await (typeof point === 'object' ? findTurnCut(home, id, point.beforeTurn) : findCut(home, id, step));
+  const cut = await (typeof point === 'object' ? findTurnCut(store, id, point.beforeTurn) : findCut(store, id, step));
   const forkId = newSessionId();
   const draftId = `${forkId}.draft`;
   const { parent_id: _, race: __, batch: ___, ...kept } = cut.header;
@@ -85,11 +69,14 @@ async function draftFork(
   const worktree = source && { ...source, ...namesFor(home, forkId) };
   const header: Header = { ...kept, worktree, forked_from: { id, step: cut.step, before_turn: cut.beforeTurn } };
   const warnings: string[] = [];
+  const intent = { home, kind: 'fork', id: forkId } as const;
+  let record: FileHandle | undefined;
   try {
+    record = await beginIntent(intent);
     await mkdir(sessionFolder(home, draftId), { mode: 0o700 });
     const hasSnapshots = await copySnapshots(sessionFolder(home, id), sessionFolder(home, draftId));
     const snapshot = step !== undefined && hasSnapshots && !cut.blind ? cut.snapshot : undefined;
-    if (source && (await readLedger(diskStore(home), id)).changes.pruned) {
+    if (source && (await readLedger(store, id)).changes.pruned) {
       const made = await createWorktree({ home, id: forkId, cwd: source.source, env });
       if (!made.worktree) throw new OrcaError(`${source.source} is no longer in a git repository with a commit.`);
       header.worktree = made.worktree;
@@ -109,19 +96,24 @@ async function draftFork(
     }
     await writeJournal(journalPath(home, id), journalPath(home, draftId), forkId, header, cut, hasSnapshots);
     await rename(sessionFolder(home, draftId), sessionFolder(home, forkId));
+    await endIntent(intent).catch(() => {});
     return { id: forkId, warnings };
   } catch (error) {
-    if (worktree) await discardWorktree(worktree, env).catch(() => {});
-    await removeFolder(sessionFolder(home, draftId)).catch(() => {});
+    // What cannot be removed now keeps its record, for the next command.
+    await clearAway(home, draftId, env, worktree)
+      .then(() => endIntent(intent))
+      .catch(() => {});
     throw codeOf(error) ? new OrcaError(`Cannot fork ${id}: ${messageOf(error)}`) : error;
+  } finally {
+    await record?.close();
   }
 }
 
-async function findCut(home: string, id: string, step: number | undefined): Promise<Cut> {
+async function findCut(store: SessionStore, id: string, step: number | undefined): Promise<Cut> {
   const cut: Omit<Cut, 'header' | 'step'> = { seq: 0, atMs: 0, unheard: [], blind: false, changedLater: new Set() };
   let answered = false;
   let past = false;
-  const { header, steps } = await readLedger(diskStore(home), id, ({ type, payload, seq, timestamp_ms }, ledger) => {
+  const { header, steps } = await readLedger(store, id, ({ type, payload, seq, timestamp_ms }, ledger) => {
     past ||= answered && BEGINNINGS.has(type);
     if (type === 'workspace.changed' || type === 'workspace.undone') {
       if (past) for (const file of 'files' in payload ? payload.files : payload.restored) cut.changedLater.add(file);
@@ -144,9 +136,9 @@ async function findCut(home: string, id: string, step: number | undefined): Prom
   return { ...cut, header, step: step ?? steps };
 }
 
-async function findTurnCut(home: string, id: string, beforeTurn: number): Promise<Cut> {
+async function findTurnCut(store: SessionStore, id: string, beforeTurn: number): Promise<Cut> {
   const cut = { seq: 0, step: 0, atMs: 0, unheard: [] as number[], blind: false, changedLater: new Set<string>() };
-  const { header } = await readLedger(diskStore(home), id, ({ type, payload, seq, timestamp_ms }, ledger) => {
+  const { header } = await readLedger(store, id, ({ type, payload, seq, timestamp_ms }, ledger) => {
     cut.atMs = Math.max(cut.atMs, timestamp_ms);
     // A prompt's goal and images are journalled just before its turn starts.
     if (ledger.turns >= beforeTurn || type === 'goal.updated' || type === 'user.image') return;
@@ -205,7 +197,7 @@ async function writeJournal(
     return file.appendFile(lines);
   };
   try {
-    await readJournal(from, ({ type, payload, seq: at, timestamp_ms }) => {
+    await readJournal(sessionKind, from, ({ type, payload, seq: at, timestamp_ms }) => {
       const isCut = at > cut.seq && !(cut.beforeTurn && OUTLAST_REWIND.has(type));
       if (isCut || unheard.has(at) || type === 'session.started' || (header.worktree && type.startsWith('worktree.'))) {
         return undefined;

@@ -1,4 +1,3 @@
-import { diskStore } from '../journal/disk-store.ts';
 import { describe, expect, it } from 'vitest';
 import { forkSession } from './fork.ts';
 import { currentLedger } from '../journal/catalog.ts';
@@ -96,8 +95,8 @@ describe("a session's own work", () => {
     session.sh('echo 1 > a');
     await session.merge();
     user.sh('git rebase -q --onto main HEAD~');
-    const { id } = await forkSession(user.home, session.id, undefined, user.env);
-    const { bytes } = await sessionPatch(user.home, id, await currentLedger(diskStore(user.home), id), user.env);
+    const { id } = await forkSession(user.store, session.id, undefined, user.env);
+    const { bytes } = await sessionPatch({ ...user, id, ledger: await currentLedger(user.store, id) });
     expect(bytes).toHaveLength(0);
     session.sh('echo 2 > a');
     await session.merge();

@@ -1,5 +1,5 @@
 // What a session's journal and snapshots say of work that git may not see.
-import { diskStore } from '../journal/disk-store.ts';
+import type { SessionRef, SessionStore } from '../journal/session-store.ts';
 import { mkdir } from 'node:fs/promises';
 import { basename, isAbsolute, join, relative } from 'node:path';
 import { type Environment, OrcaError } from '@orca/base';
@@ -8,7 +8,6 @@ import { type Evidence, notInGit } from '@orca/workspace/merge';
 import { draftsOf, exists, findHome, readWork, type Worktree } from '@orca/workspace/repository';
 import { TICK_MS } from '@orca/workspace/snapshots';
 import { upperLayers } from '@orca/workspace/view';
-import { readLedger } from '../journal/history.ts';
 import { sessionFolder } from '../journal/paths.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { snapshotsOf } from './session-snapshots.ts';
@@ -16,7 +15,7 @@ import { snapshotsOf } from './session-snapshots.ts';
 /** A file that a command names like this is work wherever it is, even among built files. */
 const REDIRECTION = /(?:>|\btee\s+(?:-a\s+)?)\s*(?:\\?["'])?([\w./@+-]+)/g;
 
-export function evidenceOf(home: string, ledger: Ledger, worktree: Worktree, env: Environment): Evidence {
+export function evidenceOf({ home, store, ledger, env }: SessionRef, worktree: Worktree): Evidence {
   const calls = ledger.transcript.messages.flatMap((message) => ('tool_calls' in message && message.tool_calls) || []);
   const redirected = calls
     .filter((call) => call.function.name === 'bash')
@@ -24,16 +23,16 @@ export function evidenceOf(home: string, ledger: Ledger, worktree: Worktree, env
     .map(([, path = '']) => (isAbsolute(path) ? relative(worktree.source, path) : path));
   return {
     written: [...ledger.changes.touched, ...redirected],
-    spans: () => callSpans(home, basename(worktree.path)),
+    spans: () => callSpans(store, basename(worktree.path)),
     layers: () => upperLayers(join(sessionFolder(home, basename(worktree.path)), 'view'), worktree),
     lastSeen: () => lastSeen(home, ledger, worktree, env),
   };
 }
 
 /** From a call until the verifier or the outcome, which takes in the background jobs that run between calls. */
-async function callSpans(home: string, id: string): ReturnType<Evidence['spans']> {
+async function callSpans(store: SessionStore, id: string): ReturnType<Evidence['spans']> {
   const spans: Awaited<ReturnType<Evidence['spans']>> = [];
-  await diskStore(home).read(id, ({ type, timestamp_ms }) => {
+  await store.read(id, ({ type, timestamp_ms }) => {
     const open = spans.at(-1)?.to === Infinity ? spans.at(-1) : undefined;
     if (!open && type === 'tool.call.started') spans.push({ from: timestamp_ms - TICK_MS, to: Infinity });
     if (open && (type === 'verification.started' || type === 'session.completed')) open.to = timestamp_ms + 1;
@@ -62,18 +61,13 @@ async function lastSeen(
 }
 
 /** The step whose snapshot a fork must start from, if the worktree was deleted with work in it. */
-export async function stepToRecover(
-  home: string,
-  id: string,
-  env: Environment,
-  cwd?: string,
-): Promise<number | undefined> {
-  const ledger = await readLedger(diskStore(home), id);
+export async function stepToRecover(session: SessionRef, cwd?: string): Promise<number | undefined> {
+  const { ledger, env } = session;
   const { worktree } = ledger.header;
   if (!worktree || ledger.changes.pruned) return undefined;
   const repository = await findHome(worktree, env, cwd);
   if (await exists(worktree.path)) return undefined;
   const work = await readWork(worktree, repository);
-  const names = await notInGit(worktree, repository, work, evidenceOf(home, ledger, worktree, env));
+  const names = await notInGit(worktree, repository, work, evidenceOf(session, worktree));
   return names?.length ? ledger.steps : undefined;
 }

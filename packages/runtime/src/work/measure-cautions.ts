@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { type Environment, messageOf } from '@orca/base';
+import { messageOf } from '@orca/base';
 import { type Caution, commandsOf } from '@orca/protocol';
 import { mayHoldTests } from '@orca/verify/proof';
 import { toText } from '@orca/workspace/git';
@@ -10,16 +10,14 @@ import { projectRoot } from '../config/project.ts';
 import type { Settings } from '../config/settings.ts';
 import { findCautions, protectedCaution } from '../guardrails/cautions.ts';
 import { mayConfigureTests, scriptOf } from '../guardrails/test-setup.ts';
+import type { SessionRef } from '../journal/session-store.ts';
 import { guardsPath } from '../permissions/path-patterns.ts';
 import { verifierOf } from '../site/verifier.ts';
 import { snapshotsOf } from './session-snapshots.ts';
 import { findShortfalls } from './shortfalls.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 
-interface Reviewed extends Recorder {
-  home: string;
-  id: string;
-  env: Environment;
+interface Reviewed extends SessionRef, Recorder {
   settings: Settings;
 }
 
@@ -30,14 +28,16 @@ export async function reviewWork(session: Reviewed): Promise<void> {
 }
 
 /** For a session at rest, whose files an undo, a crash or the user may have changed since its last outcome. */
-export async function reviewStoredWork(recorder: Recorder, home: string, id: string, env: Environment): Promise<void> {
-  const { worktree, cwd, parent_id } = recorder.ledger.header;
+export async function reviewStoredWork(session: SessionRef & Recorder): Promise<void> {
+  const { env, ledger } = session;
+  const { worktree, cwd, parent_id } = ledger.header;
   // A broken config must not stop an undo or a merge. The last cautions then stand.
   const loaded = await loadSettings({ cwd: worktree?.source ?? cwd, env, flags: {} }).catch(() => undefined);
-  if (loaded && !parent_id) await reviewWork({ ...recorder, home, id, env, settings: loaded.settings });
+  if (loaded && !parent_id) await reviewWork({ ...session, settings: loaded.settings });
 }
 
-async function measure({ home, id, env, ledger, settings }: Reviewed): Promise<Caution[]> {
+async function measure(session: Reviewed): Promise<Caution[]> {
+  const { home, id, env, ledger, settings } = session;
   const { worktree, cwd } = ledger.header;
   const source = worktree?.source ?? cwd;
   const workspace = projectRoot(source, env);
@@ -53,7 +53,7 @@ async function measure({ home, id, env, ledger, settings }: Reviewed): Promise<C
   if (!worktree && touchedProtected.length === 0 && !touched.some(bearsOnTests)) return [];
   try {
     const { sessionPatch } = await import('./diff.ts');
-    const { bytes, tree } = await sessionPatch(home, id, ledger, env, { mayBeEmpty: true });
+    const { bytes, tree } = await sessionPatch(session, { mayBeEmpty: true });
     const net =
       worktree || touchedProtected.length === 0
         ? []

@@ -1,4 +1,5 @@
 import { type Environment, OrcaError } from '@orca/base';
+import type { Command } from '@orca/protocol';
 import {
   type MergeOptions,
   type MergeResult,
@@ -10,6 +11,7 @@ import {
   type Verification,
 } from '@orca/workspace/merge';
 import type { Worktree } from '@orca/workspace/repository';
+import type { SessionRef } from '../journal/session-store.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 import { evidenceOf } from './left-out.ts';
@@ -18,19 +20,18 @@ import { installAdvice } from './merge-advice.ts';
 import { mergeVerifier, type VerifyChoices } from './merge-verifier.ts';
 
 export type { MergeResult, Published, Verification };
-export interface MergeChoices extends Pick<MergeOptions, 'cwd' | 'squash' | 'onTaking'>, VerifyChoices {
-  message?: string;
-}
+/** How a sender in this process follows a merge, or stops it. */
+export type MergeWatcher = Pick<MergeOptions, 'cwd' | 'onTaking'> & Pick<VerifyChoices, 'onVerifying' | 'signal'>;
+export type MergeChoices = Omit<Command<'merge'>, 'type' | 'flags'> & MergeWatcher;
 
 const MAX_NAMED_FILES = 200;
 
 /** Commits the session's work and merges it into whatever the user has checked out. */
 export async function mergeSession(
-  { ledger, record }: Recorder,
-  home: string,
-  env: Environment,
+  session: SessionRef & Recorder,
   { message, ...choices }: MergeChoices = {},
 ): Promise<MergeResult> {
+  const { ledger, record, env } = session;
   const worktree = worktreeOf(ledger);
   if (ledger.changes.pruned) return { status: 'nothing' };
   const { flags, mode } = ledger.setup;
@@ -40,7 +41,7 @@ export async function mergeSession(
     squash: choices.squash || message !== undefined,
     env,
     message: message ? () => message : messageFor(ledger),
-    evidence: evidenceOf(home, ledger, worktree, env),
+    evidence: evidenceOf(session, worktree),
     prompts: ledger.userWords.length,
     verify: mergeVerifier({ ...flags, mode }, env, choices),
     advise: installAdvice(env),
@@ -49,15 +50,11 @@ export async function mergeSession(
   return result;
 }
 
-export async function publishSession(ledger: Ledger, home: string, env: Environment, cwd?: string): Promise<Published> {
+export async function publishSession(session: SessionRef, cwd?: string): Promise<Published> {
+  const { ledger, env } = session;
   const worktree = worktreeOf(ledger);
   if (ledger.changes.pruned) throw new OrcaError('This session has been pruned, and has no unmerged work to push.');
-  return publishWork(worktree, {
-    env,
-    cwd,
-    message: messageFor(ledger),
-    evidence: evidenceOf(home, ledger, worktree, env),
-  });
+  return publishWork(worktree, { env, cwd, message: messageFor(ledger), evidence: evidenceOf(session, worktree) });
 }
 
 /**

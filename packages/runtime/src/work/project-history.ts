@@ -1,10 +1,10 @@
 // Which sessions use each project's kept history. A session's list lies in its snapshot store, so a fork inherits it.
-import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { appendFile, open, rename } from 'node:fs/promises';
+import { appendFile, rename } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { ifMissing, OrcaError } from '@orca/base';
-import { lockWithin } from '@orca/base/lock';
+import { ifMissing } from '@orca/base';
+import { sha256 } from '@orca/base/files';
+import { withLock } from '@orca/base/lock';
 import { type Vault, vaultsFor } from '@orca/workspace/history';
 import { removeFolder } from '@orca/workspace/repository';
 import { statePath } from '../config/home.ts';
@@ -36,7 +36,7 @@ export async function useVaults(home: string, session: string, cwd: string): Pro
 
 /** Where the copies of a working folder's ignored and large files are. It comes and goes as a vault does. */
 export function poolOf(home: string, cwd: string): string {
-  return join(vaultsIn(home), createHash('sha256').update(`files ${cwd}`).digest('hex').slice(0, 16));
+  return join(vaultsIn(home), sha256(`files ${cwd}`, 16));
 }
 
 /** Makes these vaults last as long as the session does. */
@@ -64,13 +64,6 @@ export async function releaseVaults(home: string, session: string): Promise<void
   }
 }
 
-async function locked(home: string, work: () => Promise<void>): Promise<void> {
-  mkdirSync(vaultsIn(home), { recursive: true, mode: 0o700 });
-  const file = await open(join(vaultsIn(home), 'lock'), 'a', 0o600);
-  try {
-    if (!(await lockWithin(file.fd, 60_000))) throw new OrcaError(`Another Orca process holds ${vaultsIn(home)}.`);
-    await work();
-  } finally {
-    await file.close();
-  }
+function locked(home: string, work: () => Promise<void>): Promise<void> {
+  return withLock(join(vaultsIn(home), 'lock'), { waitMs: 60_000 }, work);
 }

@@ -3,6 +3,7 @@ import type { Environment } from '@orca/base';
 import type { TaskFailure, TaskWork } from '@orca/protocol';
 import { carryOver, catchUp, collectWork, plainCheckpoint, whyKeep } from '@orca/workspace/merge';
 import { exists, type Worktree } from '@orca/workspace/repository';
+import type { SessionRef } from '../journal/session-store.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 import { type Collected, describeCollected } from './collected.ts';
 import { evidenceOf } from './left-out.ts';
@@ -18,12 +19,8 @@ export type { MergeChoices } from './merge.ts';
 export { installAdvice } from './merge-advice.ts';
 export { mergeVerifier } from './merge-verifier.ts';
 
-export interface HeldSession extends Recorder {
-  home: string;
-  id: string;
-  env: Environment;
-  /** Forces the journal to the disk. */
-  flush: () => Promise<void>;
+export interface HeldSession extends SessionRef, Recorder {
+  journal: { flush(durable: boolean): Promise<void> };
 }
 
 /** `fresh`: its turn has only just ended, with a checkpoint and a measure of its cautions. */
@@ -32,11 +29,11 @@ export async function collectSession(
   onto: string,
   { fresh = false } = {},
 ): Promise<Collected & { conflicts: string[] }> {
-  const { home, id, env, ledger } = session;
+  const { env, ledger } = session;
   const plain = fresh && (await plainCheckpoint(worktreeOf(ledger), env));
   if (plain) return { ...(await describeCollected(session, plain)), conflicts: [] };
   const { conflicts, ...work } = await collectWork(worktreeOf(ledger), env, onto);
-  await reviewStoredWork(session, home, id, env);
+  await reviewStoredWork(session);
   return { ...(await describeCollected(session, work)), conflicts };
 }
 
@@ -84,13 +81,13 @@ export async function freeLanded(
   work: TaskWork,
   landing: { commit: string; into: string },
 ): Promise<string | undefined> {
-  const { home, env, ledger, record } = session;
+  const { env, ledger, record } = session;
   const worktree = worktreeOf(ledger);
   // An earlier try may have been cut short.
   const why =
     !ledger.changes.pruned &&
     (await exists(worktree.path)) &&
-    (await whyKeep(worktree, env, work, evidenceOf(home, ledger, worktree, env)));
+    (await whyKeep(worktree, env, work, evidenceOf(session, worktree)));
   if (why) return why;
   if (!ledger.changes.merged) record('worktree.merged', landing);
   await pruneSession(session);

@@ -69,9 +69,9 @@ describe('removing a session', () => {
   });
 
   it('needs force when the journal is damaged', async () => {
-    const { user, session, left } = await started();
-    await expect(removeSession(user.home, session.id, undefined, user.env, {})).rejects.toThrow('--force');
-    await removeSession(user.home, session.id, undefined, user.env, { force: true });
+    const { session, left } = await started();
+    await expect(removeSession({ ...session, ledger: undefined }, {})).rejects.toThrow('--force');
+    await removeSession({ ...session, ledger: undefined }, { force: true });
     expect(left()).toEqual([]);
   });
 });

@@ -1,6 +1,7 @@
 // Renaming a session's folder is what removes it. All that follows can be repeated by the next command.
 import { rename } from 'node:fs/promises';
 import { type Environment, messageOf, OrcaError } from '@orca/base';
+import { beginIntent, endIntent } from '@orca/workspace/intents';
 import { unmergedWork } from '@orca/workspace/merge';
 import {
   discardWorktree,
@@ -11,6 +12,7 @@ import {
   type Worktree,
 } from '@orca/workspace/repository';
 import { sessionFolder } from '../journal/paths.ts';
+import type { SessionRef } from '../journal/session-store.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { keepReceipt, readSpending } from '../journal/spending.ts';
 import { releaseVaults } from './project-history.ts';
@@ -25,10 +27,7 @@ interface RemoveOptions {
 
 /** Removes a session with its worktree and branch. `ledger` is undefined if the journal cannot be read. */
 export async function removeSession(
-  home: string,
-  id: string,
-  ledger: Ledger | undefined,
-  env: Environment,
+  { home, store, id, ledger, env }: Omit<SessionRef, 'ledger'> & { ledger?: Ledger },
   { force, cwd, first }: RemoveOptions,
 ): Promise<void> {
   const refuse = (why: string): OrcaError =>
@@ -36,7 +35,7 @@ export async function removeSession(
   if (!ledger && !force) throw refuse('Its journal cannot be read.');
   const worktree = ledger && ownWorktree(home, id, ledger);
   if (ledger && !force) {
-    const why = await whyUnmerged(home, id, ledger, env, cwd);
+    const why = await whyUnmerged({ home, store, id, ledger, env }, cwd);
     if (why === true)
       throw refuse(`It has unmerged work: \`orca diff ${id}\` shows it, \`orca merge ${id}\` takes it, and`);
     if (why) throw refuse(why);
@@ -45,8 +44,16 @@ export async function removeSession(
   const spending = await readSpending(home, id);
   // On a full disk, the receipt has to wait for the room that removing makes.
   const postponed = await keepReceipt(home, id, spending).catch(() => true);
-  await rename(sessionFolder(home, id), sessionFolder(home, `${id}.removing`));
-  await clearAway(home, `${id}.removing`, env, worktree);
+  const intent = { home, kind: 'removal', id } as const;
+  // A full disk must not stop anyone from making room.
+  const record = await beginIntent(intent).catch(() => undefined);
+  try {
+    await rename(sessionFolder(home, id), sessionFolder(home, `${id}.removing`));
+    await clearAway(home, `${id}.removing`, env, worktree);
+    await endIntent(intent);
+  } finally {
+    await record?.close();
+  }
   if (postponed) await keepReceipt(home, id, spending);
   if (worktree) await keepReserve(home);
 }
@@ -57,16 +64,11 @@ export function ownWorktree(home: string, id: string, { header: { worktree } }: 
 }
 
 /** Why discarding the worktree would lose work: `true` if a merge would take it, or else a sentence. */
-export async function whyUnmerged(
-  home: string,
-  id: string,
-  ledger: Ledger,
-  env: Environment,
-  cwd?: string,
-): Promise<true | string | undefined> {
+export async function whyUnmerged(session: SessionRef, cwd?: string): Promise<true | string | undefined> {
+  const { home, id, ledger, env } = session;
   const worktree = ownWorktree(home, id, ledger);
   if (!worktree || ledger.changes.pruned) return undefined;
-  return unmergedWork(worktree, env, evidenceOf(home, ledger, worktree, env), cwd).catch(
+  return unmergedWork(worktree, env, evidenceOf(session, worktree), cwd).catch(
     (error: unknown) => `Orca could not check it for unmerged work: ${messageOf(error)}`,
   );
 }

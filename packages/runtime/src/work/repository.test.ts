@@ -41,7 +41,7 @@ describe("a session's own repository", () => {
       for name in post-index-change reference-transaction pre-commit; do cp .git/run .git/hooks/$name; done
       for key in core.fsmonitor filter.x.clean diff.x.textconv uploadpack.packObjectsHook; do git config $key "$PWD/.git/run"; done`);
     await session.checkpoint();
-    await forkSession(user.home, session.id, undefined, user.env);
+    await forkSession(user.store, session.id, undefined, user.env);
     await session.merge();
     await session.remove();
     expect([user.sh('cat a b'), user.sh('ls ~')]).toEqual(['1\n2', expect.not.stringContaining('ran')]);
@@ -146,7 +146,7 @@ describe("a session's own repository", () => {
     session.sh('echo 2 > lib/l');
     await expect(session.remove()).rejects.toThrow('lib/l');
     session.sh('cd lib; commit two; touch draft');
-    const { id } = await forkSession(user.home, session.id, undefined, user.env);
+    const { id } = await forkSession(user.store, session.id, undefined, user.env);
     expect(user.sh(`(cd lib; ${GC}); cd ~/home/runtime/worktrees/${id}/lib; git status -s; git show HEAD:l`)).toBe(
       '?? draft\n2',
     );
@@ -167,11 +167,9 @@ describe("a session's own repository", () => {
     await session.checkpoint();
     user.sh(script!);
     const cwd = join(user.base, 'elsewhere');
-    await expect(sessionPatch(user.home, session.id, session.ledger, user.env, { cwd: session.cwd })).rejects.toThrow(
-      'run this command there',
-    );
+    await expect(sessionPatch(session, { cwd: session.cwd })).rejects.toThrow('run this command there');
     await session.merge({ cwd });
-    await forkSession(user.home, session.id, undefined, user.env);
+    await forkSession(user.store, session.id, undefined, user.env);
     expect(session.sh('git status -s; git log --format=%s')).toBe('Do the task\none\nfirst');
     await session.remove();
     expect(user.shellIn(cwd)('cat a b')).toBe('1\n2');
@@ -189,7 +187,7 @@ describe("a session's own repository", () => {
       expect(await session.merge()).toMatchObject({ warning: expect.stringContaining('orca fork') });
       expect(user.sh('cat a b sub/c')).toBe('1\nb\nc');
       await expect(session.remove()).rejects.toThrow('orca fork');
-      const { id } = await forkSession(user.home, session.id, undefined, user.env);
+      const { id } = await forkSession(user.store, session.id, undefined, user.env);
       expect(user.sh(`cd ~/home/runtime/worktrees/${id}; cat a b late || true`)).toBe(
         script.includes('late') ? '1\nb\n3' : '1\nb',
       );
@@ -224,7 +222,7 @@ describe('a session stored as a linked worktree', () => {
   it('is diffed, forked, merged and removed', async () => {
     const { user, session } = await stored();
     expect(filesIn(await session.diff())).toEqual(['a', 'b', 'new', 'sub/c']);
-    const { id } = await forkSession(user.home, session.id, undefined, user.env);
+    const { id } = await forkSession(user.store, session.id, undefined, user.env);
     expect(user.sh(`cd ~/home/runtime/worktrees/${id}; cat a b sub/c`)).toBe('1\n2\n3');
     await expect(session.remove()).rejects.toThrow('unmerged');
     await session.merge();

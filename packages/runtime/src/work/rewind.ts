@@ -1,7 +1,7 @@
 import { listed, OrcaError } from '@orca/base';
 import type { Payload } from '@orca/protocol';
 import { readLedger } from '../journal/history.ts';
-import type { SessionStore } from '../journal/store.ts';
+import type { SessionStore } from '../journal/session-store.ts';
 import { type Recorder, tell } from '../ledger/recorder.ts';
 
 export type RewindScope = 'both' | 'conversation' | 'files';

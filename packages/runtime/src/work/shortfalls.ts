@@ -3,18 +3,12 @@ import { type Environment, listed, messageOf } from '@orca/base';
 import { type Caution, formatFinding } from '@orca/protocol';
 import { asksQuestion, claimsChange } from '../guardrails/claims.ts';
 import type { Facts } from '../guardrails/guardrail.ts';
+import type { SessionRef } from '../journal/session-store.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-
-interface Session {
-  home: string;
-  id: string;
-  env: Environment;
-  ledger: Ledger;
-}
 
 export const NO_CHANGE: Caution = { kind: 'no_change', message: 'Changed no file.' };
 
-export async function findShortfalls(session: Session): Promise<Caution[]> {
+export async function findShortfalls(session: SessionRef): Promise<Caution[]> {
   const { ledger, env } = session;
   const findings = ledger.completion.seriousFindings.map(
     (finding): Caution => ({
@@ -35,14 +29,14 @@ function wasToWork({ header, setup, turn, userWords, changes }: Ledger): boolean
   return setup.mode !== 'plan' && !header.role?.read_only && !asksQuestion(prompt);
 }
 
-async function noChange({ home, id, env, ledger }: Session): Promise<Caution[]> {
-  const { header, changes, turn } = ledger;
+async function noChange(session: SessionRef): Promise<Caution[]> {
+  const { header, changes, turn } = session.ledger;
   if (changes.total.files > 0 || changes.latest.blind || changes.current.history.length > 0) return [];
   if (!header.batch && !claimsChange(turn.answer)) return [];
   if (!header.worktree) return [NO_CHANGE];
   // The user may have edited its files, which no snapshot has seen.
   const { sessionPatch } = await import('./diff.ts');
-  const patch = await sessionPatch(home, id, ledger, env, { mayBeEmpty: true }).catch(() => undefined);
+  const patch = await sessionPatch(session, { mayBeEmpty: true }).catch(() => undefined);
   return patch?.bytes.length === 0 ? [NO_CHANGE] : [];
 }
 

@@ -1,14 +1,14 @@
 import { codeOf, type Environment, listed, messageOf, OrcaError } from '@orca/base';
 import { toText } from '@orca/workspace/git';
 import { checkoutOf, lostBetween, Vault } from '@orca/workspace/history';
-import { type Change, findRepository, pathsOf, type Snapshots, Tally, TICK_MS } from '@orca/workspace/snapshots';
+import { type FileChange, pathsOf, type Snapshots, Tally, TICK_MS } from '@orca/workspace/snapshots';
 import type { Payload } from '@orca/protocol';
 import { looksBuilt } from '@orca/workspace/backup';
 import { FolderGuard } from './folder-guard.ts';
 import { keepFor, useVaults, vaultsIn } from './project-history.ts';
 import { snapshotsOf } from './session-snapshots.ts';
 import type { Recorder } from '../ledger/recorder.ts';
-import { isDiskFull, type StepIntent } from './intent.ts';
+import { isDiskFull, type PendingToolStep } from './pending-step.ts';
 
 export { TooLarge } from '@orca/workspace/snapshots';
 
@@ -60,7 +60,7 @@ export class StepRecorder {
     const { cwd, worktree } = ledger.header;
     const marks = await this.#withHistory(async () => {
       this.#vaults = worktree ? [] : await useVaults(home, id, cwd);
-      const checkout = this.#vaults.length > 0 ? await checkoutOf(cwd) : '';
+      const checkout = this.#vaults.length > 0 ? checkoutOf(cwd) : '';
       return Promise.all(this.#vaults.map((vault, at) => vault.mark(env, at === 0 ? checkout : '')));
     });
     return marks ?? [];
@@ -114,7 +114,7 @@ export class StepRecorder {
 
   async recordFiles(
     before: string,
-    { scan, names }: Pick<StepIntent, 'scan' | 'names'>,
+    { scan, names }: Pick<PendingToolStep, 'scan' | 'names'>,
   ): Promise<Payload<'workspace.changed'>> {
     const { snapshots } = this;
     const after = await (scan ? snapshots.take(names) : snapshots.takeFiles(names, before));
@@ -140,11 +140,6 @@ export class StepRecorder {
     if (replaced.length === 0) return;
     const step = await snapshots.adopt(replaced, new Map());
     this.place.record('backup.changed', { before: step.before, after: step.after, files: pathsOf(replaced).files });
-  }
-
-  /** A plain folder may be a home folder or a disk, which is worth no scan until a command needs one. */
-  async isRepository(): Promise<boolean> {
-    return (await findRepository(this.place.ledger.header.cwd)) !== undefined;
   }
 
   get owesScan(): boolean {
@@ -181,12 +176,12 @@ export class StepRecorder {
   }
 
   /** What only a backup covers is no part of the session's diff. */
-  inDiff(changes: Change[]): Change[] {
+  inDiff(changes: FileChange[]): FileChange[] {
     return changes.filter(({ name }) => this.place.ledger.changes.touched.has(toText(name)));
   }
 
   /** Returns what journals the changes to ignored and large files, if there were any. */
-  #measureBackup(scanned: Change[]): Promise<(() => void) | undefined> {
+  #measureBackup(scanned: FileChange[]): Promise<(() => void) | undefined> {
     const { record } = this.place;
     return this.#withGuard(async ({ backup }) => {
       const found = await backup.measure(scanned);
@@ -194,7 +189,7 @@ export class StepRecorder {
       const { step, changes } = found;
       const news = changes.filter(({ name }) => !this.#reported.has(name));
       for (const { name } of news) this.#reported.add(name);
-      const named = (wanted: (change: Change) => boolean): string => listed(pathsOf(news.filter(wanted)).files, 5);
+      const named = (wanted: (change: FileChange) => boolean): string => listed(pathsOf(news.filter(wanted)).files, 5);
       const [kept, lost] = [
         named(({ name, from }) => typeof from === 'object' && !looksBuilt(name)),
         named(({ from }) => from === 'skipped'),

@@ -18,7 +18,7 @@ const warns = (pattern: RegExp) => ({ status: 'merged', warning: expect.stringMa
 describe('what a merge takes and leaves', () => {
   it('names a large file before it lands, and leaves out a huge one', async () => {
     const { user, session } = await after('truncate -s 6M large; truncate -s 5G huge');
-    const { warning } = await sessionPatch(user.home, session.id, session.ledger, user.env);
+    const { warning } = await sessionPatch(session);
     expect(warning).toMatch(/large \(6 MB\).*\n.*huge \(5\.0 GB\)/);
     let seen: unknown;
     await session.merge({ onTaking: (files) => (seen = [files, user.sh('ls')]) });
@@ -112,7 +112,7 @@ describe('what a merge takes and leaves', () => {
     user.sh(`mkdir -p ~/home/runtime/landings .git/orca-landing-${session.id}; touch .git/orca-landing-${session.id}/begun
       echo '${intent}' > ~/home/runtime/landings/${session.id}.json; printf orca-landing-${session.id} > .git/index.lock
       echo 1 > a; touch new; echo mine > b`);
-    const { notes } = await finishInterrupted(user.home, user.env);
+    const { notes } = await finishInterrupted(user.store, user.env);
     expect(notes).toEqual([expect.stringMatching(/taken back.*left alone: b\.$/)]);
     expect(user.sh('git add b; git status -s; cat a b')).toBe('M  b\na\nmine');
   });

@@ -8,7 +8,7 @@ import { vaultsIn } from './project-history.ts';
 import type { Task } from '../ledger/changes.ts';
 import { type Recorder, tell } from '../ledger/recorder.ts';
 import { inView } from './in-view.ts';
-import { clearIntent, openIntent, writeIntent } from './intent.ts';
+import { clearPendingStep, readPendingStep, writePendingStep } from './pending-step.ts';
 import { type StoredSession, StepRecorder } from './step-recorder.ts';
 
 type Undone = Payload<'workspace.undone'>;
@@ -31,9 +31,9 @@ export async function undo(
     throw new OrcaError(`Session ${id} is a child, and its changes are undone with those of ${parent_id}.`);
   }
   const place = { ledger, record, home, id, env };
-  const intent = await openIntent(home, id, ledger);
+  const intent = await readPendingStep(home, id, ledger);
   if (intent?.kind === 'undone') {
-    clearIntent(home, id);
+    clearPendingStep(home, id);
     return intent.result;
   }
   if (intent?.kind === 'step')
@@ -74,7 +74,8 @@ export async function undoLatest(
   const { epoch } = ledger.changes;
   const latest = taskOf(ledger, { from });
   const recorder = new StepRecorder(place);
-  const begin = (before: string): Promise<void> => writeIntent(home, id, { kind: 'undo', epoch, before, from }, true);
+  const begin = (before: string): Promise<void> =>
+    writePendingStep(home, id, { kind: 'undo', epoch, before, from }, true);
   const files = await undoSteps(recorder.snapshots, latest.steps, { begin, resume });
   const history = await putHistoryBack(place, latest.history);
   const unknown = latest.blind ? [{ path: '.', why: `the turn may also have ${UNKNOWN}` }] : [];
@@ -82,7 +83,7 @@ export async function undoLatest(
   const result = { ...files, restored, refused: [...history.refused, ...files.refused, ...unknown] };
   // With nothing restored there is nothing to redo, and the turn can be undone once the refusals are dealt with.
   if (restored.length === 0) {
-    clearIntent(home, id);
+    clearPendingStep(home, id);
     return result;
   }
   const total = await (await recorder.tally()).add(

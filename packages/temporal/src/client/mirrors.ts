@@ -1,15 +1,17 @@
 // Keeps each remote session's folder in the user's home up to date, so that every reader of local sessions can read it.
 import { existsSync } from 'node:fs';
-import { appendFile, mkdir, rename, rm, stat, truncate, utimes, writeFile } from 'node:fs/promises';
+import { appendFile, mkdir, rm, stat, truncate, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Environment, OrcaError } from '@orca/base';
+import { writePrivate } from '@orca/base/files';
+import { withLock } from '@orca/base/lock';
 import { activeFolder } from '@orca/fleet/remote';
 import { isAtRest, type Summary } from '@orca/protocol';
 import { journalPath, type Mirror, mirrorPath, readMirror, sessionFolder, statePath } from '@orca/runtime';
 import { findHome, unpackWork } from '@orca/workspace/repository';
 import { GitStore } from '../store/git-store.ts';
 import { localize } from '../store/localize.ts';
-import { GitRemote, withLock } from '../store/remote.ts';
+import { GitRemote, TRANSFER_MS } from '../store/remote.ts';
 import { needsWorker, type RemoteSession } from '../store/state.ts';
 
 export class Mirrors {
@@ -39,8 +41,7 @@ export class Mirrors {
     const busy = !isAtRest(mirror.summary.state);
     if (busy) await this.expectNews(id);
     await rm(join(sessionFolder(home, id), 'summary.json'), { force: true });
-    await writeFile(`${path}.new`, JSON.stringify(mirror), { mode: 0o600 });
-    await rename(`${path}.new`, path);
+    await writePrivate(path, JSON.stringify(mirror));
     if (!busy) await rm(active, { force: true });
     // This is what a watch on the folder of all sessions sees.
     await utimes(sessionFolder(home, id), new Date(), new Date());
@@ -54,15 +55,15 @@ export class Mirrors {
   /** Runs `use` with the mirror brought up to date, and keeps every other process from changing it meanwhile. */
   holding<Value>(
     id: string,
-    use: (standing: RemoteSession, mirror: Mirror, store: GitStore) => Promise<Value>,
+    use: (fetched: RemoteSession, mirror: Mirror, store: GitStore) => Promise<Value>,
     { work = false } = {},
   ): Promise<Value> {
-    return withLock(join(sessionFolder(this.home, id), 'remote.lock'), async () => {
+    return withLock(join(sessionFolder(this.home, id), 'remote.lock'), { waitMs: TRANSFER_MS }, async () => {
       const store = this.storeAt(this.read(id).git);
-      const standing = await store.look(id);
-      const mirror = await this.#copy(id, store, standing, work);
-      if (!standing) throw new OrcaError(mirror.summary.activity);
-      return use(standing, mirror, store);
+      const fetched = await store.look(id);
+      const mirror = await this.#copy(id, store, fetched, work);
+      if (!fetched) throw new OrcaError(mirror.summary.activity);
+      return use(fetched, mirror, store);
     });
   }
 
@@ -78,9 +79,9 @@ export class Mirrors {
     for (const [url, group] of byRemote) {
       const found = await this.storeAt(url).lookAll(group);
       for (const id of group) {
-        const standing = found.get(id);
+        const fetched = found.get(id);
         const mirror = readMirror(this.home, id);
-        if (!mirror || (!work && standing && mirror.seen === stampOf(standing) && needsWorker(standing))) continue;
+        if (!mirror || (!work && fetched && mirror.seen === stampOf(fetched) && needsWorker(fetched))) continue;
         // It is fetched again under its lock, or an older look could overwrite a newer one.
         await this.holding(id, async () => {}, { work }).catch((error: unknown) => failures.push(error));
       }
@@ -93,9 +94,9 @@ export class Mirrors {
     await this.#copy(id, store, await store.look(id), false);
   }
 
-  async #copy(id: string, store: GitStore, standing: RemoteSession | undefined, wantsWork: boolean): Promise<Mirror> {
+  async #copy(id: string, store: GitStore, fetched: RemoteSession | undefined, wantsWork: boolean): Promise<Mirror> {
     const mirror: Mirror = { ...this.read(id), lent: undefined };
-    if (!standing) {
+    if (!fetched) {
       const activity = `Session ${id} is no longer on ${store.remote.shown}. \`orca rm ${id} --force\` removes this copy.`;
       mirror.summary = { ...mirror.summary, ...ended('failed', activity) };
       await this.write(id, mirror);
@@ -109,8 +110,8 @@ export class Mirrors {
     const cursor = await store.replay(id, add, mirror.cursor);
 
     // The work comes first, so that whoever sees a turn end finds it there.
-    const { work = mirror.work } = standing.state;
-    if (work !== mirror.work && (wantsWork || !needsWorker(standing))) {
+    const { work = mirror.work } = fetched.state;
+    if (work !== mirror.work && (wantsWork || !needsWorker(fetched))) {
       const { worktree } = mirror.place;
       await store.remote.fetchInto((await findHome(worktree, this.env, process.cwd())).folder, work);
       await unpackWork(worktree, this.env, work);
@@ -120,7 +121,7 @@ export class Mirrors {
     if ((await stat(path)).size > mirror.bytes) await truncate(path, mirror.bytes);
     if (lines) await appendFile(path, lines);
     const bytes = mirror.bytes + Buffer.byteLength(lines);
-    const copied = { ...mirror, cursor, bytes, seen: stampOf(standing), summary: summaryOf(standing, mirror) };
+    const copied = { ...mirror, cursor, bytes, seen: stampOf(fetched), summary: summaryOf(fetched, mirror) };
     await this.write(id, copied);
     return copied;
   }

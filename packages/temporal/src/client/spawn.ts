@@ -1,27 +1,28 @@
-// Puts a new session on the remote: its project, its first command, and all that a worker needs to know of it.
+// Puts a new session on the remote: its project, its first message, and all that a worker needs to know of it.
 import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { relative } from 'node:path';
+import { START } from '@orca/actors';
 import { type Environment, OrcaError } from '@orca/base';
 import type { RemoteTask } from '@orca/fleet/remote';
-import type { Summary } from '@orca/protocol';
+import { type Flags, type Summary, toMessage, USER } from '@orca/protocol';
 import type { Started } from '@orca/protocol/rpc';
-import { checkPrompt, journalPath, newSessionId, type Settings, START, sessionFolder } from '@orca/runtime';
+import { checkPrompt, journalPath, newSessionId, type Settings, sessionFolder } from '@orca/runtime';
 import { redact, titleOf } from '@orca/runtime/worker';
 import { createWorktree, discardWorktree, packWork } from '@orca/workspace/repository';
 import type { Server } from '../server/server.ts';
 import type { GitStore } from '../store/git-store.ts';
 import { runGit } from '../store/remote.ts';
-import type { Command, Project } from '../store/state.ts';
+import type { Project } from '../store/state.ts';
 import { type Mirrors, summaryOf } from './mirrors.ts';
 
 const MAX_LEFT_BEHIND = 50;
 
-interface Departure {
+interface SpawnContext {
   env: Environment;
   cwd: string;
   settings: Settings;
-  flags: Command['flags'];
+  flags: Flags;
   goal?: boolean;
   batch?: string;
   project: Omit<Project, 'base' | 'subfolder'>;
@@ -34,7 +35,7 @@ export async function describeProject(
   cwd: string,
   env: Environment,
   settings: Settings,
-): Promise<Departure['project']> {
+): Promise<SpawnContext['project']> {
   const git = (...args: string[]): Promise<string> => runGit(args, { cwd, env });
   const roots = await git('rev-list', '--max-parents=0', 'HEAD', '--').catch(() => {
     throw new OrcaError(`A remote session travels by git, and ${cwd} is not in a repository with a commit.`);
@@ -54,28 +55,29 @@ export async function describeProject(
   };
 }
 
-/** If it fails, nothing is left of it. */
-export async function spawn(departure: Departure, task: RemoteTask): Promise<Started> {
-  const { env, settings, flags, goal, mirrors, store, server } = departure;
+/** A spawn that fails leaves nothing behind, here or on the remote. */
+export async function spawn(context: SpawnContext, task: RemoteTask): Promise<Started> {
+  const { env, settings, flags, goal, batch, mirrors, store, server } = context;
   const { id = newSessionId(), prompt, title = prompt, base } = task;
   const { home } = mirrors;
+  const sender = batch ? { kind: 'machine' as const, id: batch } : USER;
   checkPrompt(prompt);
   if (existsSync(sessionFolder(home, id))) throw new OrcaError(`Session ${id} already exists.`);
-  const { worktree, cwd, warnings } = await createWorktree({ home, id, cwd: departure.cwd, env, base });
+  const { worktree, cwd, warnings } = await createWorktree({ home, id, cwd: context.cwd, env, base });
   if (!worktree) throw new OrcaError(`A remote session travels by git, and ${cwd} is not in a repository.`);
   const lease = store.draft(id);
   let pushed = false;
   try {
     const work = await packWork(worktree, env);
     const subfolder = relative(worktree.repository, worktree.source);
-    const project = redact({ ...departure.project, base: worktree.base, subfolder }, settings.keys);
-    const post = redact<Command>({ method: 'send', text: prompt, goal, flags }, settings.keys);
-    const summary = { ...blankSummary(id, titleOf(redact(title, settings.keys)), settings), batch: departure.batch };
+    const project = redact({ ...context.project, base: worktree.base, subfolder }, settings.keys);
+    const post = toMessage(redact({ type: 'send' as const, text: prompt, goal, flags }, settings.keys), sender);
+    const summary = { ...blankSummary(id, titleOf(redact(title, settings.keys)), settings), batch };
     await lease.release(summary, { state: { project }, work, post });
     pushed = true;
 
     const place = { cwd, worktree };
-    const queued = summaryOf({ state: lease.state, inbox: [{ ref: '', command: post }] }, { place, summary });
+    const queued = summaryOf({ state: lease.state, inbox: [{ ref: '', message: post }] }, { place, summary });
     await mkdir(sessionFolder(home, id), { recursive: true, mode: 0o700 });
     await writeFile(journalPath(home, id), '', { mode: 0o600 });
     await mirrors.write(id, {
@@ -92,7 +94,7 @@ export async function spawn(departure: Departure, task: RemoteTask): Promise<Sta
     if (pushed)
       await store
         .look(id)
-        .then((standing) => lease.destroy(standing?.inbox))
+        .then((fetched) => lease.destroy(fetched?.inbox))
         .catch(() => undefined);
     await rm(sessionFolder(home, id), { recursive: true, force: true });
     await discardWorktree(worktree, env);

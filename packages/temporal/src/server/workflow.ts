@@ -1,4 +1,4 @@
-// One short workflow for each busy stretch of a session. It knows the session's id and nothing else: commands and
+// One short workflow for each busy stretch of a session. It knows the session's id and nothing else: messages and
 // records travel by git, so no prompt or key can enter Temporal's history.
 import { continueAsNew, defineSignal, proxyActivities, setHandler, workflowInfo } from '@temporalio/workflow';
 

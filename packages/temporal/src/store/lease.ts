@@ -3,34 +3,32 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OrcaError } from '@orca/base';
-import type { OrcaEvent } from '@orca/protocol';
-import type { Lease } from '@orca/runtime';
-import type { Parcel } from '@orca/workspace/repository';
+import type { Message, OrcaEvent } from '@orca/protocol';
+import type { WorkBundle } from '@orca/workspace/repository';
 import { inboxRefs, journalRef, workRef } from './refs.ts';
 import type { GitRemote } from './remote.ts';
-import type { Command, Letter, State } from './state.ts';
+import type { InboxEntry, State } from './state.ts';
 
 const RETRY_MS = [200, 1000, 3000];
 
 /** Someone else has claimed the session. */
 export class Fenced extends OrcaError {}
 
-export interface Change {
+export interface RefUpdate {
   state?: Partial<State>;
-  work?: Parcel;
-  /** Commands that leave the inbox, and those that join it. */
-  read?: readonly Letter[];
-  post?: Command;
+  work?: WorkBundle;
+  /** The entries that leave the inbox, and a message that joins it. */
+  read?: readonly InboxEntry[];
+  post?: Message;
 }
 
-/** The ref and the refspec that put a command in a session's inbox. */
-export async function writeLetter(remote: GitRemote, id: string, command: Command): Promise<[string, string]> {
+/** The ref and the refspec that put a message in a session's inbox. */
+export async function writeInboxEntry(remote: GitRemote, id: string, message: Message): Promise<[string, string]> {
   const ref = `${inboxRefs(id)}${Date.now()}-${randomUUID().slice(0, 8)}`;
-  return [ref, `${await remote.write(JSON.stringify(command))}:${ref}`];
+  return [ref, `${await remote.write(JSON.stringify(message))}:${ref}`];
 }
 
-export class GitLease implements Lease {
-  seq = 0;
+export class GitLease {
   #unsent: OrcaEvent[] = [];
   #broken?: unknown;
 
@@ -41,24 +39,19 @@ export class GitLease implements Lease {
     public state: State,
   ) {}
 
-  async append(records: readonly OrcaEvent[], durable: boolean): Promise<void> {
-    this.keep(records);
-    if (durable || records.length > 0) await this.push();
-  }
-
   /** Holds records back for the next push. */
   keep(records: readonly OrcaEvent[]): void {
     this.#unsent = this.#unsent.concat(records);
-    // What is known of the session may only be trusted together with all its records.
+    // The summary does not cover these records, so it must not be pushed with them.
     if (records.length > 0) this.state = { ...this.state, summary: undefined };
   }
 
-  release(summary = this.state.summary, change: Change = {}): Promise<void> {
+  release(summary = this.state.summary, change: RefUpdate = {}): Promise<void> {
     return this.push({ ...change, state: { ...change.state, summary, holder: null } });
   }
 
   /** Sends the records kept so far together with `change`. After one failure, nothing more is ever sent. */
-  async push({ state: changed, work, read = [], post }: Change = {}): Promise<void> {
+  async push({ state: changed, work, read = [], post }: RefUpdate = {}): Promise<void> {
     if (this.#broken) throw this.#broken;
     const { remote, id } = this;
     const state = { ...this.state, ...changed, ...(work && { work: work.commit }) };
@@ -69,7 +62,7 @@ export class GitLease implements Lease {
       const refspecs = [
         ...(work ? [`+${work.commit}:${workRef(id)}`] : []),
         ...read.map(({ ref }) => `:${ref}`),
-        ...(post ? [(await writeLetter(remote, id, post))[1]] : []),
+        ...(post ? [(await writeInboxEntry(remote, id, post))[1]] : []),
       ];
       await this.#advance(commit, refspecs, work?.objects);
       this.state = state;
@@ -79,7 +72,7 @@ export class GitLease implements Lease {
   }
 
   /** Takes the session off the remote. */
-  async destroy(inbox: readonly Letter[] = []): Promise<void> {
+  async destroy(inbox: readonly InboxEntry[] = []): Promise<void> {
     const refs = [journalRef(this.id), workRef(this.id), ...inbox.map(({ ref }) => ref)];
     await this.remote.push(
       refs.map((ref) => `:${ref}`),

@@ -1,8 +1,7 @@
 // Where a session is kept on the remote. Its work is apart, so that following a journal fetches no project.
-export const SESSIONS = 'refs/orca/sessions/';
 
 export function sessionRefs(id: string): string {
-  return `${SESSIONS}${id}/`;
+  return `refs/orca/sessions/${id}/`;
 }
 
 /** A chain of commits. The first line of each message is the state, and the rest are the records that it adds. */

@@ -1,15 +1,14 @@
 // The git remote, and the bare repository on this machine through which journals reach it.
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, open } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { type Environment, KeyedQueue, messageOf, OrcaError } from '@orca/base';
-import { lockWithin } from '@orca/base/lock';
+import { join } from 'node:path';
+import { type Environment, messageOf, OrcaError } from '@orca/base';
+import { sha256 } from '@orca/base/files';
+import { withLock } from '@orca/base/lock';
 import { type GitOptions, git } from '@orca/workspace/git';
 
 const MINUTE_MS = 60_000;
 /** A first push or fetch carries a project's whole history. */
-const TRANSFER_MS = 30 * MINUTE_MS;
+export const TRANSFER_MS = 30 * MINUTE_MS;
 const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 const SETTINGS = [
   'core.hooksPath=/dev/null',
@@ -23,26 +22,6 @@ const SETTINGS = [
 const FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
 
 export class RemoteUnreachable extends OrcaError {}
-
-const locks = new KeyedQueue();
-
-/** Runs `work` while no other caller, in any process, holds the file `path`. */
-export function withLock<Value>(path: string, work: () => Promise<Value>): Promise<Value> {
-  return locks.run(path, async () => {
-    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-    const file = await open(path, 'a', 0o600);
-    try {
-      if (await lockWithin(file.fd, TRANSFER_MS)) return await work();
-      throw new OrcaError(`Another Orca process has held ${path} for ${TRANSFER_MS / MINUTE_MS} minutes.`);
-    } finally {
-      await file.close();
-    }
-  });
-}
-
-export function shortHash(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 16);
-}
 
 export async function runGit(args: string[], options: GitOptions): Promise<string> {
   return (await git([...SETTINGS, ...args], { timeoutMs: TRANSFER_MS, ...options })).stdout.toString();
@@ -59,13 +38,13 @@ export class GitRemote {
     mirrors: string,
     private readonly env: Environment,
   ) {
-    this.folder = join(mirrors, `${shortHash(url)}.git`);
+    this.folder = join(mirrors, `${sha256(url, 16)}.git`);
     this.shown = url.replace(/\/\/[^/@]*:[^/@]*@/, '//');
   }
 
   /** Runs git in this machine's mirror. */
   async git(args: string[], options?: Partial<GitOptions>): Promise<string> {
-    await (this.#ready ??= withLock(`${this.folder}.init`, async () => {
+    await (this.#ready ??= withLock(`${this.folder}.init`, { waitMs: TRANSFER_MS }, async () => {
       if (!existsSync(join(this.folder, 'objects')))
         await runGit(['init', '--quiet', '--bare', this.folder], { cwd: '/', env: this.env });
     }));

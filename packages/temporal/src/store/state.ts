@@ -1,18 +1,27 @@
 // What the git remote holds for a session beside its journal. Other machines write it, so it is checked when read.
-import { isAtRest } from '@orca/protocol';
-import { flagsSchema } from '@orca/protocol/events';
-import { requests } from '@orca/protocol/rpc';
+import { isAtRest, type Message, toMessage } from '@orca/protocol';
+import { messageSchema } from '@orca/protocol/messages';
 import { summarySchema } from '@orca/protocol/summary-schema';
 import * as z from 'zod';
 
 const objectId = z.string().regex(/^[\da-f]{40,64}$/);
-const flags = flagsSchema.omit({ base_url: true }).default({});
 
-export const commandSchema = z.discriminatedUnion('method', [
-  z.object({ method: z.literal('send'), flags, text: z.string(), goal: z.boolean().optional() }),
-  z.object({ method: z.literal('answer'), flags, answer: requests.answer.shape.answer }),
-  z.object({ method: z.enum(['resume', 'configure', 'compact', 'cancel']), flags }),
-]);
+/** The messages that a worker takes. */
+export const REMOTE_TYPES: readonly Message['type'][] = ['send', 'answer', 'resume', 'configure', 'compact', 'cancel'];
+
+/** Orca 0.1 stored a bare command, which named its type `method` and was always the user's. */
+function migrate(stored: unknown): unknown {
+  const { method, ...fields } = stored as { method?: 'resume' };
+  return method ? toMessage({ ...fields, type: method }) : stored;
+}
+
+/** A sender cannot choose where the worker's key goes, or attach one of the worker's files. */
+export const remoteMessageSchema = z
+  .preprocess(migrate, messageSchema)
+  .refine(
+    (message) => REMOTE_TYPES.includes(message.type) && !('attachments' in message && message.attachments?.length),
+  )
+  .transform((message): Message => ({ ...message, flags: { ...message.flags, base_url: undefined } }));
 
 const projectSchema = z.object({
   /** Its first commit, which is the same in every clone. */
@@ -43,25 +52,24 @@ export const stateSchema = z.object({
   /** The last worker that had it. */
   worker: z.string().optional(),
   project: projectSchema.optional(),
-  /** The parcel that goes with the journal so far. */
+  /** The commit that holds the session's files, as of the journal's last record. */
   work: objectId.optional(),
   summary: summarySchema.optional(),
   /** Workers that were lost in this turn. Temporal's own count includes attempts that never began. */
   takeovers: z.number().optional(),
-  /** An ending that is in no journal, since no worker had the session open. `unread` never reached it. */
+  /** An ending that is in no journal, since no worker had the session open. `unread` never reached the session. */
   stopped: z
-    .object({ status: z.enum(['failed', 'cancelled']), message: z.string(), unread: z.array(commandSchema) })
+    .object({ status: z.enum(['failed', 'cancelled']), message: z.string(), unread: z.array(remoteMessageSchema) })
     .optional(),
 });
 
-export type Command = z.output<typeof commandSchema>;
 export type Project = z.output<typeof projectSchema>;
 export type State = z.output<typeof stateSchema>;
 
-/** A command in a session's inbox. The push that journals it also deletes its ref, so it is obeyed once. */
-export interface Letter {
+/** A message in a session's inbox. The push that holds its receipt also deletes its ref. */
+export interface InboxEntry {
   ref: string;
-  command: Command;
+  message: Message;
 }
 
 /** A session as it was last fetched. */
@@ -69,7 +77,7 @@ export interface RemoteSession {
   tip: string;
   state: State;
   /** Oldest first. */
-  inbox: Letter[];
+  inbox: InboxEntry[];
 }
 
 export function isInTurn({ summary, stopped }: State): boolean {

@@ -9,45 +9,45 @@ import type { Place } from '../store/localize.ts';
 import type { GitRemote } from '../store/remote.ts';
 import type { State } from '../store/state.ts';
 import { prepareProject } from './projects.ts';
-import type { Station } from './station.ts';
+import type { WorkerHome } from './home.ts';
 
 interface Kept {
   work?: string;
   place: Place;
 }
 
-function notePath({ home }: Station, id: string): string {
+function notePath({ home }: WorkerHome, id: string): string {
   return join(sessionFolder(home, id), 'kept.json');
 }
 
 /** `fresh` is false if the folder is as this worker left it, ignored files and all. */
 export async function layOut(
-  station: Station,
+  worker: WorkerHome,
   remote: GitRemote,
   id: string,
   { project, work }: State,
   signal: AbortSignal,
 ): Promise<{ place: Place; fresh: boolean }> {
   if (!project || !work) throw new OrcaError(`Session ${id} came without a project.`);
-  const note = await readFile(notePath(station, id), 'utf8').catch(ifMissing);
+  const note = await readFile(notePath(worker, id), 'utf8').catch(ifMissing);
   // From here on the folder may get ahead of the remote.
-  await rm(notePath(station, id), { force: true });
+  await rm(notePath(worker, id), { force: true });
   const kept = note ? (JSON.parse(note) as Kept) : undefined;
   if (kept?.work === work) return { place: kept.place, fresh: false };
 
-  await discardCopy(station, id);
-  const repository = await prepareProject(station, remote, { project, work }, signal);
+  await discardCopy(worker, id);
+  const repository = await prepareProject(worker, remote, { project, work }, signal);
   const source = join(repository, project.subfolder);
-  const wanted = { ...namesFor(station.home, id), repository, source, base: project.base };
-  const worktree = await unpackWork(wanted, station.env, work);
-  await mkdir(sessionFolder(station.home, id), { recursive: true, mode: 0o700 });
+  const wanted = { ...namesFor(worker.home, id), repository, source, base: project.base };
+  const worktree = await unpackWork(wanted, worker.env, work);
+  await mkdir(sessionFolder(worker.home, id), { recursive: true, mode: 0o700 });
   return { place: { worktree, cwd: join(worktree.path, project.subfolder) }, fresh: true };
 }
 
-export function keepCopy(station: Station, id: string, kept: Kept): Promise<void> {
-  return writeFile(notePath(station, id), JSON.stringify(kept), { mode: 0o600 });
+export function keepCopy(worker: WorkerHome, id: string, kept: Kept): Promise<void> {
+  return writeFile(notePath(worker, id), JSON.stringify(kept), { mode: 0o600 });
 }
 
-export function discardCopy({ home, env }: Station, id: string): Promise<void> {
+export function discardCopy({ home, env }: WorkerHome, id: string): Promise<void> {
   return clearAway(home, id, env);
 }

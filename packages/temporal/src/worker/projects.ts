@@ -3,32 +3,30 @@
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { KeyedQueue } from '@orca/base';
+import { sha256 } from '@orca/base/files';
 import { runSetup, Site, withoutKeys } from '@orca/runtime/worker';
 import { removeFolder } from '@orca/workspace/repository';
-import { type GitRemote, runGit, shortHash } from '../store/remote.ts';
+import { type GitRemote, runGit } from '../store/remote.ts';
 import type { Project } from '../store/state.ts';
-import type { Station } from './station.ts';
+import type { WorkerHome } from './home.ts';
 
 const LOCKFILE =
   /[\t/]([^/]*[.-]lock(\.json|\.yaml|b|file)?|npm-shrinkwrap\.json|go\.sum|requirements[^/]*\.txt|pom\.xml|[^/]*\.gradle(\.kts)?)$/;
 /** Sessions read these from the checkout, so an older commit's would bring back what was since changed or deleted. */
 const GUIDANCE = /[\t/](\.(claude|agents)(\/|$)|(AGENTS|CLAUDE(\.local)?)\.md$|\.worktreeinclude$)/i;
 
-const turns = new KeyedQueue();
-
 /** Fetches a session's work, and returns the checkout that stands in for the user's. */
 export async function prepareProject(
-  station: Station,
+  worker: WorkerHome,
   remote: GitRemote,
   { project, work }: { project: Project; work: string },
   signal: AbortSignal,
 ): Promise<string> {
-  const folder = join(station.folder, 'projects', project.id.slice(0, 16));
+  const folder = join(worker.folder, 'projects', project.id.slice(0, 16));
   const mirror = join(folder, 'mirror');
-  const git = (...args: string[]): Promise<string> => runGit(args, { cwd: mirror, env: station.env });
+  const git = (...args: string[]): Promise<string> => runGit(args, { cwd: mirror, env: worker.env });
 
-  await turns.run(mirror, async () => {
+  await worker.folderQueue.run(mirror, async () => {
     await mkdir(mirror, { recursive: true, mode: 0o700 });
     if (!existsSync(join(mirror, '.git', 'objects'))) await git('init', '--quiet');
     await remote.fetchInto(mirror, work);
@@ -37,16 +35,16 @@ export async function prepareProject(
   });
   const files = (await git('ls-tree', '-r', '-z', project.base)).split('\0');
   const inputs = files.filter((line) => LOCKFILE.test(line) || GUIDANCE.test(line));
-  const command = project.setup ?? station.settings.worktree.setup;
-  const checkout = join(folder, shortHash(JSON.stringify([inputs, command, command && project.subfolder])));
+  const command = project.setup ?? worker.settings.worktree.setup;
+  const checkout = join(folder, sha256(JSON.stringify([inputs, command, command && project.subfolder]), 16));
 
-  await turns.run(checkout, async () => {
+  await worker.folderQueue.run(checkout, async () => {
     const cwd = join(checkout, project.subfolder);
     if (!existsSync(`${checkout}.ready`)) {
       await removeFolder(checkout);
       await git('worktree', 'add', '--quiet', '--force', '--detach', checkout, project.base);
       await mkdir(cwd, { recursive: true });
-      if (command) await setUp(station, command, cwd, `${checkout}.site`, signal);
+      if (command) await setUp(worker, command, cwd, `${checkout}.site`, signal);
       await writeFile(`${checkout}.ready`, '');
     }
     await mkdir(cwd, { recursive: true });
@@ -55,15 +53,15 @@ export async function prepareProject(
 }
 
 async function setUp(
-  station: Station,
+  worker: WorkerHome,
   command: string,
   cwd: string,
   folder: string,
   signal: AbortSignal,
 ): Promise<void> {
-  const { home, settings } = station;
-  const sandbox = { ...settings.sandbox, hidden: [...settings.sandbox.hidden, ...station.hidden] };
-  const env = withoutKeys(station.env, settings);
+  const { home, settings } = worker;
+  const sandbox = { ...settings.sandbox, hidden: [...settings.sandbox.hidden, ...worker.hidden] };
+  const env = withoutKeys(worker.env, settings);
   const site = new Site({ home, folder, cwd, env, settings: { ...settings, sandbox } });
   const shell = site.createShell({ network: { allowed: () => sandbox.network, onRefused: () => {} } });
   // A command that came with a session gets no more reach than that session could.

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import type { Tool } from '../tool.ts';
 import { foreignTool } from './fixtures/tools.ts';
-import { prepareCall } from './index.ts';
+import { prepareCall } from './prepare.ts';
 
 function prepare(sent: object, readOnly: boolean) {
   const properties = { path: { type: 'string' }, max_depth: { type: 'integer' } };

@@ -84,11 +84,11 @@ export function declaredKey(key: string, declared: string[]): string | undefined
   return only(candidates.find((found) => found.length > 0) ?? []);
 }
 
-type Entry = [key: string, value: unknown];
+type KeyValuePair = [key: string, value: unknown];
 
 /** Makes a rule that rewrites undeclared entries. Two that disagree about one parameter are left to be refused. */
 function renaming(
-  rewrite: (entry: Entry, object: Arguments, shape: Shape, place: ArgumentSlot) => Entry | undefined,
+  rewrite: (entry: KeyValuePair, object: Arguments, shape: Shape, place: ArgumentSlot) => KeyValuePair | undefined,
 ): ObjectRule {
   return (object, shape, place) => {
     const complete = shape.required.every((key) => Object.hasOwn(object, key));

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { prepare, tools, zodTool } from './fixtures/tools.ts';
-import { prepareCall } from './index.ts';
+import { prepareCall } from './prepare.ts';
 
 const TICKET = 'mcp__desk__file_ticket';
 const ticket = { title: 'a', priority: 'low' };

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { foreignTool, prepare, tools, zodTool } from './fixtures/tools.ts';
-import { prepareCall } from './index.ts';
+import { prepareCall } from './prepare.ts';
 
 const json = JSON.stringify;
 const TICKET = 'mcp__desk__file_ticket';

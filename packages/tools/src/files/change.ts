@@ -1,11 +1,12 @@
 import { KeyedQueue } from '@orca/base';
+import { sha256 } from '@orca/base/files';
 import { type Envelope, success } from '../envelope.ts';
 import { Refusal, systemCode, toRefusal } from '../refusal.ts';
 import { unifiedDiff } from '../text/diff.ts';
 import { BOM, type Codec, detectCodec, UTF8 } from '../text/encoding.ts';
 import type { LineRange, ToolContext } from '../tool.ts';
 import { refuseArtefacts } from './artefacts.ts';
-import { type Existing, hashBytes, MAX_FILE_BYTES, readBytes, saveFile, withFile } from './disk.ts';
+import { type Existing, MAX_FILE_BYTES, readBytes, saveFile, withFile } from './disk.ts';
 import { onHost, resolveRealPath } from './paths.ts';
 import { refuseTwin } from './twin.ts';
 import { unmasked } from './unmask.ts';
@@ -15,7 +16,7 @@ import { afterEdit, unseenLines } from './unseen.ts';
 type Current = { text: string; stale: boolean; unseen: LineRange[] } | undefined;
 
 /** From a file's text without its BOM (undefined if there is no file) to its new text. May throw a Refusal. */
-export type Change = (
+export type FileEdit = (
   current: Current,
   unmask: (text: string) => string,
 ) => {
@@ -61,10 +62,10 @@ async function load(realPath: string, path: string): Promise<TextFile | undefine
   return { ...existing, codec, bom, text: text.slice(bom.length) };
 }
 
-async function plan(realPath: string, path: string, change: Change, context: ToolContext): Promise<PlannedWrite> {
+async function plan(realPath: string, path: string, change: FileEdit, context: ToolContext): Promise<PlannedWrite> {
   const file = await load(onHost(realPath, context.view), path);
   if (!file) await refuseTwin(realPath, path, context);
-  const hash = file && hashBytes(file.bytes);
+  const hash = file && sha256(file.bytes);
   const stale = hash !== undefined && (context.seen.get(realPath) ?? hash) !== hash;
   const unread = hash === undefined ? [] : unseenLines(context, realPath, hash);
   const before = file?.text ?? '';
@@ -86,14 +87,14 @@ async function plan(realPath: string, path: string, change: Change, context: Too
 /** By real path, across every session in this process. */
 const queues = new KeyedQueue();
 
-export async function applyChange(path: string, change: Change, context: ToolContext): Promise<Envelope> {
+export async function applyChange(path: string, change: FileEdit, context: ToolContext): Promise<Envelope> {
   const realPath = await resolveRealPath(context.cwd, path, context.view);
   return queues.run(realPath, async () => {
     const { file, bytes, stale, unseen, diff, message } = await plan(realPath, path, change, context);
     context.signal.throwIfAborted();
     const unchanged = file?.bytes.equals(bytes);
     if (!unchanged) await saveFile(onHost(realPath, context.view), bytes, file);
-    const hash = hashBytes(bytes);
+    const hash = sha256(bytes);
     // An edit does not show the model what else changed, so it must not unlock a later overwrite.
     if (!stale) context.seen.set(realPath, hash);
     context.unseen.set(realPath, unseen);
@@ -105,7 +106,7 @@ export async function applyChange(path: string, change: Change, context: ToolCon
   });
 }
 
-export async function previewChange(path: string, change: Change, context: ToolContext): Promise<string | undefined> {
+export async function previewChange(path: string, change: FileEdit, context: ToolContext): Promise<string | undefined> {
   try {
     return (
       (await plan(await resolveRealPath(context.cwd, path, context.view), path, change, context)).diff || undefined

@@ -1,13 +1,12 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
-import { access, type FileHandle, mkdir, open, rename, rm } from 'node:fs/promises';
+import { access, type FileHandle, mkdir, open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { replaceFile } from '@orca/base/files';
 import { Refusal, systemCode, toRefusal } from '../refusal.ts';
 
 /** The largest file that is loaded whole, and so the largest that can be changed. */
 export const MAX_FILE_BYTES = 16 * 1024 * 1024;
-
-export const hashBytes = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex');
 
 /** Lends out a regular file. `name` is what refusals call it. */
 export async function withFile<T>(
@@ -76,10 +75,9 @@ export async function saveFile(realPath: string, bytes: Buffer, existing?: Exist
   }
 }
 
-async function replace(realPath: string, bytes: Buffer, like?: Stats): Promise<void> {
-  const temporary = join(dirname(realPath), `.orca-${randomUUID()}.tmp`);
-  const file = await open(temporary, 'wx', like ? 0o600 : 0o666);
-  try {
+function replace(realPath: string, bytes: Buffer, like?: Stats): Promise<void> {
+  return replaceFile(realPath, join(dirname(realPath), `.orca-${randomUUID()}.tmp`), async (draft) => {
+    const file = await open(draft, 'wx', like ? 0o600 : 0o666);
     try {
       await file.writeFile(bytes);
       await (like && file.chown(like.uid, like.gid));
@@ -87,11 +85,7 @@ async function replace(realPath: string, bytes: Buffer, like?: Stats): Promise<v
     } finally {
       await file.close();
     }
-    await rename(temporary, realPath);
-  } catch (error) {
-    await rm(temporary, { force: true });
-    throw error;
-  }
+  });
 }
 
 async function overwrite(realPath: string, bytes: Buffer, previous: Buffer): Promise<void> {

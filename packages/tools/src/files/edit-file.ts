@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
 import { spellOut } from '../text/look-alike.ts';
 import { defineTool } from '../tool.ts';
-import { applyChange, type Change, previewChange } from './change.ts';
+import { applyChange, type FileEdit, previewChange } from './change.ts';
 import { MAX_FILE_BYTES } from './disk.ts';
 import { endingAt, lineAt, rewriter } from './lines.ts';
 import { locate, MAX_MATCHES, nearestLines } from './locate.ts';
@@ -20,7 +20,7 @@ const schema = z.strictObject({
   replace_all: z.boolean().default(false).describe('true replaces every match. Default false.'),
 });
 
-function edit({ path, replace_all, ...strings }: z.output<typeof schema>): Change {
+function edit({ path, replace_all, ...strings }: z.output<typeof schema>): FileEdit {
   return (current, unmask) => {
     if (!current) throw new Refusal(`${path} does not exist. Find it with glob, or create it with write_file.`);
     const [old_string, new_string] = [unmask(strings.old_string), unmask(strings.new_string)];

@@ -1,12 +1,13 @@
 import type { FileHandle } from 'node:fs/promises';
 import { plural } from '@orca/base';
+import { sha256 } from '@orca/base/files';
 import * as z from 'zod';
 import { type Details, type Envelope, failure, success } from '../envelope.ts';
 import { clip } from '../text/clip.ts';
 import { BOM, detectCodec, UTF8 } from '../text/encoding.ts';
 import { defineTool, type LineRange, type ToolContext } from '../tool.ts';
 import { LINE_CUT } from './artefacts.ts';
-import { hashBytes, MAX_FILE_BYTES, readBytes, withFile } from './disk.ts';
+import { MAX_FILE_BYTES, readBytes, withFile } from './disk.ts';
 import { fileLines } from './lines.ts';
 import { filePath, onHost, resolveRealPath } from './paths.ts';
 import { refuseTwin } from './twin.ts';
@@ -93,7 +94,7 @@ async function read(request: Request, context: ToolContext): Promise<Envelope> {
 
     const details: Details = {};
     if (lines) {
-      details.file = { path: realPath, hash: hashBytes(bytes) };
+      details.file = { path: realPath, hash: sha256(bytes) };
       const cut = page.flatMap((text, i): LineRange[] =>
         text === `${offset + i}\t${lines[offset + i - 1]}` ? [] : [[offset + i, offset + i]],
       );

@@ -2,7 +2,7 @@ import { plural } from '@orca/base';
 import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
 import { defineTool } from '../tool.ts';
-import { applyChange, type Change, previewChange } from './change.ts';
+import { applyChange, type FileEdit, previewChange } from './change.ts';
 import { endingAt, rewriter, splitLines } from './lines.ts';
 import { filePath } from './paths.ts';
 import { droppedLines } from './unseen.ts';
@@ -12,7 +12,7 @@ const schema = z.strictObject({
   content: z.string().describe('The whole text, up to 16 MiB.'),
 });
 
-function write({ path, content: typed }: z.output<typeof schema>): Change {
+function write({ path, content: typed }: z.output<typeof schema>): FileEdit {
   return (current, unmask) => {
     if (current?.stale) {
       throw new Refusal(`${path} has changed since you read it, so nothing was written. Read it again, then retry.`);

@@ -18,7 +18,7 @@ const listing = z.object({
   execution: z.object({ taskSupport: z.string() }).catch({ taskSupport: 'forbidden' }),
 });
 
-export interface Entry extends CheckedSchema {
+export interface CatalogTool extends CheckedSchema {
   /** The server's own name for it. */
   tool: string;
   description: string;
@@ -26,7 +26,7 @@ export interface Entry extends CheckedSchema {
 }
 
 export interface Catalog {
-  entries: Entry[];
+  entries: CatalogTool[];
   warnings: string[];
 }
 
@@ -47,7 +47,7 @@ export async function readCatalog(listed: unknown[], target: Target): Promise<Ca
   });
 
   const check = schemaChecker();
-  const entries: Entry[] = [];
+  const entries: CatalogTool[] = [];
   for (const { name, description, inputSchema, annotations, execution } of new Set(choices ?? distinct)) {
     // Compiling takes a few milliseconds a tool, and other sessions are waiting.
     await setImmediate();

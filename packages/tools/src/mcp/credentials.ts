@@ -1,15 +1,15 @@
 // What `orca mcp login` keeps for one server's URL, in a file that only the user can read.
-import { createHash } from 'node:crypto';
-import { mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type {
   OAuthDiscoveryState,
   StoredOAuthClientInformation,
   StoredOAuthTokens,
 } from '@modelcontextprotocol/client';
-import { lockWithin } from '@orca/base/lock';
+import { readJson, sha256, writePrivate } from '@orca/base/files';
+import { takeLock } from '@orca/base/lock';
 import * as z from 'zod';
-import { Refusal, systemCode } from '../refusal.ts';
+import { Refusal } from '../refusal.ts';
 
 const LOCK_WAIT_MS = 60_000;
 
@@ -35,35 +35,26 @@ const schema = z.object({
 /** By URL and never by name, so that a project's server cannot get the token of the user's server of that name. */
 export class CredentialFile {
   readonly path: string;
-  readonly #folder: string;
 
   constructor(folder: string, url: string) {
-    this.#folder = folder;
-    this.path = join(folder, `${createHash('sha256').update(url).digest('hex').slice(0, 32)}.json`);
+    this.path = join(folder, `${sha256(url, 32)}.json`);
   }
 
   /** A damaged file counts as no login, and the next login replaces it. */
   async read(): Promise<Credentials> {
-    try {
-      return schema.parse(JSON.parse(await readFile(this.path, 'utf8'))) as Credentials;
-    } catch (error) {
-      if ((systemCode(error) ?? 'ENOENT') !== 'ENOENT') throw error;
-      return {};
-    }
+    return ((await readJson(this.path, schema)) ?? {}) as Credentials;
   }
 
   /** One process at a time: a refresh token may work only once. What `change` did is saved even if it then fails. */
   async update(change: (credentials: Credentials) => Promise<void> | void): Promise<void> {
-    await mkdir(this.#folder, { recursive: true, mode: 0o700 });
-    const lock = await open(`${this.path}.lock`, 'a', 0o600);
+    const lock = await takeLock(`${this.path}.lock`, { waitMs: LOCK_WAIT_MS });
+    if (!lock) throw new Refusal('another process is still renewing its login');
     try {
-      if (!(await lockWithin(lock.fd, LOCK_WAIT_MS))) throw new Refusal('another process is still renewing its login');
       const credentials = await this.read();
       try {
         await change(credentials);
       } finally {
-        await writeFile(`${this.path}.new`, JSON.stringify(credentials), { mode: 0o600, flush: true });
-        await rename(`${this.path}.new`, this.path);
+        await writePrivate(this.path, JSON.stringify(credentials), { flush: true });
       }
     } finally {
       await lock.close();

@@ -1,15 +1,16 @@
 // MCP servers' tools, as tools like any other.
 import { resolve } from 'node:path';
+import type { Environment } from '@orca/base';
 import { failure } from '../envelope.ts';
 import { Refusal } from '../refusal.ts';
 import type { Tool } from '../tool.ts';
-import type { Entry } from './catalog.ts';
+import type { CatalogTool } from './catalog.ts';
 import { ServerError } from './connection.ts';
 import { nameTools, plainName } from './names.ts';
 import { type ServerUse, type Pool, processPool } from './pool.ts';
 import { toEnvelope } from './result.ts';
 import type { Server } from './server.ts';
-import { type Environment, resolveTarget, type ServerConfig, targetIn } from './target.ts';
+import { resolveTarget, type ServerConfig, targetIn } from './target.ts';
 
 export { Pool } from './pool.ts';
 export type { ServerConfig };
@@ -39,7 +40,7 @@ interface Report {
   warnings: string[];
 }
 
-interface Offer extends Entry {
+interface Offer extends CatalogTool {
   server: string;
   host: Server;
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '@orca/base/files';
 
 /** DeepSeek takes 128 characters, and other hosts of its models 64. One bad name fails the whole request. */
 const MAX_NAME = 64;
@@ -28,10 +28,7 @@ export function nameTools<Item extends Origin>(items: Item[], taken: readonly st
     let name = plainName(item);
     const entitled = claims.get(name) === 1 || name === `mcp__${server}__${tool}`;
     if (!entitled || name.length > MAX_NAME || used.has(name)) {
-      const hash = createHash('sha256')
-        .update(JSON.stringify([server, tool]))
-        .digest('hex');
-      name = `${name.slice(0, MAX_NAME - 9)}_${hash.slice(0, 8)}`;
+      name = `${name.slice(0, MAX_NAME - 9)}_${sha256(JSON.stringify([server, tool]), 8)}`;
     }
     used.add(name);
     return [name, item];

@@ -1,7 +1,6 @@
 // From a server's settings and a session's environment to what is really run or reached.
+import type { Environment } from '@orca/base';
 import { Refusal } from '../refusal.ts';
-
-export type Environment = Record<string, string | undefined>;
 
 export interface ServerConfig {
   name: string;

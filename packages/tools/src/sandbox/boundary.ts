@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { isAbsolute, join, relative, sep } from 'node:path';
 import { isInside } from '@orca/base';
 import { type FileView, resolveRealPath } from '../files/paths.ts';
-import { controlsOf, findRepository, type Repository } from './repository.ts';
+import { controlsOf, repositoryAccess, type RepositoryAccess } from './repository.ts';
 
 /** `network` is `workspace` plus the host's network. */
 export type Confinement = 'read-only' | 'workspace' | 'network' | 'none';
@@ -121,7 +121,7 @@ export async function findBoundary(options: BoundaryOptions): Promise<Boundary> 
   const configs = [join(home, '.config'), ...(env.XDG_CONFIG_HOME ? [env.XDG_CONFIG_HOME] : [])];
   const configuredHidden = await configured(extraHidden);
   const [repository, extra, hidden] = await Promise.all([
-    own ? ownRepository(own) : findRepository(workspace, home),
+    own ? ownRepository(own) : repositoryAccess(workspace, home),
     configured(extraWritable),
     allReal([
       options.orcaHome,
@@ -169,7 +169,7 @@ export function withReadOnly(boundary: Boundary, paths: string[]): Boundary {
   };
 }
 
-function ownRepository({ copy, borrowed }: ProjectCopy): Repository {
+function ownRepository({ copy, borrowed }: ProjectCopy): RepositoryAccess {
   return { readable: [copy, ...borrowed], writable: [join(copy, '.git')], controls: [] };
 }
 

@@ -6,6 +6,7 @@ import { isInside } from '@orca/base';
 import { displayPath, type FileView, onHost, pathSchema, resolveRealPath } from '../files/paths.ts';
 import { refuseTwin } from '../files/twin.ts';
 import { Refusal } from '../refusal.ts';
+import { enterFolder } from '../shell/spawn.ts';
 import { foldLookAlikes } from '../text/look-alike.ts';
 import type { ToolContext } from '../tool.ts';
 
@@ -92,10 +93,7 @@ export async function ripgrep(
 ): Promise<boolean> {
   const rgPath = await ripgrepPath();
   const argv = [...BASE_ARGS, ...VCS_FOLDERS.map((name) => `--glob=!${name}`), ...args, '--', ...targets];
-  // Entering a view resets the working folder, so a shell sets it inside.
-  const enter = scope.view?.enter.length
-    ? [...scope.view.enter, '/bin/sh', '-c', 'cd "$0" && exec "$@"', scope.folder]
-    : [];
+  const enter = enterFolder({ enter: scope.view?.enter ?? [], cwd: scope.folder });
   const [program = rgPath, ...rest] = [...enter, rgPath, ...argv];
   const child = spawn(program, rest, {
     cwd: enter.length ? '/' : scope.folder,

@@ -99,7 +99,8 @@ interface Generation {
   standby?: Promise<Standby | undefined>;
 }
 
-function signalGroup(group: number, signal: 0 | 'SIGKILL'): boolean {
+/** False if the group has already gone. */
+export function signalGroup(group: number, signal: 0 | 'SIGKILL'): boolean {
   try {
     return process.kill(-group, signal);
   } catch {
@@ -309,6 +310,7 @@ export class Shell {
 
     const log = join(scratch, `output-${generation.tag.slice(-9, -1)}-${count}.log`);
     const output = new Output(log, maxBytes);
+    const addNote = (note: string): void => output.add(Buffer.from(`\n[sandbox] ${note}\n`));
     const reap = async (): Promise<void> => {
       const own = await startReaper(`${tag}=`, this.#options.env.PATH).catch(() => undefined);
       own?.watch(groups.has(group) ? [group] : []);
@@ -321,7 +323,7 @@ export class Shell {
     const unguard = guardDisks([cwd, temp], group, (why) => {
       const freed = sandbox ? " Anything that it wrote in the session's /tmp has been removed." : '';
       this.#diskFault = `A command was killed before it filled the disk: ${why}.${freed}`;
-      output.add(Buffer.from(`\n[sandbox] ${this.#diskFault}\n`));
+      addNote(this.#diskFault);
       if (sandbox) freeing = reap().then(() => removeWrittenSince(temp, startedAt));
     });
     const settle = async (): Promise<void> => {
@@ -330,11 +332,9 @@ export class Shell {
       else generation.sandbox?.accept();
       const refusal = launch.irreplaceable?.length ? noCopyNote(command, output.peek(), launch.irreplaceable) : [];
       if (launch.sealed && child.exitCode) refusal.push(...sealedNotes(output.peek(), launch.sealed));
-      for (const note of [...(sandbox?.takeNotes() ?? []), ...refusal]) {
-        output.add(Buffer.from(`\n[sandbox] ${note}\n`));
-      }
+      for (const note of [...(sandbox?.takeNotes() ?? []), ...refusal]) addNote(note);
       const explanation = child.exitCode ? await explainFailure?.().catch(messageOf) : undefined;
-      if (explanation) output.add(Buffer.from(`\n[sandbox] ${explanation}\n`));
+      if (explanation) addNote(explanation);
     };
     const job = new Job(started, { command, confinement, output, masks: masks?.stream(), reap, settle });
     running.add(job);

@@ -41,7 +41,7 @@ export interface App {
   readonly batches: readonly BatchSummary[];
   /** Whether a session or a batch is in the project that the TUI was opened in. */
   inProject(work: { cwd: string; source?: string }): boolean;
-  /** Reloads the batches, and asks git again which sessions are merged. */
+  /** Asks git again which sessions are merged. */
   refresh(): void;
   redraw(): void;
   /** Shows a message until the next key is pressed. */

@@ -1,7 +1,6 @@
 // Lists the sessions and batches, and asks git whether each session's work is merged and how far behind it is.
 import type { Client } from '@orca/fleet/client';
-import { isBusy, type Summary } from '@orca/protocol';
-import { BatchWatch } from './batches.ts';
+import { type BatchSummary, isBusy, type Summary } from '@orca/protocol';
 
 export type ListedSession = Summary & { behind?: number };
 
@@ -12,18 +11,19 @@ const FRESH_MS = 3000;
 export class Roster {
   /** Undefined until the first listing arrives. */
   sessions: readonly ListedSession[] | undefined;
-  readonly batches: BatchWatch;
+  /** Empty until the first `refresh`, since listing batches reads their whole journals. */
+  batches: readonly BatchSummary[] = [];
   private journalled: Summary[] = [];
   private fromGit = new Map<string, ListedSession>();
   private checked = { at: -Infinity, sessions: undefined as string | undefined };
   private checking = false;
   private readonly unwatch: () => void;
+  private unwatchBatches?: () => void;
 
   constructor(
     private readonly client: Client,
     private readonly onChange: () => void,
   ) {
-    this.batches = new BatchWatch(client, onChange);
     this.unwatch = client.watch((sessions) => {
       this.journalled = sessions;
       this.publish();
@@ -31,25 +31,23 @@ export class Roster {
   }
 
   /**
-   * Reloads the batches and asks git again. `changed`: only if the sessions have changed. `stale`: also if the last
+   * Asks git again. `changed`: only if the sessions have changed. `stale`: also if the last
    * check is older than `FRESH_MS`. `now`: always.
    */
   refresh(when: 'changed' | 'stale' | 'now'): void {
     if (when === 'now') this.checked.sessions = undefined;
-    const resting = this.journalled.filter((each) => !isBusy(each));
-    const unfollowed = this.journalled.filter((each) => isBusy(each) && this.batches.isUnfollowed(each.batch));
-    const own = resting.filter(({ batch }) => !batch);
-    const sessions = [
-      ...own.map(({ id, updated_ms }) => id + updated_ms),
-      ...unfollowed.map(({ id }) => id),
-      this.batchesSeen(),
-    ].join();
+    this.unwatchBatches ??= this.client.batches.watch((batches) => {
+      this.batches = batches;
+      this.onChange();
+    });
+    const own = this.journalled.filter((each) => !isBusy(each) && !each.batch);
+    const sessions = own.map(({ id, updated_ms }) => id + updated_ms).join();
     const stale = when === 'stale' && Date.now() - this.checked.at > FRESH_MS;
     if (this.checking || (!stale && sessions === this.checked.sessions)) return;
     this.checked = { at: Date.now(), sessions };
     this.checking = true;
     // If git fails, keep what the journals say.
-    void Promise.allSettled([this.batches.refresh(), this.askGit(own)]).then(() => {
+    void Promise.allSettled([this.askGit(own)]).then(() => {
       this.checking = false;
       this.publish();
     });
@@ -57,20 +55,16 @@ export class Roster {
 
   close(): void {
     this.unwatch();
-    this.batches.close();
-  }
-
-  private batchesSeen(): string {
-    return [...new Set(this.journalled.map(({ batch }) => batch))].join();
+    this.unwatchBatches?.();
   }
 
   private async askGit(resting: Summary[]): Promise<void> {
-    const { review } = this.client;
-    const sessions: ListedSession[] = await review.agreeWithGit(resting);
+    const { work } = this.client;
+    const sessions: ListedSession[] = await work.agreeWithGit(resting);
     const found = new Map(sessions.map((session) => [session.id, session]));
     const unmerged = sessions.filter(({ branch, merged, diff }) => branch && !merged && diff.files > 0);
     for (const session of unmerged.sort((a, b) => b.prompted_ms - a.prompted_ms).slice(0, MAX_BEHIND_CHECKS))
-      found.set(session.id, { ...session, behind: await review.commitsBehind(session) });
+      found.set(session.id, { ...session, behind: await work.commitsBehind(session) });
     this.fromGit = found;
   }
 

@@ -18,7 +18,7 @@ export function actionsFor({ session, batch, task }: Row): Action[] {
   if (!task) return batchActions(batch);
   const land = (app: App, done: () => void): void =>
     app.confirm(`${task.activity} Let "${task.name}" land?`, () =>
-      app.client.batches.approve(batch.id, [task.name]).then(done),
+      app.client.tell(batch.id, { type: 'approve', tasks: [task.name] }).then(done),
     );
   // A task's session offers only its diff, since it is merged, resumed and removed with its batch.
   const own = session ? sessionActions(session).filter(({ key }) => key === 'd') : [];
@@ -40,16 +40,20 @@ function sessionActions(session: Summary): Action[] {
   if (busy)
     return [
       ...always,
-      { key: 'x', hint: 'cancel', run: (app) => app.confirm(`Cancel "${title}"?`, () => app.client.cancel(id)) },
+      {
+        key: 'x',
+        hint: 'cancel',
+        run: (app) => app.confirm(`Cancel "${title}"?`, () => app.client.tell(id, { type: 'cancel' })),
+      },
     ];
   return [
     ...always,
     {
       key: 'r',
       hint: session.state === 'blocked' && 'resume',
-      run: (app) => app.confirm(`Resume "${title}"?`, () => app.client.resume(id)),
+      run: (app) => app.confirm(`Resume "${title}"?`, () => app.client.tell(id, { type: 'resume' })),
     },
-    removal(title, !changed || !session.branch, (app, force) => app.client.review.remove(id, { force })),
+    removal(title, !changed || !session.branch, (app, force) => app.client.work.remove(id, { force })),
   ];
 }
 
@@ -63,7 +67,7 @@ function batchActions(batch: BatchSummary): Action[] {
       {
         key: 'x',
         hint: 'cancel',
-        run: (app) => app.confirm(`Cancel all of "${title}"?`, () => app.client.batches.cancel(id)),
+        run: (app) => app.confirm(`Cancel all of "${title}"?`, () => app.client.tell(id, { type: 'cancel' })),
       },
     ];
   return [
@@ -72,7 +76,7 @@ function batchActions(batch: BatchSummary): Action[] {
     {
       key: 'r',
       hint: status !== 'success' && 'resume',
-      run: (app, done) => app.confirm(`Resume "${title}"?`, () => app.client.batches.resume(id).then(done)),
+      run: (app, done) => app.confirm(`Resume "${title}"?`, () => app.client.tell(id, { type: 'resume' }).then(done)),
     },
     removal(title, !changed, (app, force) => app.client.batches.remove(id, { force })),
   ];

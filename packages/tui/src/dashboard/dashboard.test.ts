@@ -25,12 +25,12 @@ function asking(id: string, detail: string, more: Partial<Summary> = {}): Summar
 }
 
 function dashboard(sessions: Summary[]) {
-  const answer = vi.fn();
+  const tell = vi.fn();
   const app = {
     sessions,
     batches: [],
     inProject: ({ cwd }: Summary) => cwd !== '/other',
-    client: { answer },
+    client: { tell },
     attempt: (work: () => void) => work(),
     composer: vi.fn(),
     showSession: vi.fn(),
@@ -40,7 +40,7 @@ function dashboard(sessions: Summary[]) {
     screen.frame({ width, height, now: 0, connected: true, waiting: 0 }).lines;
   return {
     app,
-    answer,
+    tell,
     lines,
     text: () => lines().map(textOf).join('\n'),
     press: (name: string) => screen.press({ name }),
@@ -78,13 +78,13 @@ it.each([
 });
 
 it('approves the request that was on screen, though the rows have moved', () => {
-  const { app, answer, text, press } = dashboard([asking('first', 'ls')]);
+  const { app, tell, text, press } = dashboard([asking('first', 'ls')]);
   text();
   press('tab');
   app.sessions = [asking('newer', 'rm -rf .', { prompted_ms: 9 }), ...app.sessions];
   text();
   press('enter');
-  expect(answer.mock.calls).toEqual([['first', { id: 'a1', decision: 'once' }]]);
+  expect(tell.mock.calls).toEqual([['first', { type: 'answer', answer: { id: 'a1', decision: 'once' } }]]);
 });
 
 it('moves on to the next row that needs the user, and does not follow the one it approved', () => {
@@ -108,11 +108,11 @@ it('keeps a child with its parent, in or out of the project, and dates each row'
 });
 
 it('offers only to deny a request that does not fit', () => {
-  const { answer, text, press } = dashboard([asking('long', 'echo\n'.repeat(100))]);
+  const { tell, text, press } = dashboard([asking('long', 'echo\n'.repeat(100))]);
   expect(text()).toMatch(/\n +\[ Deny \] +Open it to read it all/);
   press('tab');
   press('enter');
-  expect(answer.mock.calls).toEqual([['long', { id: 'a1', decision: 'deny' }]]);
+  expect(tell.mock.calls).toEqual([['long', { type: 'answer', answer: { id: 'a1', decision: 'deny' } }]]);
 });
 
 it('rings once for each new need', () => {

@@ -71,7 +71,7 @@ export class DashboardScreen implements Screen {
     const decision = this.choice.press(key, requestOf(current), offered);
     if (current?.session && typeof decision === 'string' && offered.includes(decision)) {
       const { id, approval } = current.session;
-      app.attempt(() => app.client.answer(id, { id: approval?.id, decision }));
+      app.attempt(() => app.client.tell(id, { type: 'answer', answer: { id: approval?.id, decision } }));
       this.select(nextNeeding(this.rows ?? [], current.id)?.id);
     }
     if (decision || this.move(key)) return;

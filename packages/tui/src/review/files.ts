@@ -20,12 +20,8 @@ function pathOf(diff: string): string {
   const [, name = ''] = /\nrename to (.*)/.exec(header) ?? /^diff --git "?a\/(.*) "?b\/\1/.exec(header) ?? [];
   // git writes the bytes of an unusual name in octal.
   const unquoted = name.replace(/^"|"$/g, '');
-  return unquoted.replace(/(?:\\[0-7]{3})+/g, (run) =>
-    Buffer.from(
-      run
-        .split('\\')
-        .slice(1)
-        .map((octal) => Number.parseInt(octal, 8)),
-    ).toString(),
-  );
+  return unquoted.replace(/(?:\\[0-7]{3})+/g, (run) => {
+    const octals = run.split('\\').slice(1);
+    return Buffer.from(octals.map((octal) => Number.parseInt(octal, 8))).toString();
+  });
 }

@@ -3,19 +3,17 @@ import type { Client } from '@orca/fleet/client';
 import type { BatchSummary, Summary } from '@orca/protocol';
 import type { App } from '../app/app.ts';
 
-type MergeResult = Awaited<ReturnType<Client['review']['merge']>>;
+type MergeResult = Awaited<ReturnType<Client['work']['merge']>>;
 
 /** Merges a session's work. If that conflicts or fails the verifier, offers to have the session resolve it. */
 export async function merge(app: App, id: string, onMerged?: () => void): Promise<void> {
   const { client } = app;
-  const result = await client.review.merge(id, startMerge(app));
+  const result = await client.work.merge(id, startMerge(app));
   const problem = reportMerge(app, result, app.sessions?.find((session) => session.id === id)?.status);
   if (!problem) return onMerged?.();
   app.confirm(`${problem} Have the session resolve it?`, async () => {
-    await client.send(
-      id,
-      await client.review.startResolution(id, result.status === 'failed' ? result.verification : undefined),
-    );
+    const text = await client.work.startResolution(id, result.status === 'failed' ? result.verification : undefined);
+    await client.tell(id, { type: 'send', text });
     app.showSession(id);
   });
 }

@@ -118,7 +118,7 @@ export class DiffScreen implements Screen {
   private async send(): Promise<void> {
     const { app, id, comments } = this;
     const count = comments.length;
-    await app.client.send(id, commentsMessage(comments));
+    await app.client.tell(id, { type: 'send', text: commentsMessage(comments) });
     comments.splice(0, count);
     app.showSession(id);
   }

@@ -75,21 +75,10 @@ function promptLines(text: string, width: number, expanded: boolean): Line[] {
 
 function reasoningLines({ text, live }: Of<'reasoning'>, width: number, expanded: boolean): Line[] {
   if (expanded) return paragraph((live ? text.slice(-MAX_LIVE_REASONING) : text).trim(), width, 'muted');
-  if (!live)
-    return [
-      clip(
-        [
-          span(
-            text
-              .trim()
-              .slice(0, 2 * width)
-              .replace(/\s+/g, ' '),
-            'muted',
-          ),
-        ],
-        width,
-      ),
-    ];
+  if (!live) {
+    const opening = text.trim().slice(0, 2 * width);
+    return [clip([span(opening.replace(/\s+/g, ' '), 'muted')], width)];
+  }
   // Move the start in large steps, or the text would wrap differently with each new token.
   const start = Math.max(0, Math.floor(text.length / 2000) - 1) * 2000;
   return paragraph(text.slice(start).trim().replace(/\n\s*/g, '\n'), width, 'muted').slice(-FOLDED.reasoning);

@@ -78,25 +78,25 @@ const OWN: readonly Command[] = [
   {
     name: 'compact',
     about: 'shrink the context now',
-    run: ({ app, conversation }) => app.client.compact(conversation.requireId()),
+    run: ({ conversation }) => conversation.tell({ type: 'compact' }),
   },
   {
     name: 'resume',
     about: 'go on with an unfinished task',
-    run: ({ app, conversation }) => app.client.resume(conversation.requireId()),
+    run: ({ conversation }) => conversation.tell({ type: 'resume' }),
   },
   {
     name: 'rename',
     takes: 'TITLE',
     about: 'give this session a title',
-    run: ({ app, conversation }, title) => app.client.rename(conversation.requireId(), title),
+    run: ({ conversation }, title) => conversation.tell({ type: 'rename', title }),
   },
   {
     name: 'fork',
     about: 'branch this conversation',
     run: async ({ app, conversation }) => {
       const id = conversation.requireId();
-      const fork = await app.client.review.fork(id);
+      const fork = await app.client.work.fork(id);
       app.showSession(fork.id);
       app.report(`Now in ${fork.id}, a fork of ${id}.`, fork.warnings);
     },
@@ -151,7 +151,7 @@ function oneOf<Value extends string>(values: readonly Value[], given: string, wh
 }
 
 async function undo({ app, conversation }: CommandContext): Promise<void> {
-  const undone = await app.client.review.undo(conversation.requireId());
+  const undone = await app.client.work.undo(conversation.requireId());
   // An undo that restored nothing is not in the journal, so the transcript will not say why.
   if (undone.restored.length === 0) app.say(...undoNotice(undone, false));
   else if (conversation.info.source)

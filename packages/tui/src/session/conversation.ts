@@ -1,8 +1,7 @@
 // The session on screen: its state, and the commands sent to it. Before the first prompt it has no id.
 import { messageOf, OrcaError } from '@orca/base';
 import { runUserCommand } from '@orca/fleet/client';
-import type { Flags, Mode, OrcaEvent, SessionSnapshot } from '@orca/protocol';
-import type { Attachment } from '@orca/protocol/rpc';
+import type { Attachment, Command, Flags, Mode, OrcaEvent, Reply, SessionSnapshot } from '@orca/protocol';
 import type { App, Setup } from '../app/app.ts';
 import { infoOf, newInfo, type SessionInfo, setupLike } from './info.ts';
 import { Transcript } from './transcript.ts';
@@ -47,6 +46,10 @@ export class Conversation {
     return this.id;
   }
 
+  tell<Sent extends Command>(command: Sent): Promise<Reply<Sent>> {
+    return this.app.client.tell(this.requireId(), command);
+  }
+
   close(): void {
     this.closed = true;
     this.userCommand?.abort();
@@ -57,7 +60,7 @@ export class Conversation {
     const { client } = this.app;
     const { cwd, flags } = this.start;
     const attachments = [...this.early, ...images.map((image) => ({ image }))];
-    if (this.id) return client.send(this.id, text, { goal, attachments });
+    if (this.id) return this.tell({ type: 'send', text, goal, attachments });
     const { id, warnings } = await client.spawn(text, { cwd, flags, goal, worktree: false, attachments });
     this.id = id;
     // The early commands are in the journal now, and following it will show them again.
@@ -67,7 +70,7 @@ export class Conversation {
   }
 
   async configure(flags: Pick<Flags, 'mode' | 'model' | 'effort'>): Promise<void> {
-    if (this.id) await this.app.client.configure(this.id, flags);
+    if (this.id) await this.tell({ type: 'configure', flags });
     else this.start = { ...this.start, flags: { ...this.start.flags, ...flags } };
     this.info = { ...this.info, ...flags };
     this.noteMode(this.info.mode);
@@ -86,8 +89,9 @@ export class Conversation {
     };
     onOutput('');
     try {
-      result = await runUserCommand(command, { id, cwd: this.info.cwd, env: app.client.env, signal, onOutput });
-      if (id) return await app.client.attach(id, [result]);
+      const { store, env } = app.client;
+      result = await runUserCommand(command, { store, id, cwd: this.info.cwd, env, signal, onOutput });
+      if (id) return await this.tell({ type: 'attach', attachments: [result] });
       this.early.push(result);
       transcript.showCommand(result);
     } catch (error) {

@@ -18,14 +18,12 @@ export function undoNotice({ restored, refused }: Payload<'workspace.undone'>, r
 
 export function noticeOf({ type, payload }: OrcaEvent): Notice | undefined {
   switch (type) {
-    case 'session.started':
+    case 'session.started': {
       if (!payload.forked_from) return undefined;
-      return [
-        payload.forked_from.before_turn
-          ? `Rewound to before turn ${payload.forked_from.before_turn}. The later turns are in ${payload.forked_from.id}`
-          : `Forked from ${payload.forked_from.id} at step ${payload.forked_from.step}`,
-        'muted',
-      ];
+      const { id, step, before_turn } = payload.forked_from;
+      if (before_turn) return [`Rewound to before turn ${before_turn}. The later turns are in ${id}`, 'muted'];
+      return [`Forked from ${id} at step ${step}`, 'muted'];
+    }
     case 'user.image':
       return [`Attached ${payload.name}`, 'muted'];
     case 'step.failed':

@@ -5,10 +5,10 @@ import { Picker } from '../input/picker.ts';
 import { lexBlocks } from '../text/lexer.ts';
 import type { CommandContext } from './command-context.ts';
 
-export function answerPicker({ app, conversation }: CommandContext, request: string): Picker {
+export function answerPicker({ conversation }: CommandContext, request: string): Picker {
   const items = conversation.info.options.map((text, at) => ({
     label: `${at + 1}. ${text}`,
-    run: () => app.client.answer(conversation.requireId(), { id: request, decision: 'answer', text }),
+    run: () => conversation.tell({ type: 'answer', answer: { id: request, decision: 'answer', text } }),
   }));
   return new Picker('', items);
 }

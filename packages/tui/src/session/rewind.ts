@@ -34,7 +34,7 @@ export async function rewind(
 ): Promise<void> {
   const from = conversation.requireId();
   app.say('Rewinding…');
-  const { id, prompt, undone, warnings } = await app.client.review.rewind(from, turn, scope);
+  const { id, prompt, undone, warnings } = await app.client.work.rewind(from, turn, scope);
   app.showSession(id, conversation.setup, prompt ?? undefined);
   // An undo that restored nothing is not in the journal, so the transcript will not say why.
   const refusals = undone?.restored.length === 0 && undone.refused.length > 0 ? [undoNotice(undone, false)[0]] : [];

@@ -113,10 +113,8 @@ export class SessionScreen implements Screen {
       if (!request)
         return conversation.send((/^\d+$/.test(text) && options[Number(text) - 1]) || text, { goal, images });
       const decision = decisionIn(text);
-      return app.client.answer(
-        conversation.requireId(),
-        decision ? { id: request, decision } : { id: request, decision: 'deny', text },
-      );
+      const answer = decision ? { id: request, decision } : { id: request, decision: 'deny' as const, text };
+      return conversation.tell({ type: 'answer', answer });
     };
     this.sending.push(text);
     this.enqueue(() =>
@@ -190,14 +188,12 @@ export class SessionScreen implements Screen {
   }
 
   private pressOnRequest(key: Key): boolean {
-    const { app } = this;
-    const {
-      id,
-      info: { approval },
-    } = this.conversation;
-    if (!id || !approval) return false;
+    const { app, conversation } = this;
+    const { approval } = conversation.info;
+    if (!approval) return false;
     const decision = this.choice.press(key, approval.id, this.composer.draft.text ? [] : decisionsFor(approval));
-    if (typeof decision === 'string') app.attempt(() => app.client.answer(id, { id: approval.id, decision }));
+    if (typeof decision === 'string')
+      app.attempt(() => conversation.tell({ type: 'answer', answer: { id: approval.id, decision } }));
     // The request is at the end of the transcript, and must be in view while it is answered.
     if (decision) this.viewport.jump('end');
     return Boolean(decision);
@@ -217,7 +213,8 @@ export class SessionScreen implements Screen {
     const { app } = this;
     const { id, info, userCommand, transcript } = this.conversation;
     if (userCommand) userCommand.abort();
-    else if (id && !isAtRest(info.state)) this.enqueue(() => app.client.cancel(id).then(() => this.withdraw()));
+    else if (id && !isAtRest(info.state))
+      this.enqueue(() => app.client.tell(id, { type: 'cancel' }).then(() => this.withdraw()));
     else if (again) app.attempt(() => offerRewind(this.context));
     else if (transcript.prompts.length > 0) {
       this.escaped = true;
@@ -228,7 +225,7 @@ export class SessionScreen implements Screen {
   /** Steering that the model has not been given goes back to the editor. */
   private async withdraw(): Promise<void> {
     const { id, transcript } = this.conversation;
-    const texts = id && transcript.queued.length > 0 ? await this.app.client.withdraw(id) : [];
+    const texts = id && transcript.queued.length > 0 ? await this.app.client.tell(id, { type: 'withdraw' }) : [];
     if (texts.length > 0) this.restore(texts.join('\n'));
   }
 

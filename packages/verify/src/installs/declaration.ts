@@ -37,7 +37,7 @@ function inputsOf(command: string, files: TreeFiles, cwd: string): Record<string
   const named = new Set(words.flatMap((word) => resolveInTree(cwd, word) ?? []));
   return idsOf(
     files,
-    files.paths.filter((path) => named.has(path) || OTHER_MANIFEST.test(path)),
+    files.paths().filter((path) => named.has(path) || OTHER_MANIFEST.test(path)),
   );
 }
 

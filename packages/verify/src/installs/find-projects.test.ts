@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process';
 import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { repositoryAt } from '@orca/workspace/repository';
@@ -161,4 +162,18 @@ describe("a Python project's recipe", () => {
       (await recipeOf({ 'pyproject.toml': BUILT, 'setup.py': 'setup(ext_modules=[])' }, {}, []))?.layout,
     ).toBeUndefined();
   });
+});
+
+it('reads each tree as it is, whichever was read before', async () => {
+  const user = checkout();
+  const repository = await repositoryAt(user.repository, user.env);
+  const read = async (files: Files) => {
+    const tree = await filesOfCommit(repository, user.commit(files));
+    return [tree.paths(), tree.matching(/json$/), await tree.text('a'), tree.id('é') !== undefined];
+  };
+  expect(await read({ a: '1', 'é/x.json': '{}' })).toEqual([['a', 'é/x.json'], ['é/x.json'], '1', true]);
+  execSync('rm -r a é', { cwd: user.repository });
+  expect(await read({ 'a/y.json': '{}', b: '2' })).toEqual([['a/y.json', 'b'], ['a/y.json'], undefined, false]);
+  execSync('rm -r a', { cwd: user.repository });
+  expect(await read({ a: '3', é: '4' })).toEqual([['a', 'b', 'é'], [], '3', true]);
 });

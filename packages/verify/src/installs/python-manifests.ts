@@ -103,7 +103,7 @@ export async function readPythonPackage(files: TreeFiles, folder: string): Promi
   });
   const versionFiles =
     isLegacy || dynamic.length > 0
-      ? files.paths.filter((path) => holds(folder, path) && VERSION_FILE.test(path.slice(sourceFolders[0]?.length)))
+      ? files.paths().filter((path) => holds(folder, path) && VERSION_FILE.test(path.slice(sourceFolders[0]?.length)))
       : [];
   return {
     folder,

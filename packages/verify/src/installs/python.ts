@@ -55,7 +55,8 @@ function findMembers(files: TreeFiles, { folder, tool }: PythonPackage): string[
   if (members.length === 0) return [];
   const clean = (pattern: string): string => posix.normalize(pattern).replace(/\/$/, '');
   const matches = picomatch(members.map(clean), { ignore: exclude.map(clean) });
-  return files.paths
+  return files
+    .paths()
     .filter((path) => path.endsWith('/pyproject.toml') && holds(folder, path))
     .map((path) => posix.dirname(path))
     .filter((each) => each !== folder && matches(posix.relative(folder, each)));

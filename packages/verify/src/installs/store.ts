@@ -2,11 +2,11 @@
 import { readdir, rename, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ifMissing } from '@orca/base';
+import { readJson, writePrivate } from '@orca/base/files';
+import { takeLock, withLock } from '@orca/base/lock';
 import { removeFolder } from '@orca/workspace/repository';
-import { readJson, writePrivate } from '@orca/workspace/snapshots';
 import { isLent, layerSchema } from '@orca/workspace/view';
 import * as z from 'zod';
-import { tryFileLock, withFileLock } from '../room/locks.ts';
 import type { Failure } from './steps.ts';
 
 /** Written last, so an install that a crash cut short has none. */
@@ -67,7 +67,7 @@ export class StoredInstall {
     make: () => Promise<Install | Failure>,
   ): Promise<Install | Failure> {
     const failureFile = `${this.folder}.failure`;
-    return withFileLock(`${this.folder}.lock`, signal, async () => {
+    return withLock(`${this.folder}.lock`, { signal }, async () => {
       const [there, failed] = await Promise.all([this.read(), readJson(failureFile, failureSchema)]);
       if (there) return there;
       // Another tree with the same dependencies may not have the source that broke this one's build.
@@ -98,8 +98,8 @@ export async function* idleInstalls(store: string, idleMs: number, kept = 0): As
   );
   for (const { folder, usedAt } of installs.sort((a, b) => b.usedAt - a.usedAt).slice(kept)) {
     const isIdle = Date.now() - usedAt >= Math.max(idleMs, GRACE_MS) && !(await isLent(join(folder, 'files')));
-    const release = isIdle && (await tryFileLock(`${folder}.lock`));
-    if (!release) continue;
+    const lock = isIdle && (await takeLock(`${folder}.lock`));
+    if (!lock) continue;
     // With its record set aside, an install whose removal is cut short is not taken for a whole one.
     const aside = `${recordOf(folder)}.aside`;
     await rename(recordOf(folder), aside).catch(ifMissing);
@@ -107,7 +107,7 @@ export async function* idleInstalls(store: string, idleMs: number, kept = 0): As
       yield folder;
     } finally {
       await rename(aside, recordOf(folder)).catch(ifMissing);
-      await release();
+      await lock.close();
     }
   }
 }

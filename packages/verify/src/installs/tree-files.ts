@@ -2,15 +2,23 @@
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import type { Environment } from '@orca/base';
 import { decodeText } from '@orca/tools';
-import { git, ObjectReader, spawnGit, toText } from '@orca/workspace/git';
-import { fields, type Repository, treeOf } from '@orca/workspace/repository';
+import {
+  fields,
+  git,
+  ObjectReader,
+  parseRawDiff,
+  parseTree,
+  spawnGit,
+  toText,
+  type TreeEntry,
+} from '@orca/workspace/git';
+import { type Repository, treeOf } from '@orca/workspace/repository';
 
 /** Paths are from the top of the repository, which is `.`. */
 export interface TreeFiles {
   /** Every file, without the folders. */
-  paths: readonly string[];
+  paths(): readonly string[];
   /** The files whose paths match. The answer is kept, so pass a constant. */
   matching(pattern: RegExp): readonly string[];
   /** Stands for the content of a file or a folder. Undefined if it is not there. */
@@ -19,50 +27,75 @@ export interface TreeFiles {
   text(path: string): Promise<string | undefined>;
 }
 
-/** A listing of 50,000 files takes about 10 MB. */
-const MAX_CACHED_TREES = 4;
-const listings = new Map<string, Promise<TreeFiles>>();
-
-export async function filesOfCommit(repository: Repository, commit: string): Promise<TreeFiles> {
-  const tree = await treeOf(repository.git, commit);
-  const key = `${repository.folder} ${tree}`;
-  const listing = listings.get(key) ?? listTree(repository.folder, tree, repository.env);
-  listings.delete(key);
-  listings.set(key, listing);
-  listing.catch(() => listings.delete(key));
-  for (const oldest of [...listings.keys()].slice(0, -MAX_CACHED_TREES)) listings.delete(oldest);
-  return listing;
+/** One whole tree of a repository. Its other trees are read as differences from this one, which is far quicker. */
+interface Listing {
+  tree: string;
+  entries: Map<string, TreeEntry>;
+  paths: string[];
+  matches: Map<RegExp, string[]>;
 }
 
-async function listTree(cwd: string, tree: string, env: Environment): Promise<TreeFiles> {
+/** A listing of 50,000 files takes about 10 MB. */
+const MAX_LISTINGS = 4;
+const listings = new Map<string, Promise<Listing>>();
+
+function isFile(entry?: TreeEntry): boolean {
+  return entry?.mode.startsWith('1') === true;
+}
+
+async function listTree({ folder: cwd, env }: Repository, tree: string): Promise<Listing> {
   const { stdout } = await git(['ls-tree', '-rtz', '--full-tree', tree], { cwd, env });
-  const entries = new Map([['.', `040000 tree ${tree}`]]);
-  const paths: string[] = [];
-  for (const line of stdout.toString().split('\0').slice(0, -1)) {
-    const tab = line.indexOf('\t');
-    const path = line.slice(tab + 1);
-    entries.set(path, line.slice(0, tab));
-    if (line.startsWith('1')) paths.push(path);
+  const entries = parseTree(stdout.toString());
+  const paths = [...entries].flatMap(([path, entry]) => (isFile(entry) ? path : [])).sort();
+  return { tree, entries, paths, matches: new Map() };
+}
+
+export async function filesOfCommit(repository: Repository, commit: string): Promise<TreeFiles> {
+  const { folder } = repository;
+  const tree = await treeOf(repository.git, commit);
+  const known = listings.get(folder);
+  const listing = known ?? listTree(repository, tree);
+  listings.set(folder, listing);
+  for (const oldest of [...listings.keys()].slice(0, -MAX_LISTINGS)) listings.delete(oldest);
+  try {
+    return await readTree(repository, await listing, tree);
+  } catch (error) {
+    listings.delete(folder);
+    // Git may since have collected the tree that was listed.
+    if (known) return filesOfCommit(repository, commit);
+    throw error;
   }
+}
+
+async function readTree({ folder: cwd, env }: Repository, listing: Listing, tree: string): Promise<TreeFiles> {
+  const diff = ['diff-tree', '-r', '-t', '-z', '--no-renames', '--ignore-submodules=none', listing.tree, tree];
+  const changed = new Map<string, TreeEntry | undefined>([['.', { mode: '040000', id: tree }]]);
+  // A file that became a folder, or the reverse, has two rows.
+  for (const { name, to } of tree === listing.tree ? [] : parseRawDiff((await git(diff, { cwd, env })).stdout))
+    changed.set(toText(name), to ?? changed.get(toText(name)));
+  const entry = (path: string): TreeEntry | undefined => (changed.has(path) ? changed : listing.entries).get(path);
+  const written = [...changed.keys()].filter((path) => isFile(entry(path)));
+  const update = (listed: string[], own: string[]): string[] =>
+    [...listed.filter((path) => !changed.has(path)), ...own].sort();
   const reader = new ObjectReader((args) => spawnGit(args, { cwd, env }));
   const texts = new Map<string, Promise<string | undefined>>();
-  const matches = new Map<RegExp, string[]>();
-  const id = (path: string): string | undefined => entries.get(path)?.split(' ')[2];
   return {
-    paths,
-    id,
+    paths: () => update(listing.paths, written),
+    id: (path) => entry(path)?.id,
     matching(pattern) {
-      const found = matches.get(pattern) ?? paths.filter((path) => pattern.test(path));
-      matches.set(pattern, found);
-      return found;
+      const among = (paths: string[]): string[] => paths.filter((path) => pattern.test(path));
+      const listed = listing.matches.get(pattern) ?? among(listing.paths);
+      listing.matches.set(pattern, listed);
+      return update(listed, among(written));
     },
-    isExecutable: (path) => entries.get(path)?.startsWith('100755') ?? false,
+    isExecutable: (path) => entry(path)?.mode === '100755',
     async text(path) {
-      if (!entries.get(path)?.startsWith('100')) return undefined;
+      const { mode, id = '' } = entry(path) ?? {};
+      if (!mode?.startsWith('100')) return undefined;
       if (!texts.has(path))
         texts.set(
           path,
-          reader.read(id(path) as string).then((bytes) => bytes && decodeText(bytes)),
+          reader.read(id).then((bytes) => bytes && decodeText(bytes)),
         );
       return texts.get(path);
     },

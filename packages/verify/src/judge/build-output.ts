@@ -2,10 +2,10 @@
 import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { isInside } from '@orca/base';
-import { readJson, writePrivate } from '@orca/workspace/snapshots';
+import { readJson, writePrivate } from '@orca/base/files';
+import { takeLock } from '@orca/base/lock';
 import * as z from 'zod';
 import { hashOf, type Project, sharedCachesOf } from '../project.ts';
-import { tryFileLock } from '../room/locks.ts';
 import type { Room, RoomOptions } from '../room/room.ts';
 
 /** What test runs leave that saves no time. A run that borrowed it would only stop being cold. */
@@ -40,12 +40,12 @@ export class BuildOutput {
 
   /** Nothing replaces the output while `use` runs. It gets none if there is none that fits. */
   async borrow<Result>(use: (output: RoomOptions['output']) => Promise<Result>): Promise<Result> {
-    const release = await tryFileLock(`${this.#folder}.lock`, { shared: true });
+    const lock = await takeLock(`${this.#folder}.lock`, { shared: true });
     try {
-      const output = release && (await readJson(join(this.#folder, 'output.json'), outputSchema));
+      const output = lock && (await readJson(join(this.#folder, 'output.json'), outputSchema));
       return await use(output?.dependencies === this.dependencies && output.paths.length > 0 ? output : undefined);
     } finally {
-      await release?.();
+      await lock?.close();
     }
   }
 
@@ -60,15 +60,15 @@ export class BuildOutput {
   /** While another run has the last output, that stays, and only the tools' caches are kept. */
   async keep(room: Room, paths: string[], builtFrom: string): Promise<void> {
     const caches = sharedCachesOf(this.project.store);
-    const release = await tryFileLock(`${this.#folder}.lock`);
-    if (!release) return room.keepCaches(caches);
+    const lock = await takeLock(`${this.#folder}.lock`);
+    if (!lock) return room.keepCaches(caches);
     try {
       const file = join(this.#folder, 'output.json');
       await rm(file, { force: true });
       const layer = await room.keep(paths, join(this.#folder, 'files'), caches);
       await writePrivate(file, JSON.stringify({ ...layer, builtFrom, dependencies: this.dependencies }));
     } finally {
-      await release();
+      await lock.close();
     }
   }
 }

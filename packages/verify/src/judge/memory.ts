@@ -1,9 +1,8 @@
 // What has been found out about a project's trees, on the disk, so that no process repeats another's run.
-import { randomUUID } from 'node:crypto';
-import { mkdir, rename, stat, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { stat } from 'node:fs/promises';
+import { join } from 'node:path';
 import { ifMissing } from '@orca/base';
-import { readJson } from '@orca/workspace/snapshots';
+import { readJson, writePrivate } from '@orca/base/files';
 import type * as z from 'zod';
 import { hashOf, type Project } from '../project.ts';
 
@@ -32,9 +31,5 @@ export async function recall<Value>(
 
 /** A full disk costs a later run, and not this verdict. */
 export async function remember(file: string, value: unknown): Promise<void> {
-  const draft = `${file}.${randomUUID()}`;
-  await mkdir(dirname(file), { recursive: true, mode: 0o700 })
-    .then(() => writeFile(draft, JSON.stringify(value), { mode: 0o600 }))
-    .then(() => rename(draft, file))
-    .catch(() => undefined);
+  await writePrivate(file, JSON.stringify(value), { manyWriters: true }).catch(() => undefined);
 }

@@ -2,13 +2,13 @@
 import { lstatSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { withLock } from '@orca/base/lock';
 import type { Confinement } from '@orca/tools';
 import { isAncestor, treeOf } from '@orca/workspace/repository';
 import { type Ignored, isInstalled, isReplaced } from '@orca/workspace/view';
 import * as z from 'zod';
 import { type Dependencies, runStep, supplyDependencies, withoutActiveEnvironment } from '../installs/index.ts';
 import type { Project } from '../project.ts';
-import { withFileLock } from '../room/locks.ts';
 import { RoomError } from '../room/room-error.ts';
 import { isExposed, type Room, type RoomOptions, withRoom } from '../room/room.ts';
 import { BuildOutput } from './build-output.ts';
@@ -143,7 +143,7 @@ export async function runTrial(project: Project, host: Host, trial: Trial): Prom
   if (known) return known;
   const slot = await host.takeSlot(confinement, signal);
   // Many sessions may ask about one base at once, and all but the first then find it remembered.
-  return withFileLock(`${fileFor()}.lock`, signal, async () => (await remembered()) ?? run()).finally(() =>
+  return withLock(`${fileFor()}.lock`, { signal }, async () => (await remembered()) ?? run()).finally(() =>
     slot.release(),
   );
 }

@@ -1,11 +1,12 @@
 // The checkouts that rooms are made in. Each serves one room at a time, and is kept for the next.
-import { mkdir, realpath, rm } from 'node:fs/promises';
+import { type FileHandle, mkdir, realpath, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { fields, type Git, removeFolder, ReusableCheckout } from '@orca/workspace/repository';
-import { readJson, writePrivate } from '@orca/workspace/snapshots';
+import { readJson, writePrivate } from '@orca/base/files';
+import { takeLock } from '@orca/base/lock';
+import { parseDiffRows } from '@orca/workspace/git';
+import { type Git, removeFolder, ReusableCheckout } from '@orca/workspace/repository';
 import * as z from 'zod';
 import type { Project } from '../project.ts';
-import { type Release, tryFileLock } from './locks.ts';
 
 /** Past this many files with a time of Orca's choosing, reading them once is cheaper than git writing them each time. */
 const MAX_REDATED = 200;
@@ -21,8 +22,8 @@ const stateSchema = z.object({
 /** Undefined if git has since collected `from`. */
 async function changesBetween(git: Git, from: string, to: string): Promise<Map<string, string> | undefined> {
   if (from === to) return new Map();
-  const listing = await git(['diff-tree', '-r', '-z', '--name-status', from, to]).then(fields, () => undefined);
-  return listing && new Map(listing.flatMap((name, at) => (at % 2 ? [[name, listing[at - 1] as string]] : [])));
+  const listing = await git(['diff-tree', '-r', '-z', '--name-status', from, to]).catch(() => undefined);
+  return listing === undefined ? undefined : new Map(parseDiffRows(listing));
 }
 
 export class PooledCheckout {
@@ -34,23 +35,23 @@ export class PooledCheckout {
     private readonly folder: string,
     private readonly commit: string,
     readonly files: ReusableCheckout,
-    private readonly release: Release,
+    private readonly lock: FileHandle,
   ) {}
 
   /** The first that is free, with the files of `commit` and no others. */
   static async take(project: Project, commit: string): Promise<PooledCheckout> {
     for (let number = 0; ; number++) {
-      const release = await tryFileLock(join(project.store, 'rooms', `${number}.lock`));
-      if (!release) continue;
+      const lock = await takeLock(join(project.store, 'rooms', `${number}.lock`));
+      if (!lock) continue;
       const folder = join(await realpath(project.store), 'rooms', String(number));
-      return PooledCheckout.#fill(project, folder, commit, release).catch(async (error: unknown) => {
-        await removeFolder(folder).finally(release);
+      return PooledCheckout.#fill(project, folder, commit, lock).catch(async (error: unknown) => {
+        await removeFolder(folder).finally(() => lock.close());
         throw error;
       });
     }
   }
 
-  static async #fill(project: Project, folder: string, commit: string, release: Release): Promise<PooledCheckout> {
+  static async #fill(project: Project, folder: string, commit: string, lock: FileHandle): Promise<PooledCheckout> {
     const { repository } = project;
     const stateFile = join(folder, 'state.json');
     const state = await readJson(stateFile, stateSchema);
@@ -66,10 +67,10 @@ export class PooledCheckout {
     try {
       await files.reset(commit);
     } catch (error) {
-      if (reusable) return PooledCheckout.#fill(project, folder, commit, release);
+      if (reusable) return PooledCheckout.#fill(project, folder, commit, lock);
       throw error;
     }
-    const checkout = new PooledCheckout(project, folder, commit, files, release);
+    const checkout = new PooledCheckout(project, folder, commit, files, lock);
     if (reusable && state.recent) checkout.#recent = new Set([...state.recent, ...changes.keys()]);
     return checkout;
   }
@@ -124,7 +125,7 @@ export class PooledCheckout {
     } catch {
       await removeFolder(folder).catch(() => undefined);
     } finally {
-      await this.release();
+      await this.lock.close();
     }
   }
 }

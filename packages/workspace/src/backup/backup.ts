@@ -10,8 +10,8 @@ import {
   blobOf,
   blockerOf,
   byName,
-  type Change,
-  type Entry,
+  type FileChange,
+  type FileState,
   readVersion,
   same,
   stampOf,
@@ -53,7 +53,7 @@ export class Backup {
   #before?: List;
   #published?: List;
   /** How the steps left each file. Undo goes back to before the first, so the versions between need no keeping. */
-  readonly #left = new Map<string, Entry>();
+  readonly #left = new Map<string, FileState>();
   readonly #superseded = new Set<string>();
   /** When commands ran. */
   readonly #spans: { from: number; to: number }[] = [];
@@ -109,7 +109,7 @@ export class Backup {
    * What has changed since `begin` or the last call, in this process or a dead one. `scanned` are the changes that
    * snapshots found over the same time. They stand, unless a file crossed their size limit.
    */
-  async measure(scanned: readonly Change[]): Promise<{ step: Step; changes: Change[] } | undefined> {
+  async measure(scanned: readonly FileChange[]): Promise<{ step: Step; changes: FileChange[] } | undefined> {
     const before = this.#before ?? this.#pool.readList(this.#session);
     if (!before) return undefined;
     this.#spans.push({ from: before.takenAt - TICK_MS, to: Date.now() + 1 });
@@ -173,8 +173,8 @@ export class Backup {
     }
   }
 
-  async #compare(before: List, now: List, scanned: readonly Change[]): Promise<Change[]> {
-    const changes: Change[] = [];
+  async #compare(before: List, now: List, scanned: readonly FileChange[]): Promise<FileChange[]> {
+    const changes: FileChange[] = [];
     const seenBySnapshots = new Map(scanned.map((change) => [change.name, change]));
     const uncopied = new Set(before.uncopied);
     const output = new Set(this.#current?.inventory.output);
@@ -212,7 +212,7 @@ export class Backup {
   }
 
   /** Whether a change destroys nothing and may well be the work of the user's own programs, as lines added to a log are. */
-  #isAmbient({ name, to }: Change, was: Copy | undefined): boolean {
+  #isAmbient({ name, to }: FileChange, was: Copy | undefined): boolean {
     if (IDE_STATE.test(name)) return to !== undefined;
     if (!LOG.test(name) || this.#left.has(name) || typeof to !== 'object') return false;
     const found = was && readVersion(onDisk(this.#snapshots.workspace, name));
@@ -220,6 +220,6 @@ export class Backup {
   }
 }
 
-function entryOf(copy: Copy | 'skipped' | undefined): Entry {
+function entryOf(copy: Copy | 'skipped' | undefined): FileState {
   return typeof copy === 'object' ? { blob: copy.blob, mode: copy.mode } : copy;
 }

@@ -3,8 +3,9 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { deflateSync } from 'node:zlib';
+import { writePrivateSync } from '@orca/base/files';
 import * as z from 'zod';
-import { writeWhole, YOUNG_MS } from '../snapshots/layers.ts';
+import { YOUNG_MS } from '../snapshots/layers.ts';
 import { blobHeader, readVersion, stampOf, statIfThere, TICK_MS } from '../snapshots/version.ts';
 
 /** Compressing a larger file takes several times as long as copying it. */
@@ -54,7 +55,7 @@ export class Pool {
         bytes.length > MAX_COMPRESSED_BYTES
           ? { level: 0, chunkSize: Math.ceil(bytes.length * 1.01) + 64 }
           : { level: 1 };
-      writeWhole(this.pathOf(version.blob), deflateSync(Buffer.concat([blobHeader(bytes), bytes]), options));
+      writePrivateSync(this.pathOf(version.blob), deflateSync(Buffer.concat([blobHeader(bytes), bytes]), options));
     }
     const tickMs = stats.ctimeMs % 1000 === 0 ? YOUNG_MS : 2 * TICK_MS;
     return { ...version, size: bytes.length, stamp: stats.ctimeMs < readAt - tickMs ? stampOf(stats) : undefined };
@@ -62,7 +63,7 @@ export class Pool {
 
   /** A list keeps its copies in the pool until it is replaced or dropped. */
   writeList(owner: string, list: List): void {
-    writeWhole(this.#listPath(owner), JSON.stringify({ ...list, copies: [...list.copies] }));
+    writePrivateSync(this.#listPath(owner), JSON.stringify({ ...list, copies: [...list.copies] }));
   }
 
   readList(owner: string): List | undefined {

@@ -15,10 +15,6 @@ export function onDisk(folder: string, name: string): Buffer {
   return Buffer.from(`${toName(folder)}/${name}`, 'latin1');
 }
 
-export function splitNames(output: Buffer): string[] {
-  return output.toString('latin1').split('\0').slice(0, -1);
-}
-
 export function joinNames(names: readonly string[]): Buffer {
   return Buffer.from(names.map((name) => `${name}\0`).join(''), 'latin1');
 }

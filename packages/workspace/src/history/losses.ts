@@ -1,4 +1,5 @@
 import type { Environment } from '@orca/base';
+import { parseTree } from '../git/output.ts';
 import { isPack } from './objects.ts';
 import { commitAt, isObjectId, refsIn, STASH } from './refs.ts';
 import { isRemoval } from './staged.ts';
@@ -7,9 +8,11 @@ import type { Mark, Vault } from './vault.ts';
 /** Other sessions move these at any time. */
 const SESSIONS = /^refs\/(?:heads\/)?orca\//;
 
-/** The lines of a reflog that `after` lacks. A line's first field is rewritten when its neighbour is dropped. */
+/** What identifies a reflog's line. Its first field is rewritten when its neighbour is dropped. */
+export const keyOf = (line: string): string => line.slice(line.indexOf(' '));
+
+/** The lines of a reflog that `after` lacks. */
 export function droppedEntries(before: string, after: string): string[] {
-  const keyOf = (line: string): string => line.slice(line.indexOf(' '));
   const kept = new Set(after.split('\n').map(keyOf));
   return before.split('\n').filter((line) => line && !kept.has(keyOf(line)));
 }
@@ -53,11 +56,9 @@ export async function lostStaged(vault: Vault, before: Mark, after: Mark, env: E
   const gone = [...before.staged].filter(([name, entry]) => after.staged?.get(name) !== entry);
   const [was, is] = [before, after].map((mark) => commitAt(refsIn(mark), `${mark.checkout}HEAD`));
   if (gone.length === 0 || !is || is === was) return gone.map(([name]) => name);
-  const tree = (await vault.ask(['ls-tree', '-r', '-z', is], env)) ?? '';
-  const committed = new Map(
-    [...tree.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/gy)].map(([, mode, id, name]) => [name, `${mode} ${id}`]),
-  );
-  return gone.flatMap(([name, entry]) => (committed.get(name) === (isRemoval(entry) ? undefined : entry) ? [] : name));
+  const tree = parseTree((await vault.ask(['ls-tree', '-r', '-z', is], env)) ?? '');
+  const committed = (name: string, file = tree.get(name)): string | undefined => file && `${file.mode} ${file.id}`;
+  return gone.flatMap(([name, entry]) => (committed(name) === (isRemoval(entry) ? undefined : entry) ? [] : name));
 }
 
 /** What a repository lost between two marks: the names of refs, `index` and `objects`. */

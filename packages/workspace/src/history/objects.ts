@@ -1,10 +1,11 @@
 // A repository's objects, and the copy of them that is kept. Names are relative to the object folder.
-import { createHash, randomUUID } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { constants, readdirSync } from 'node:fs';
-import { copyFile, link, mkdir, readFile, rename, rm } from 'node:fs/promises';
+import { copyFile, link, mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { inflateSync } from 'node:zlib';
 import { codeOf, ifMissing } from '@orca/base';
+import { draftBeside, replaceFile } from '@orca/base/files';
 import { batches } from '../git/names.ts';
 import { YOUNG_MS } from '../snapshots/layers.ts';
 import { stampOf, statIfThere } from '../snapshots/version.ts';
@@ -102,14 +103,8 @@ async function isSound(path: string, name: string): Promise<boolean> {
 }
 
 async function copyWhole(from: string, to: string, accept?: (draft: string) => Promise<boolean>): Promise<void> {
-  const draft = join(dirname(to), `tmp_${randomUUID()}`);
   await mkdir(dirname(to), { recursive: true });
-  try {
-    await copyFile(from, draft, constants.COPYFILE_FICLONE);
-    if (!accept || (await accept(draft))) return await rename(draft, to);
-  } catch (error) {
-    await rm(draft, { force: true });
-    throw error;
-  }
-  await rm(draft);
+  await replaceFile(to, draftBeside(to), (draft) =>
+    copyFile(from, draft, constants.COPYFILE_FICLONE).then(() => accept?.(draft)),
+  );
 }

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, type Environment, OrcaError } from '@orca/base';
 import { toText } from '../git/names.ts';
-import { writeWhole } from '../snapshots/layers.ts';
+import { writePrivateSync } from '@orca/base/files';
 import { STASH, TABLE_REFS } from './refs.ts';
 import type { Vault } from './vault.ts';
 
@@ -25,8 +25,8 @@ function open(vault: Vault, env: Environment): Ask {
     }
     const config = readFileSync(join(vault.folder, 'config'), 'utf8');
     const format = '[core]\nrepositoryFormatVersion = 1\n[extensions]\nrefStorage = reftable\n';
-    writeWhole(join(gitDir, 'config'), config + format);
-    writeWhole(join(gitDir, 'HEAD'), 'ref: refs/heads/.invalid\n');
+    writePrivateSync(join(gitDir, 'config'), config + format);
+    writePrivateSync(join(gitDir, 'HEAD'), 'ref: refs/heads/.invalid\n');
   }
   return (args) => vault.ask(args, env, { live: true, gitDir });
 }

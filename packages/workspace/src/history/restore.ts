@@ -1,11 +1,12 @@
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { codeOf, type Environment, listed, messageOf, OrcaError } from '@orca/base';
+import { replaceFile } from '@orca/base/files';
 import { joinNames, onDisk, toName, toText } from '../git/names.ts';
 import type { Step } from '../snapshots/snapshots.ts';
 import { blockerOf, statIfThere } from '../snapshots/version.ts';
 import { LFS_OBJECTS, lfsObjectsOnlyIn, linkLfsObject } from './large-files.ts';
-import { droppedEntries, lostObjects, lostRefs, lostStaged } from './losses.ts';
+import { droppedEntries, keyOf, lostObjects, lostRefs, lostStaged } from './losses.ts';
 import { commitAt, isObjectId, refsIn, STASH, TABLE_REFS } from './refs.ts';
 import { TABLES, writeToTables } from './reftable.ts';
 import type { Mark, Vault } from './vault.ts';
@@ -146,7 +147,6 @@ class Restorer {
   async #putLog(name: string, before: string, after: string, now: string): Promise<void> {
     const missing = droppedEntries(droppedEntries(before, after).join('\n'), now);
     if (missing.length === 0) return;
-    const keyOf = (line: string): string => line.slice(line.indexOf(' '));
     const order = new Map(before.split('\n').map((line, at) => [keyOf(line), at]));
     const placeOf = (line: string): number => order.get(keyOf(line)) ?? order.size;
     const lines = [...missing, ...now.split('\n').filter(Boolean)].sort((a, b) => placeOf(a) - placeOf(b));
@@ -189,8 +189,7 @@ class Restorer {
       const [path, draft] = [onDisk(this.vault.gitDir, name), onDisk(this.vault.gitDir, 'orca-draft')];
       await mkdir(onDisk(this.vault.gitDir, posix.dirname(name)), { recursive: true });
       await rm(draft, { force: true });
-      await writeFile(draft, text, { encoding: 'latin1', flag: 'wx' });
-      await rename(draft, path);
+      await replaceFile(path, draft, () => writeFile(draft, text, { encoding: 'latin1', flag: 'wx' }));
     });
   }
 

@@ -1,13 +1,14 @@
-import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
+import { sha256, writePrivateSync } from '@orca/base/files';
+import { commonFolder, findRepository } from '@orca/base/repository';
 import * as z from 'zod';
 import { codeOf, createQueue, type Environment } from '@orca/base';
 import { git } from '../git/git.ts';
 import { onDisk, toName, toText } from '../git/names.ts';
-import { writeWhole, YOUNG_MS } from '../snapshots/layers.ts';
-import { commonFolder, findRepository, SHA256_SETTING } from '../snapshots/repository.ts';
+import { YOUNG_MS } from '../snapshots/layers.ts';
+import { usesSha256 } from '../snapshots/repository.ts';
 import { stampOf, statIfThere } from '../snapshots/version.ts';
 import { LFS_OBJECTS, lfsObjectsOnlyIn, linkLfsObject } from './large-files.ts';
 import { ObjectCopy } from './objects.ts';
@@ -47,10 +48,6 @@ export interface Mark extends GitFiles {
   staged: Staged | undefined;
 }
 
-function hashOf(content: string | Buffer): string {
-  return createHash('sha256').update(content).digest('hex').slice(0, 16);
-}
-
 const vaults = new Map<string, WeakRef<Vault>>();
 
 /**
@@ -75,7 +72,7 @@ export class Vault {
   }
 
   static of(root: string, gitDir: string): Vault {
-    const folder = join(root, hashOf(gitDir));
+    const folder = join(root, sha256(gitDir, 16));
     const vault = vaults.get(folder)?.deref() ?? new Vault(folder, gitDir);
     vaults.set(folder, new WeakRef(vault));
     return vault;
@@ -218,12 +215,10 @@ export class Vault {
 
   #create(): void {
     for (const name of ['objects', 'refs']) mkdirSync(join(this.folder, name), { recursive: true, mode: 0o700 });
-    const config = join(this.gitDir, 'config');
-    const sha256 = statIfThere(config)?.isFile() && SHA256_SETTING.test(readFileSync(config, 'utf8'));
-    const format = sha256 ? '1\n[extensions]\nobjectFormat = sha256' : '0';
-    writeWhole(join(this.folder, 'config'), `[core]\nbare = true\nrepositoryFormatVersion = ${format}\n`);
-    writeWhole(join(this.folder, 'HEAD'), 'ref: refs/heads/none\n');
-    writeWhole(join(this.folder, 'source'), this.gitDir);
+    const format = usesSha256(this.gitDir) ? '1\n[extensions]\nobjectFormat = sha256' : '0';
+    writePrivateSync(join(this.folder, 'config'), `[core]\nbare = true\nrepositoryFormatVersion = ${format}\n`);
+    writePrivateSync(join(this.folder, 'HEAD'), 'ref: refs/heads/none\n');
+    writePrivateSync(join(this.folder, 'source'), this.gitDir);
   }
 
   #keepFiles(name: string): [name: string, hash: string][] {
@@ -247,23 +242,23 @@ export class Vault {
 
   #save(content: string | Buffer): string {
     const bytes = typeof content === 'string' ? Buffer.from(content, 'latin1') : content;
-    const path = join(this.folder, 'kept', hashOf(bytes));
-    if (!existsSync(path)) writeWhole(path, bytes);
+    const path = join(this.folder, 'kept', sha256(bytes, 16));
+    if (!existsSync(path)) writePrivateSync(path, bytes);
     return basename(path);
   }
 }
 
 /** The vault of the repository that holds `cwd`, then those of its submodules. `root` is the folder of all vaults. */
 export async function vaultsFor(root: string, cwd: string): Promise<Vault[]> {
-  const repository = await findRepository(cwd);
-  const common = repository && (await realpath(await commonFolder(repository.gitDir)).catch(() => undefined));
+  const repository = findRepository(cwd);
+  const common = repository && (await realpath(commonFolder(repository.gitDir)).catch(() => undefined));
   return common ? gitFolders(common, true).map((gitDir) => Vault.of(root, gitDir)) : [];
 }
 
 /** Where in the shared git folder the checkout that holds `cwd` has its index. */
-export async function checkoutOf(cwd: string): Promise<string> {
-  const gitDir = (await findRepository(cwd))?.gitDir;
-  const folder = gitDir ? relative(await commonFolder(gitDir), gitDir) : '';
+export function checkoutOf(cwd: string): string {
+  const gitDir = findRepository(cwd)?.gitDir;
+  const folder = gitDir ? relative(commonFolder(gitDir), gitDir) : '';
   return /^worktrees\/[^/]+$/.test(folder) ? `${toName(folder)}/` : '';
 }
 

@@ -4,11 +4,11 @@ import { constants } from 'node:fs';
 import { copyFile, mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { ifMissing } from '@orca/base';
+import { writePrivate } from '@orca/base/files';
 import { exists } from '../repository/folders.ts';
-import { quotePath } from '../repository/inside.ts';
+import { quotePath } from '../repository/session-checkout.ts';
 import { importLargeFiles, importObjects, largeFileStore } from '../repository/objects.ts';
 import { commitOf, type Repository } from '../repository/repository.ts';
-import { writePrivate } from '../snapshots/store.ts';
 
 /** Adds what `commit` needs and no remote has, so a base that was never pushed is kept too. */
 export async function backUp(repository: Repository, folder: string, base: string, commit: string): Promise<void> {

@@ -1,19 +1,9 @@
 // What differs between two trees, as entries, as a list for people, and as a patch.
 import { listed } from '@orca/base';
 import { toText } from '../git/names.ts';
-import { fields, type Git } from '../repository/repository.ts';
-
-export interface Entry {
-  mode: string;
-  id: string;
-}
-
-/** A side is missing where there is no such file. */
-export interface Change {
-  name: string;
-  from?: Entry;
-  to?: Entry;
-}
+import { parseRawDiff, type TreeChange } from '../git/output.ts';
+import type { Git } from '../repository/repository.ts';
+import type { Work } from '../repository/work.ts';
 
 export interface TakenFile {
   path: string;
@@ -25,15 +15,8 @@ export interface TakenFile {
 export const GITLINK = '160000';
 const LARGE_BYTES = 5 * 2 ** 20;
 
-export async function changesBetween(git: Git, from: string, to: string): Promise<Change[]> {
-  const raw = fields(await git(['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', from, to]));
-  const entry = (mode = '', id = ''): Entry | undefined => (mode === '000000' ? undefined : { mode, id });
-  const changes: Change[] = [];
-  for (let at = 0; at < raw.length; at += 2) {
-    const [oldMode, newMode, oldId, newId] = (raw[at] ?? '').slice(1).split(' ');
-    changes.push({ name: raw[at + 1] ?? '', from: entry(oldMode, oldId), to: entry(newMode, newId) });
-  }
-  return changes;
+export async function changesBetween(git: Git, from: string, to: string): Promise<TreeChange[]> {
+  return parseRawDiff(await git(['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', from, to]));
 }
 
 export function formatBytes(bytes: number): string {
@@ -59,13 +42,15 @@ export function describeLarge(files: TakenFile[]): string | undefined {
     : undefined;
 }
 
-/** `command` is a `git diff-tree` that prints a patch. */
+export function patchCommand(binary: boolean): string[] {
+  return ['diff-tree', '-p', '-M', '--no-ext-diff', '--no-textconv', ...(binary ? ['--binary'] : [])];
+}
+
 export async function patchOf(
   git: Git,
-  command: string[],
-  from: string,
-  to: string,
+  { start, tree }: Work,
+  binary: boolean,
 ): Promise<{ bytes: Buffer; large?: string }> {
-  const [patch, files] = await Promise.all([git([...command, from, to]), takenFiles(git, from, to)]);
+  const [patch, files] = await Promise.all([git([...patchCommand(binary), start, tree]), takenFiles(git, start, tree)]);
   return { bytes: Buffer.from(patch, 'latin1'), large: describeLarge(files) };
 }

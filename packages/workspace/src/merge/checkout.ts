@@ -3,10 +3,11 @@ import { cp, lstat, mkdir, readdir, rename, rm, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, ifMissing } from '@orca/base';
 import { joinNames, onDisk, parentsOf, toText } from '../git/names.ts';
+import { fields, type TreeChange, type TreeEntry } from '../git/output.ts';
 import { readConfig } from '../repository/config.ts';
-import { copyIndex } from '../repository/inside.ts';
-import { fields, type Git, ifNo, type Repository } from '../repository/repository.ts';
-import { type Change, type Entry, GITLINK } from './changes.ts';
+import { copyIndex } from '../repository/session-checkout.ts';
+import { type Git, ifNo, onIndex, type Repository } from '../repository/repository.ts';
+import { GITLINK } from './changes.ts';
 
 /** A checkout whose index the caller has locked, and an empty folder in its git folder. */
 export interface Checkout extends Repository {
@@ -15,19 +16,18 @@ export interface Checkout extends Repository {
 
 function withIndexAt({ git, scratch }: Checkout, name: string, settings: string[] = []): Git {
   const flags = ['core.splitIndex=false', ...settings].flatMap((setting) => ['-c', setting]);
-  return (args, options) =>
-    git([...flags, ...args], { ...options, variables: { GIT_INDEX_FILE: join(scratch, name) } });
+  return onIndex((args, options) => git([...flags, ...args], options), join(scratch, name));
 }
 
 const FULL = ['core.sparseCheckout=false', 'core.ignoreStat=false'];
 
 /** As with git's own merge, a submodule's folder is left to `git submodule update`. */
-function isFile(entry: Entry | undefined): entry is Entry {
+function isFile(entry: TreeEntry | undefined): entry is TreeEntry {
   return entry !== undefined && entry.mode !== GITLINK;
 }
 
 /** Removals first, since a file may take a folder's place. */
-function setEntries(git: Git, changes: Change[], side: 'from' | 'to'): Promise<string> {
+function setEntries(git: Git, changes: TreeChange[], side: 'from' | 'to'): Promise<string> {
   const lines = changes
     .map(({ name, from, to, [side]: entry }) =>
       entry ? `${entry.mode} ${entry.id}\t${name}` : `0 ${(from ?? to)?.id}\t${name}`,
@@ -37,7 +37,7 @@ function setEntries(git: Git, changes: Change[], side: 'from' | 'to'): Promise<s
 }
 
 /** The names whose file on disk is not as on `side`. Content decides, whatever the user's index says of them. */
-async function differing(checkout: Checkout, changes: Change[], side: 'from' | 'to'): Promise<Set<string>> {
+async function differing(checkout: Checkout, changes: TreeChange[], side: 'from' | 'to'): Promise<Set<string>> {
   const git = withIndexAt(checkout, `compare-${side}`, FULL);
   await setEntries(
     git,
@@ -49,7 +49,7 @@ async function differing(checkout: Checkout, changes: Change[], side: 'from' | '
 }
 
 /** The changed files that a sparse checkout does not have. */
-export async function sparseNames({ git, folder }: Checkout, changes: Change[]): Promise<Set<string>> {
+export async function sparseNames({ git, folder }: Checkout, changes: TreeChange[]): Promise<Set<string>> {
   const skipped = new Set(fields(await git(['ls-files', '-z', '-t'])).filter((entry) => entry.startsWith('S ')));
   const names = new Set<string>();
   for (const { name } of changes) if (skipped.has(`S ${name}`) && !(await statOf(folder, name))) names.add(name);
@@ -61,7 +61,7 @@ function statOf(folder: string, name: string): Promise<Awaited<ReturnType<typeof
 }
 
 /** The user's own files, staged or not, ignored or not, that making `changes` would destroy or bring back. */
-export async function inTheWay(checkout: Checkout, changes: Change[], target: string): Promise<string[]> {
+export async function inTheWay(checkout: Checkout, changes: TreeChange[], target: string): Promise<string[]> {
   const { git, folder } = checkout;
   const edited = await differing(checkout, changes, 'from');
   const staged = new Set(fields(await git(['diff-index', '--cached', '-z', '--name-only', target])));
@@ -98,7 +98,7 @@ export async function inTheWay(checkout: Checkout, changes: Change[], target: st
 export async function prepare(
   checkout: Checkout,
   commit: string,
-  changes: Change[],
+  changes: TreeChange[],
   sparse: Set<string>,
   entries = changes,
 ): Promise<() => Promise<void>> {
@@ -136,7 +136,7 @@ export async function prepare(
   };
 }
 
-async function clear(folder: string, name: string, entry: Entry): Promise<void> {
+async function clear(folder: string, name: string, entry: TreeEntry): Promise<void> {
   // A file beneath a link is not the one that git knows.
   for (const parent of parentsOf(name)) if (!(await statOf(folder, parent))?.isDirectory()) return;
   if (isFile(entry) && !(await statOf(folder, name))?.isDirectory()) await rm(onDisk(folder, name), { force: true });
@@ -168,12 +168,12 @@ async function removeEmpty(folder: string, name: string): Promise<void> {
 }
 
 /** Puts back the files that an unfinished change has reached. Returns those that the user has changed since. */
-export async function putBack(checkout: Checkout, target: string, changes: Change[]): Promise<string[]> {
+export async function putBack(checkout: Checkout, target: string, changes: TreeChange[]): Promise<string[]> {
   const { folder } = checkout;
   const [notOld, notNew] = [await differing(checkout, changes, 'from'), await differing(checkout, changes, 'to')];
   const sparse = await sparseNames(checkout, changes);
   const reversed = changes.map(({ name, from, to }) => ({ name, from: to, to: from }));
-  const reached: Change[] = [];
+  const reached: TreeChange[] = [];
   const edited: string[] = [];
   for (const change of reversed) {
     const { name, from: fresh, to: old } = change;

@@ -1,9 +1,10 @@
 // Tells which of a session's ignored files are its work, and which are only built, installed or the user's.
 import { lstat, readdir, readFile } from 'node:fs/promises';
-import { isWithin, joinNames, onDisk, parentsOf, toName, toText } from '../git/names.ts';
+import { isWithin, onDisk, parentsOf, toName, toText } from '../git/names.ts';
+import { fields } from '../git/output.ts';
 import { exists } from '../repository/folders.ts';
-import { type Inside, withIndex } from '../repository/inside.ts';
-import { fields, ifNo } from '../repository/repository.ts';
+import { type SessionCheckout, withIndex } from '../repository/session-checkout.ts';
+import { ignoredAmong } from '../repository/repository.ts';
 import { MAX_FILE_BYTES } from '../repository/stage.ts';
 import type { Work } from '../repository/work.ts';
 
@@ -37,10 +38,10 @@ const GENERATED_FILE =
 const SOURCE = /\.(?:[cm]?[jt]sx?|vue|svelte|py|rb|php|go|rs|java|kts?|scala|swift|cs|exs?|[ch](?:pp)?|cc)$/;
 
 /** Ignored files that the user does not have as the session does. */
-export async function ignoredFiles(inside: Inside, { tree }: Work, clues: Clues): Promise<IgnoredFiles> {
-  const { path, repository } = inside;
+export async function ignoredFiles(checkout: SessionCheckout, { tree }: Work, clues: Clues): Promise<IgnoredFiles> {
+  const { path, repository } = checkout;
   const listing = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory'];
-  const entries = fields(await withIndex(inside, tree, (git) => git(listing), { copy: false }));
+  const entries = fields(await withIndex(checkout, tree, (git) => git(listing), { copy: false }));
   const ignored = new Set(entries.map((name) => name.replace(/\/$/, '')));
   const layers = new Map([...clues.layers].map(([top, folder]) => [toName(top), folder]));
   const place = (name: string): { folder: string; file: Buffer } => {
@@ -60,13 +61,10 @@ export async function ignoredFiles(inside: Inside, { tree }: Work, clues: Clues)
     if (await isNewTo(place(name).file, onDisk(repository.folder, name))) names.push(name);
 
   // A folder that holds only ignored files is listed too, though no rule names it.
-  const input = joinNames(entries.map((name) => `./${name}`));
-  const ruled = entries.length
-    ? await inside.git(['check-ignore', '--no-index', '-z', '--stdin'], { input }).catch(ifNo)
-    : '';
+  const ruled = await ignoredAmong(checkout.git, entries);
   const holders = new Set(names.flatMap((name) => [name, ...parentsOf(name).map((parent) => `${parent}/`)]));
   const other: string[] = [];
-  for (const name of fields(ruled ?? '').map((each) => each.slice(2))) {
+  for (const name of ruled) {
     if (CACHES.test(name)) continue;
     if (!(await exists(onDisk(repository.folder, name)))) other.push(name);
   }

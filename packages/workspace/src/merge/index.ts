@@ -1,5 +1,5 @@
-export { formatBytes, patchOf } from './changes.ts';
-export { finishLandings } from './land.ts';
+export { formatBytes, patchCommand, patchOf } from './changes.ts';
+export { takeBackLanding } from './land.ts';
 export { type Evidence, leftOut, notInGit } from './left-out.ts';
 export { type MergeOptions, type MergeResult, mergeWork, startResolving, type Verification } from './merge.ts';
 export { carryOver, catchUp, collectWork, plainCheckpoint, whyKeep } from './queued-work.ts';

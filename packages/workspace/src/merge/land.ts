@@ -3,22 +3,19 @@
 import { link, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { codeOf, type Environment, ifMissing, listed, messageOf, OrcaError } from '@orca/base';
+import { readJson } from '@orca/base/files';
 import { type output, object, string } from 'zod';
-import { exists, idOf, removeFolder, stateFolder, worktreePath } from '../repository/folders.ts';
+import { beginIntent, endIntent, type Intent, intentPath, listIntents } from '../intents/index.ts';
+import { exists, idOf, intentOf, removeFolder, worktreePath } from '../repository/folders.ts';
 import { updateRefs } from '../repository/refs.ts';
 import { commitOf, withRepositoryLock, type Repository, repositoryAt } from '../repository/repository.ts';
 import type { Worktree } from '../repository/worktree.ts';
-import { readJson, writePrivate } from '../snapshots/store.ts';
 import { changesBetween } from './changes.ts';
 import { type Checkout, inTheWay, prepare, putBack, sparseNames } from './checkout.ts';
 
-const intentSchema = object({ folder: string(), target: string(), commit: string() });
-type Intent = output<typeof intentSchema>;
+const landingSchema = object({ folder: string(), target: string(), commit: string() });
+type Landing = output<typeof landingSchema>;
 type Owner = Pick<Worktree, 'path'>;
-
-function intentPath(owner: Owner): string {
-  return join(stateFolder(owner, 'landings'), `${idOf(owner)}.json`);
-}
 
 function checkoutFor(owner: Owner, repository: Repository): Checkout {
   return { ...repository, scratch: join(repository.gitDir, `orca-landing-${idOf(owner)}`) };
@@ -31,15 +28,14 @@ function checkoutFor(owner: Owner, repository: Repository): Checkout {
 export async function land(
   owner: Owner,
   repository: Repository,
-  { target, commit }: Omit<Intent, 'folder'>,
+  { target, commit }: Omit<Landing, 'folder'>,
   beforeChange?: () => void,
 ): Promise<void> {
   const { git, folder } = repository;
   const checkout = checkoutFor(owner, repository);
-  const intent = { folder, target, commit };
+  const landing = { folder, target, commit };
   const changes = await changesBetween(git, target, commit);
-  await mkdir(stateFolder(owner, 'landings'), { recursive: true, mode: 0o700 });
-  await writePrivate(intentPath(owner), JSON.stringify(intent));
+  const record = await beginIntent(intentOf(owner, 'merge'), JSON.stringify(landing));
   try {
     await lockIndex(checkout);
     const sparse = await sparseNames(checkout, changes);
@@ -59,16 +55,18 @@ export async function land(
       `orca merge ${idOf(owner)}`,
     ]);
   } catch (error) {
-    await settle(owner, repository, intent).catch((second: unknown) => {
-      throw new OrcaError(
-        `The merge stopped half-way: ${messageOf(error)}\nIt could not be taken back either: ${messageOf(second)}\n` +
-          'Fix that, and the next orca command takes it back.',
-      );
-    });
+    await settle(owner, repository, landing)
+      .finally(() => record.close())
+      .catch((second: unknown) => {
+        throw new OrcaError(
+          `The merge stopped half-way: ${messageOf(error)}\nIt could not be taken back either: ${messageOf(second)}\n` +
+            'Fix that, and the next orca command takes it back.',
+        );
+      });
     if (error instanceof OrcaError && !error.cause) throw error;
     throw new OrcaError(`Cannot merge into ${folder}, which is as it was. ${messageOf(error)}`);
   }
-  await forget(owner, checkout);
+  await forget(owner, checkout).finally(() => record.close());
 }
 
 /** Until this file exists, no file of the user's has changed. */
@@ -100,11 +98,11 @@ async function ownsLock({ gitDir, scratch }: Checkout): Promise<boolean> {
 async function forget(owner: Owner, checkout: Checkout): Promise<void> {
   await removeFolder(checkout.scratch);
   if (await ownsLock(checkout)) await rm(join(checkout.gitDir, 'index.lock'));
-  await rm(intentPath(owner), { force: true });
+  await endIntent(intentOf(owner, 'merge'));
 }
 
 /** Takes back a landing whose branch has not moved, and says so. */
-async function settle(owner: Owner, repository: Repository, { target, commit }: Intent): Promise<string | undefined> {
+async function settle(owner: Owner, repository: Repository, { target, commit }: Landing): Promise<string | undefined> {
   const { git, folder } = repository;
   const checkout = checkoutFor(owner, repository);
   let note: string | undefined;
@@ -121,33 +119,29 @@ async function settle(owner: Owner, repository: Repository, { target, commit }: 
   return note;
 }
 
-/** Settles every landing that was cut short. Returns what the user should be told. */
-export async function finishLandings(home: string, env: Environment): Promise<string[]> {
-  const notes: string[] = [];
-  for (const name of (await readdir(join(home, 'runtime/landings')).catch(ifMissing)) ?? []) {
-    const owner = { path: worktreePath(home, name.replace(/\..*/, '')) };
-    const { folder } = (await readJson(intentPath(owner), intentSchema)) ?? {};
-    try {
-      // A checkout that is away, as on a disk that is not mounted, is settled when it is back.
-      if (!folder || !(await exists(join(folder, '.git')))) continue;
-      const repository = await repositoryAt(folder, env);
-      await withRepositoryLock(owner, repository.common, async () => {
-        // It may have been a merge in another process, which has now ended.
-        const intent = await readJson(intentPath(owner), intentSchema);
-        const note = intent && (await settle(owner, repository, intent));
-        if (note) notes.push(note);
-      });
-    } catch (error) {
-      notes.push(`A merge into ${folder} was cut short, and cannot be taken back yet. ${messageOf(error)}`);
-    }
-  }
-  return notes;
+/** Settles a landing that was cut short, and adds to `notes` what the user should be told. False if it must wait. */
+export async function takeBackLanding(home: string, id: string, env: Environment, notes: string[]): Promise<boolean> {
+  const owner = { path: worktreePath(home, id) };
+  const { folder } = (await readLanding(intentOf(owner, 'merge'))) ?? {};
+  if (!folder) return true;
+  // A checkout that is away, as on a disk that is not mounted, is settled when it is back.
+  if (!(await exists(join(folder, '.git')))) return false;
+  const repository = await repositoryAt(folder, env);
+  await withRepositoryLock(owner, repository.common, async () => {
+    const landing = await readLanding(intentOf(owner, 'merge'));
+    const note = landing && (await settle(owner, repository, landing));
+    if (note) notes.push(note);
+  });
+  return true;
+}
+
+function readLanding(intent: Intent): Promise<Landing | undefined> {
+  return readJson(intentPath(intent), landingSchema);
 }
 
 /** Whether a landing in this checkout is unsettled, so that some of its files may be neither the user's nor merged. */
 export async function hasUnsettledLanding(owner: Owner, { folder }: Repository): Promise<boolean> {
-  const landings = stateFolder(owner, 'landings');
-  for (const name of (await readdir(landings).catch(ifMissing)) ?? [])
-    if (name.endsWith('.json') && (await readJson(join(landings, name), intentSchema))?.folder === folder) return true;
+  for (const intent of await listIntents(intentOf(owner, 'merge').home))
+    if (intent.kind === 'merge' && (await readLanding(intent))?.folder === folder) return true;
   return false;
 }

@@ -3,11 +3,12 @@ import { lstat, readdir } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { listed } from '@orca/base';
 import { isWithin, onDisk, toName, toText } from '../git/names.ts';
+import { parseTree } from '../git/output.ts';
 import { exists, idOf } from '../repository/folders.ts';
 import { parseRefs, readRef, readText } from '../repository/git-folder.ts';
-import type { Inside } from '../repository/inside.ts';
+import type { SessionCheckout } from '../repository/session-checkout.ts';
 import { LENT_REFS } from '../repository/lend.ts';
-import { commitOf, fields, type Git, isAncestor, type Repository } from '../repository/repository.ts';
+import { commitOf, isAncestor, type Repository } from '../repository/repository.ts';
 import { MAX_FILE_BYTES } from '../repository/stage.ts';
 import type { Work } from '../repository/work.ts';
 import type { Worktree } from '../repository/worktree.ts';
@@ -45,11 +46,11 @@ export async function leftOut(
   evidence: Evidence,
 ): Promise<LeftOut> {
   const { path, branch } = worktree;
-  const { inside, refs } = work;
+  const { checkout, refs } = work;
   const found: LeftOut = { work: [], remarks: [], unchecked: [], ignored: [] };
   if (refs.tip && refs.checkpoint && ![refs.checkpoint, refs.head].includes(refs.tip))
     found.remarks.push(`You have moved the branch ${branch}. Its commits are not taken for the session's work.`);
-  if (!inside) {
+  if (!checkout) {
     const why = await whatIsGone(worktree, repository, work, evidence);
     return { ...found, work: why ? [why] : [] };
   }
@@ -58,7 +59,11 @@ export async function leftOut(
   const { files, unchecked } = await inSubmodules(path, repository, work.tree);
   const blind = new Set(unchecked.map(toName));
   files.push(...written.filter((name) => isWithin(blind, name)).map(toText));
-  const ignored = await ignoredFiles(inside, work, { written, layers: await evidence.layers(), spans: evidence.spans });
+  const ignored = await ignoredFiles(checkout, work, {
+    written,
+    layers: await evidence.layers(),
+    spans: evidence.spans,
+  });
   const sizes = await Promise.all(work.oversized.map((name) => lstat(onDisk(path, name))));
   const oversized = work.oversized.map((name, at) => `${toText(name)} (${formatBytes(sizes[at]?.size ?? 0)})`);
   const add = (to: string[], what: string, names: string[], cure = ` Copy them by hand from ${path}.`): unknown =>
@@ -75,7 +80,7 @@ export async function leftOut(
   add(
     found.work,
     'The session has work in its own repository that is not merged',
-    await strayRefs(inside, worktree, work),
+    await strayRefs(checkout, worktree, work),
     ` See it with git in ${path}.`,
   );
   add(found.remarks, 'These are ignored by git, and stay with the session', ignored.other, '');
@@ -88,7 +93,11 @@ function fromRoot({ repository, source }: Worktree, path: string): string {
 }
 
 /** The session's stash, and those of its own branches that its commit does not hold. */
-async function strayRefs({ gitDir, repository: { git } }: Inside, { branch }: Worktree, work: Work): Promise<string[]> {
+async function strayRefs(
+  { gitDir, repository: { git } }: SessionCheckout,
+  { branch }: Worktree,
+  work: Work,
+): Promise<string[]> {
   const loose = await readdir(join(gitDir, 'refs/heads'), { recursive: true }).catch(() => []);
   const packed = [...parseRefs(await readText(gitDir, 'packed-refs')).keys()];
   const lent = parseRefs(await readText(gitDir, LENT_REFS));
@@ -134,14 +143,9 @@ export async function notInGit(
 ): Promise<string[] | undefined> {
   const seen = await evidence.lastSeen();
   if (!seen) return undefined;
-  const trees = await Promise.all([head, target].map((commit) => blobsIn(git, commit)));
+  const trees = await Promise.all([head, target].map((commit) => git(['ls-tree', '-r', '-z', commit]).then(parseTree)));
   return [...seen]
     .map(([path, blob]) => [fromRoot(worktree, path), blob] as const)
-    .filter(([name, blob]) => trees.every((blobs) => blobs.get(name) !== blob))
+    .filter(([name, blob]) => trees.every((tree) => tree.get(name)?.id !== blob))
     .map(([name]) => toText(name));
-}
-
-async function blobsIn(git: Git, commit: string): Promise<Map<string, string | undefined>> {
-  const entries = fields(await git(['ls-tree', '-r', '-z', commit]));
-  return new Map(entries.map((entry) => [entry.slice(entry.indexOf('\t') + 1), entry.split(/[ \t]/)[2]]));
 }

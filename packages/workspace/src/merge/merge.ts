@@ -5,8 +5,9 @@ import { toText } from '../git/names.ts';
 import { saveCheckpoint } from '../repository/checkpoint.ts';
 import { makeCommit } from '../repository/commit.ts';
 import { exists, idOf } from '../repository/folders.ts';
+import { handBack, namesOf, setMergeState } from '../repository/hand-back.ts';
 import { reparent, tryMerge } from '../repository/history.ts';
-import { withIndex } from '../repository/inside.ts';
+import { withIndex } from '../repository/session-checkout.ts';
 import { setHead } from '../repository/lend.ts';
 import { addLandmark } from '../repository/notes.ts';
 import { findHome } from '../repository/open.ts';
@@ -14,7 +15,7 @@ import { type Git, ifNo, withRepositoryLock, isAncestor, type Repository, treeOf
 import { isDirty, readWork, type Work } from '../repository/work.ts';
 import type { Worktree } from '../repository/worktree.ts';
 import { describeLarge, type TakenFile, takenFiles } from './changes.ts';
-import { handBack, namesOf, setMergeState, unresolved } from './conflicts.ts';
+import { unresolved } from './conflicts.ts';
 import { hasUnsettledLanding, land } from './land.ts';
 import { type Evidence, leftOut } from './left-out.ts';
 import { signsCommits, skippedHooks } from './policy.ts';
@@ -190,7 +191,7 @@ export function startResolving(
   return withMerging(worktree, options, async (merging) => {
     const { repository, work, target, into } = merging;
     const { git } = repository;
-    if (!work.inside)
+    if (!work.checkout)
       throw new OrcaError(
         `The worktree ${worktree.path} is gone. Merge the branch ${worktree.branch} with git instead.`,
       );
@@ -203,7 +204,7 @@ export function startResolving(
     if (trial.clean && !options.failed)
       throw new OrcaError(`Nothing conflicts with ${into}. Run \`orca merge ${idOf(worktree)}\`.`);
     await addLandmark(worktree, { commit: theirs });
-    await handBack(work.inside, ours, theirs, trial, into);
+    await handBack(work.checkout, ours, theirs, trial, into);
     return { files: namesOf(trial.stages).map(toText), into };
   });
 }
@@ -246,7 +247,7 @@ export async function commitWork({
   message,
   into,
 }: Omit<Merging, 'target'>): Promise<string> {
-  const { inside, head, merging, polluted, start, tree } = work;
+  const { checkout, head, merging, polluted, start, tree } = work;
   const { git } = repository;
   // Commits that hold a node_modules are squashed, to keep it out of the user's history too.
   const parents = polluted ? [start] : [head, ...(merging ? [merging] : [])];
@@ -254,10 +255,10 @@ export async function commitWork({
   const text = parents.length > 1 ? `Merge ${into} into ${worktree.branch}` : message();
   const commit = needed ? await makeCommit(git, tree, parents, text) : head;
   await saveCheckpoint(worktree, repository, work, commit, commit);
-  if (!inside) return commit;
+  if (!checkout) return commit;
   const reset = (own: Git, save: () => Promise<void>): Promise<void> => own(['read-tree', '--reset', tree]).then(save);
-  await withIndex(inside, head, reset).catch(() => withIndex(inside, head, reset, { copy: false }));
-  await setHead(inside.gitDir, commit, worktree.branch);
-  await setMergeState(inside, {});
+  await withIndex(checkout, head, reset).catch(() => withIndex(checkout, head, reset, { copy: false }));
+  await setHead(checkout.gitDir, commit, worktree.branch);
+  await setMergeState(checkout, {});
   return commit;
 }

@@ -1,32 +1,19 @@
 // A session's side of landing on a staging branch. `onto` is that branch, or a commit of it.
-import { type Environment, OrcaError } from '@orca/base';
+import type { Environment } from '@orca/base';
 import { toText } from '../git/names.ts';
 import { checkpoint } from '../repository/checkpoint.ts';
 import { handBack, namesOf } from '../repository/hand-back.ts';
 import { tryMerge } from '../repository/history.ts';
-import type { Inside } from '../repository/inside.ts';
 import { setState } from '../repository/lend.ts';
 import { addLandmark } from '../repository/notes.ts';
 import { findHome } from '../repository/open.ts';
 import { readRefs } from '../repository/refs.ts';
-import { openRepository, type Repository, treeOf } from '../repository/repository.ts';
-import { readWork, type Work } from '../repository/work.ts';
+import { openRepository, treeOf } from '../repository/repository.ts';
+import { readLiveWork } from '../repository/work.ts';
 import type { Worktree } from '../repository/worktree.ts';
 import { unresolved } from './conflicts.ts';
 import { type Evidence, leftOut } from './left-out.ts';
 import { commitWork } from './merge.ts';
-
-async function read(
-  worktree: Worktree,
-  env: Environment,
-  onto: string,
-): Promise<{ repository: Repository; work: Work; inside: Inside }> {
-  const repository = await findHome(worktree, env);
-  const work = await readWork(worktree, repository, onto);
-  if (!work.inside)
-    throw new OrcaError(`${worktree.path} is gone or emptied, or is no longer the session's repository.`);
-  return { repository, work, inside: work.inside };
-}
 
 /**
  * The last checkpoint, if all of it is uncommitted work above the base. That is most tasks' case, and it takes a
@@ -53,7 +40,8 @@ export async function collectWork(
   env: Environment,
   onto: string,
 ): Promise<{ start: string; commit: string; empty: boolean; conflicts: string[] }> {
-  const { repository, work } = await read(worktree, env, onto);
+  const repository = await findHome(worktree, env);
+  const work = await readLiveWork(worktree, repository, onto);
   const { start, tree, refs } = work;
   const saved = refs.checkpoint ?? worktree.base;
   const [before, last] = (await repository.git(['rev-parse', `${start}^{tree}`, `${saved}^{tree}`])).split('\n');
@@ -65,20 +53,22 @@ export async function collectWork(
 
 /** Starts merging the commit `onto`, of the branch `name`, into the session's files. Returns those that need resolving. */
 export async function catchUp(worktree: Worktree, env: Environment, onto: string, name: string): Promise<string[]> {
-  const { repository, work, inside } = await read(worktree, env, onto);
+  const repository = await findHome(worktree, env);
+  const work = await readLiveWork(worktree, repository, onto);
   const marked = work.start !== worktree.base || work.merging ? await unresolved(repository.git, work) : [];
   if (marked.length > 0 || work.start === onto) return marked;
   const ours = await commitWork({ worktree, repository, work, into: name, message: () => "A task's work" });
   const trial = await tryMerge(repository.git, work.start, ours, onto);
   await addLandmark(worktree, { commit: onto });
-  await handBack(inside, ours, onto, trial, name);
+  await handBack(work.checkout, ours, onto, trial, name);
   return namesOf(trial.stages).map(toText);
 }
 
 /** Gives a new session the files of `commit`, as uncommitted work above its base. */
 export async function carryOver(worktree: Worktree, env: Environment, commit: string): Promise<void> {
-  const { repository, inside } = await read(worktree, env, worktree.base);
-  await setState(inside, worktree.base, await treeOf(repository.git, commit), worktree.branch);
+  const repository = await findHome(worktree, env);
+  const { checkout } = await readLiveWork(worktree, repository, worktree.base);
+  await setState(checkout, worktree.base, await treeOf(repository.git, commit), worktree.branch);
 }
 
 /** What would be lost with the session's folder, once `commit` has landed. Undefined if nothing. */
@@ -88,7 +78,8 @@ export async function whyKeep(
   { start, commit }: { start: string; commit: string },
   evidence: Evidence,
 ): Promise<string | undefined> {
-  const { repository, work } = await read(worktree, env, start);
+  const repository = await findHome(worktree, env);
+  const work = await readLiveWork(worktree, repository, start);
   if (work.tree !== (await treeOf(repository.git, commit))) return 'Its files have changed since it was queued.';
   return (await leftOut(worktree, repository, work, evidence)).work.join(' ') || undefined;
 }

@@ -1,14 +1,15 @@
 // The two sides of a merge that was handed to a session, and what its resolution has kept of them.
 import type { Environment } from '@orca/base';
 import { batches, toText } from '../git/names.ts';
+import { parseDiffRows, splitPatches } from '../git/output.ts';
 import { readRef } from '../repository/git-folder.ts';
+import { namesOf } from '../repository/hand-back.ts';
 import { tryMerge } from '../repository/history.ts';
-import { enter } from '../repository/inside.ts';
+import { openSessionCheckout } from '../repository/session-checkout.ts';
 import { commitOf, type Git, ifNo, isAncestor, openRepository } from '../repository/repository.ts';
 import { readWork } from '../repository/work.ts';
 import type { Worktree } from '../repository/worktree.ts';
 import { changesBetween } from './changes.ts';
-import { namesOf } from './conflicts.ts';
 import { type Delta, droppedFiles, readDelta, type Side } from './dropped.ts';
 
 export interface Sides {
@@ -28,9 +29,9 @@ const LOCKFILE = /(?:\.lockb?|\.lockfile|-lock\.(?:json|yaml)|(?:^|\/)(?:go\.sum
 
 /** Undefined unless a merge is under way in the session's repository. */
 export async function mergeSides(worktree: Worktree, env: Environment): Promise<Sides | undefined> {
-  const inside = await enter(worktree, await openRepository(worktree, env));
-  if (!inside) return undefined;
-  const [ours, theirs] = await Promise.all([readRef(inside.gitDir, 'HEAD'), readRef(inside.gitDir, 'MERGE_HEAD')]);
+  const checkout = await openSessionCheckout(worktree, await openRepository(worktree, env));
+  if (!checkout) return undefined;
+  const [ours, theirs] = await Promise.all([readRef(checkout.gitDir, 'HEAD'), readRef(checkout.gitDir, 'MERGE_HEAD')]);
   return ours && theirs ? { ours, theirs } : undefined;
 }
 
@@ -69,17 +70,11 @@ async function deltaOf(git: Git, from: string, to: string, files: ReadonlySet<st
   const options = ['-r', '-z', '--raw', '-U0', '--full-index', '--no-renames', '--no-ext-diff', '--no-textconv'];
   for (const some of batches([...files], FILES_PER_COMMAND)) {
     const output = await git(['--literal-pathspecs', 'diff-tree', ...options, from, to, '--', ...some.map(toText)]);
-    // The names come first, unquoted, and then a patch for each. A file that became a link has two, under one heading.
+    // The names come first, unquoted, and then a patch for each.
     const end = output.indexOf('\0\0');
-    const names = output
-      .slice(0, Math.max(0, end))
-      .split('\0')
-      .filter((_, at) => at % 2 === 1);
-    const patches = new Map<string, string>();
-    for (const patch of toText(output.slice(end + 2)).split(/(?<=\n)(?=diff --git )/))
-      patches.set(patch.slice(0, patch.indexOf('\n')), patch);
-    const inOrder = [...patches.values()];
-    for (const [at, name] of names.entries()) delta.set(name, readDelta(inOrder[at] ?? ''));
+    const patches = splitPatches(toText(output.slice(end + 2)));
+    for (const [at, [name]] of parseDiffRows(output.slice(0, end + 1)).entries())
+      delta.set(name, readDelta(patches[at] ?? ''));
   }
   return delta;
 }

@@ -1,6 +1,7 @@
 import type { Environment } from '@orca/base';
 import { toText } from '../git/names.ts';
-import { fields, openRepository } from '../repository/repository.ts';
+import { fields } from '../git/output.ts';
+import { openRepository } from '../repository/repository.ts';
 import type { Worktree } from '../repository/worktree.ts';
 
 /** The files that differ between two commits, and the lines added and removed. A binary file has no lines. */

@@ -125,12 +125,6 @@ export class StagingBranch {
     const { git } = this.repository;
     // Only in a new clone, since `read` writes refs that a landing may be moving.
     if (!(await readRefs(git, this.worktree)).base) await this.read(known);
-    const { start, tree } = await readWork(this.worktree, this.repository);
-    return patchOf(
-      git,
-      ['diff-tree', '-p', '-M', '--no-ext-diff', '--no-textconv', ...(binary ? ['--binary'] : [])],
-      start,
-      tree,
-    );
+    return patchOf(git, await readWork(this.worktree, this.repository), binary);
   }
 }

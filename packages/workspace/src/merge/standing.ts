@@ -1,8 +1,8 @@
 // Whether the user has a session's work, as git tells it.
-import { createHash } from 'node:crypto';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Environment } from '@orca/base';
+import { sha256, writePrivate } from '@orca/base/files';
 import { draftsOf, exists, idOf } from '../repository/folders.ts';
 import { parseRefs } from '../repository/git-folder.ts';
 import { addsNothing, findStart } from '../repository/history.ts';
@@ -72,7 +72,7 @@ export function mergedByGit(env: Environment): (worktree: Worktree, recorded: bo
     const listing = ['for-each-ref', '--format=%(objectname) %(refname)', 'refs/heads', 'refs/remotes', 'refs/orca'];
     const [target, refs] = await Promise.all([commitOf(git, 'HEAD'), git(listing).then(parseRefs)]);
     const users = [...refs].filter(([name]) => !SESSIONS.test(name) && !name.startsWith('refs/orca/'));
-    return { git, target, refs, stamp: createHash('sha256').update(`${target} ${users.join()}`).digest('hex') };
+    return { git, target, refs, stamp: sha256(`${target} ${users.join()}`) };
   };
   const repositories = new Map<string, ReturnType<typeof read>>();
 
@@ -88,9 +88,7 @@ export function mergedByGit(env: Environment): (worktree: Worktree, recorded: bo
     const cached = await readFile(cache, 'utf8').catch(() => '');
     if (cached === `${key}true` || cached === `${key}false`) return cached.endsWith('true');
     const merged = await isKept(git, worktree, commit, target);
-    await mkdir(draftsOf(worktree), { recursive: true, mode: 0o700 })
-      .then(() => writeFile(cache, `${key}${merged}`))
-      .catch(() => {});
+    await writePrivate(cache, `${key}${merged}`, { manyWriters: true }).catch(() => {});
     return merged;
   };
 }

@@ -21,17 +21,17 @@ export async function inSubmodules(path: string, repository: Repository, tree: s
   const found: InSubmodules = { files: [], unchecked: [] };
   for (const { name } of await submodulesOf(repository.git, tree)) {
     const within = (names: string[]): string[] => names.map((each) => `${name}/${each}`);
-    const inside = await enterSubmodule(path, repository, name);
-    const head = inside && (await importCommit(inside, 'HEAD', []));
-    if (!inside || !head) {
+    const checkout = await enterSubmodule(path, repository, name);
+    const head = checkout && (await importCommit(checkout, 'HEAD', []));
+    if (!checkout || !head) {
       const entries = (await readdir(join(path, name)).catch(ifMissing)) ?? [];
       if (entries.includes('.git')) found.unchecked.push(name);
       else found.files.push(...within(entries));
       continue;
     }
-    const files = await readFiles(inside, head, head);
-    const changes = await changesBetween(inside.repository.git, head, files.tree);
-    const nested = await inSubmodules(inside.path, inside.repository, files.tree);
+    const files = await readFiles(checkout, head, head);
+    const changes = await changesBetween(checkout.repository.git, head, files.tree);
+    const nested = await inSubmodules(checkout.path, checkout.repository, files.tree);
     found.files.push(...within([...changes.map((change) => change.name), ...files.oversized].map(toText)));
     found.files.push(...within(nested.files));
     found.unchecked.push(...within(nested.unchecked));
@@ -49,14 +49,14 @@ export async function keepSubmoduleCommits(
   for (const { name: raw, to } of await changesBetween(repository.git, start, tree)) {
     if (to?.mode !== GITLINK) continue;
     const name = toText(raw);
-    const inside = await enterSubmodule(path, repository, name);
-    if (inside) await importCommit(inside, 'HEAD', []);
+    const checkout = await enterSubmodule(path, repository, name);
+    if (checkout) await importCommit(checkout, 'HEAD', []);
     const moved = `The submodule ${name} is now recorded at ${to.id.slice(0, 7)}`;
-    if (!inside || !(await commitOf(inside.repository.git, to.id))) {
+    if (!checkout || !(await commitOf(checkout.repository.git, to.id))) {
       notes.push(`${moved}, which may exist only in ${join(path, name)}.`);
       continue;
     }
-    await inside.repository.git(['update-ref', `refs/heads/${branch}`, to.id]);
+    await checkout.repository.git(['update-ref', `refs/heads/${branch}`, to.id]);
     notes.push(`${moved}, which is on its branch ${branch}. \`git submodule update\` checks it out.`);
   }
   return notes;

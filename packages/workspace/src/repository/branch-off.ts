@@ -5,7 +5,7 @@ import { checkpoint } from './checkpoint.ts';
 import { readConfig } from './config.ts';
 import { addWorktree } from './create.ts';
 import { exists } from './folders.ts';
-import { enter, gitOn, withIndex } from './inside.ts';
+import { openSessionCheckout, gitOn, withIndex } from './session-checkout.ts';
 import { setState } from './lend.ts';
 import { readNotes, writeNotes } from './notes.ts';
 import type { Repository } from './repository.ts';
@@ -38,10 +38,10 @@ export async function branchOff(
   const wanted = { ...source, repository: repository.folder, source: join(repository.folder, subfolder), path };
   const worktree = await addWorktree(wanted, repository, async (made) => {
     await writeNotes(made, { common: repository.common, landmarks: (await readNotes(source)).landmarks });
-    const inside = await enter(made, repository);
-    if (!inside) throw new OrcaError(`${path} was removed meanwhile.`);
-    await setState(inside, head, files, made.branch);
-    if (work.inside && atMs === undefined) await copySubmodules(work.inside, inside, files);
+    const checkout = await openSessionCheckout(made, repository);
+    if (!checkout) throw new OrcaError(`${path} was removed meanwhile.`);
+    await setState(checkout, head, files, made.branch);
+    if (work.checkout && atMs === undefined) await copySubmodules(work.checkout, checkout, files);
     await mkdir(cwd, { recursive: true });
     await checkpoint(made, repository.env);
   });
@@ -52,9 +52,9 @@ export async function branchOff(
 async function salvage(
   { path }: Worktree,
   repository: Repository,
-  { inside, head, start, tree }: Work,
+  { checkout, head, start, tree }: Work,
 ): Promise<string> {
-  if (inside || !(await exists(path))) return tree;
+  if (checkout || !(await exists(path))) return tree;
   const broken = gitOn(path, repository, await readConfig(repository));
   const staged = await withIndex(broken, head, (git) => stageAll(git, path, start, { deletions: false }), {
     copy: false,

@@ -5,7 +5,7 @@ import { idOf } from './folders.ts';
 import { writeRefs } from './refs.ts';
 import { openRepository, type Repository, treeOf } from './repository.ts';
 import { pinSubmodules } from './submodules.ts';
-import { readWork, type Work } from './work.ts';
+import { readLiveWork, type Work } from './work.ts';
 import type { Worktree } from './worktree.ts';
 
 /**
@@ -18,11 +18,10 @@ export async function checkpoint(
   message: (mergedPrompts: number) => string = () => "A session's work",
 ): Promise<{ commit: string; tree: string }> {
   const repository = await openRepository(worktree, env);
-  const work = await readWork(worktree, repository);
+  const work = await readLiveWork(worktree, repository);
   const { git } = repository;
-  const { inside, head, merging, saved, tree } = work;
-  if (!inside) throw new OrcaError(`${worktree.path} is gone or emptied, or is no longer the session's repository.`);
-  await pinSubmodules(idOf(worktree), inside, tree);
+  const { checkout, head, merging, saved, tree } = work;
+  await pinSubmodules(idOf(worktree), checkout, tree);
   // Building on the last checkpoint lets a branch that was pushed be pushed again.
   const parent = saved ?? head;
   const commit =

@@ -1,6 +1,7 @@
 // The user's git configuration, and the part of it that a session's repository starts with.
 import { toText } from '../git/names.ts';
-import { fields, type Repository } from './repository.ts';
+import { fields } from '../git/output.ts';
+import type { Repository } from './repository.ts';
 
 export interface Setting {
   key: string;

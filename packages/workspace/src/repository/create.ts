@@ -1,8 +1,9 @@
 import { mkdir, realpath, rename, rm } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { type Environment, ifMissing, messageOf, OrcaError } from '@orca/base';
-import { findRepository } from '../snapshots/repository.ts';
-import { borrowedFolder, draftsOf, exists, idOf, removeFolder, worktreePath } from './folders.ts';
+import { findRepository } from '@orca/base/repository';
+import { endIntent } from '../intents/index.ts';
+import { borrowedFolder, draftsOf, exists, idOf, intentOf, removeFolder, worktreePath } from './folders.ts';
 import { SEAL } from './git-folder.ts';
 import { all, checkOut } from './lend.ts';
 import { notesPath, writeNotes } from './notes.ts';
@@ -33,7 +34,7 @@ export async function createWorktree(options: {
   base?: string;
 }): Promise<Placement> {
   const { home, id, cwd, env } = options;
-  if (!(await findRepository(cwd))) return { cwd, warnings: [] };
+  if (!findRepository(cwd)) return { cwd, warnings: [] };
   let repository: Repository;
   try {
     repository = await repositoryAt(cwd, env);
@@ -135,6 +136,7 @@ async function discard(worktree: Worktree, repository: Repository | undefined): 
     .catch(() => rm(join(path, '.git', SEAL), { force: true }));
   await all([doomed, path, draftsOf(worktree), borrowedFolder(worktree)].map(removeFolder));
   if (repository) await withRepositoryLock(worktree, repository.common, () => deleteRefs(worktree, repository));
+  await endIntent(intentOf(worktree, 'hand-back'));
   // Last, since a second try may need them to find the repository.
   await rm(notesPath(worktree), { force: true });
 }

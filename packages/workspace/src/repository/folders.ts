@@ -2,6 +2,7 @@
 import { chmod, lstat, readdir, rm } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { codeOf, ifMissing, OrcaError } from '@orca/base';
+import type { Intent, IntentKind } from '../intents/index.ts';
 import type { Worktree } from './worktree.ts';
 
 type Placed = Pick<Worktree, 'path'>;
@@ -17,6 +18,10 @@ export function idOf({ path }: Placed): string {
 /** `ORCA_HOME/runtime/NAME`, which is on the worktree's filesystem and out of the model's reach. */
 export function stateFolder({ path }: Placed, name: string): string {
   return resolve(path, '../..', name);
+}
+
+export function intentOf(worktree: Placed, kind: IntentKind): Intent {
+  return { home: resolve(worktree.path, '../../..'), kind, id: idOf(worktree) };
 }
 
 export function draftsOf(worktree: Placed): string {

@@ -1,8 +1,9 @@
 // A session's `.git` is the model's to write, so Orca treats it as data: it never points git at it, reads only plain
 // files there, and writes through no link.
-import { lstat, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ifMissing, OrcaError } from '@orca/base';
+import { replaceFile } from '@orca/base/files';
 import { parentsOf } from '../git/names.ts';
 
 /** Written last, so a folder that has it was made whole by Orca and has not been deleted since. */
@@ -47,10 +48,5 @@ export async function writeText(gitDir: string, name: string, content: string | 
   if (content === undefined) return rm(path, { force: true });
   // At the top, where git takes it for no ref.
   const draft = join(gitDir, `orca-${crypto.randomUUID()}`);
-  try {
-    await writeFile(draft, content, { flag: 'wx', encoding: 'latin1' });
-    await rename(draft, path);
-  } finally {
-    await rm(draft, { force: true });
-  }
+  await replaceFile(path, draft, () => writeFile(draft, content, { flag: 'wx', encoding: 'latin1' }));
 }

@@ -1,8 +1,9 @@
 // Tells a session's unmerged work from the user's commits beneath it, which they may since have rewritten or left.
 import { OrcaError } from '@orca/base';
+import { fields } from '../git/output.ts';
 import type { Worktree } from './worktree.ts';
 import { readNotes } from './notes.ts';
-import { commitOf, fields, type Git, ifNo, isAncestor, treeOf } from './repository.ts';
+import { commitOf, type Git, ifNo, isAncestor, treeOf } from './repository.ts';
 
 export interface Start {
   /** The unmerged work is all that differs from this commit. */

@@ -1,12 +1,14 @@
 // Makes a session's git folder: a repository of its own, which reads the user's objects and can change none of them.
-import { cp, mkdir, readdir, readlink, rename, symlink, writeFile } from 'node:fs/promises';
+import { cp, mkdir, readdir, readlink, symlink, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { draftBeside, replaceFile } from '@orca/base/files';
 import { toName, toText } from '../git/names.ts';
+import { parseTree } from '../git/output.ts';
 import { readConfig, type Setting, sessionConfig } from './config.ts';
 import { exists } from './folders.ts';
 import { parseRefs, readText, SEAL, writeText } from './git-folder.ts';
-import { gitOn, type Inside, withIndex } from './inside.ts';
-import { commitOf, fields, type Git, type Repository, repositoryAt } from './repository.ts';
+import { gitOn, type SessionCheckout, withIndex } from './session-checkout.ts';
+import { commitOf, type Git, type Repository, repositoryAt } from './repository.ts';
 
 interface Loan {
   repository: Repository;
@@ -55,10 +57,8 @@ export function seal(gitDir: string): Promise<void> {
 }
 
 export async function submodulesOf(git: Git, tree: string): Promise<{ name: string; commit: string }[]> {
-  return fields(toText(await git(['ls-tree', '-r', '-d', '-z', tree]))).flatMap((entry) => {
-    const [, commit, name] = /^160000 commit (\w+)\t([^]*)$/.exec(entry) ?? [];
-    return commit && name ? [{ name, commit }] : [];
-  });
+  const folders = parseTree(await git(['ls-tree', '-r', '-d', '-z', tree]));
+  return [...folders].flatMap(([name, { mode, id }]) => (mode === '160000' ? { name: toText(name), commit: id } : []));
 }
 
 /** The user's own checkout of a submodule, if they have one. */
@@ -124,9 +124,7 @@ export async function lendObjects(
 
 async function link(path: string, to: string): Promise<string> {
   if ((await readlink(path).catch(() => undefined)) === to) return path;
-  const draft = `${path}.${crypto.randomUUID()}`;
-  await symlink(to, draft);
-  await rename(draft, path);
+  await replaceFile(path, draftBeside(path), (draft) => symlink(to, draft));
   return path;
 }
 
@@ -151,11 +149,11 @@ export async function lendRefs({ git }: Repository, gitDir: string): Promise<voi
 }
 
 /** Leaves a repository at the commit `head`, with the files of the tree `files` uncommitted. */
-export async function setState(inside: Inside, head: string, files: string, branch?: string): Promise<void> {
-  await withIndex(inside, head, async (git, save) => {
+export async function setState(checkout: SessionCheckout, head: string, files: string, branch?: string): Promise<void> {
+  await withIndex(checkout, head, async (git, save) => {
     await git(['read-tree', '--reset', '-u', files]);
     await git(['read-tree', '--reset', head]);
     await save();
   });
-  await setHead(inside.gitDir, head, branch);
+  await setHead(checkout.gitDir, head, branch);
 }

@@ -1,25 +1,27 @@
 // What git cannot tell later about a worktree. It is kept out of the model's reach.
-import { mkdir } from 'node:fs/promises';
-import { basename, dirname, resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
+import { readJson, writePrivate } from '@orca/base/files';
 import * as z from 'zod';
 import { number, object, string } from 'zod';
 import type { Worktree } from './worktree.ts';
-import { readJson, writePrivate } from '../snapshots/store.ts';
+
+/** A merge that is being put into the session's files. */
+export const handBackSchema = object({
+  commit: string(),
+  ours: string(),
+  theirs: string(),
+  tree: string(),
+  stages: z.array(string()),
+  into: string(),
+});
 
 const notesSchema = object({
   /** The repository's git folder, which outlasts a linked worktree that the session was spawned from. */
   common: string().optional(),
   /** The user's checkout, once it is no longer where the session's header says. */
   movedTo: string().optional(),
-  /** A merge that is being put into the session's files. See hand-back.ts. */
-  handBack: object({
-    commit: string(),
-    ours: string(),
-    theirs: string(),
-    tree: string(),
-    stages: z.array(string()),
-    into: string(),
-  }).optional(),
+  /** Only version 0.1 wrote this. See hand-back.ts. */
+  handBack: handBackSchema.optional(),
   /** Commits in the session's history that hold nothing new for the user, oldest first. */
   landmarks: z.array(
     object({
@@ -42,7 +44,6 @@ export async function readNotes(worktree: Pick<Worktree, 'path'>): Promise<Notes
 }
 
 export async function writeNotes(worktree: Pick<Worktree, 'path'>, notes: Notes): Promise<void> {
-  await mkdir(dirname(notesPath(worktree)), { recursive: true, mode: 0o700 });
   await writePrivate(notesPath(worktree), JSON.stringify(notes));
 }
 

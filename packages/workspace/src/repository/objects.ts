@@ -1,15 +1,16 @@
 // Brings what a session has stored into the user's repository, checking all of it on the way.
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { copyFile, lstat, mkdir, readdir, rename } from 'node:fs/promises';
+import { copyFile, lstat, mkdir, readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { replaceFile } from '@orca/base/files';
 import { streamGit } from '../git/git.ts';
 import { exists } from './folders.ts';
-import { type Inside, quotePath, withScratch } from './inside.ts';
+import { type SessionCheckout, quotePath, withScratch } from './session-checkout.ts';
 import { GIT_TIMEOUT_MS, ifNo, type Repository } from './repository.ts';
 
-type Source = Pick<Inside, 'gitDir' | 'repository'>;
+type Source = Pick<SessionCheckout, 'gitDir' | 'repository'>;
 
 /** `revisions` are as for `git rev-list`. Unlike `git fetch`, this starts no git in the session's repository. */
 export async function importObjects({ gitDir, repository }: Source, revisions: string[]): Promise<void> {
@@ -36,15 +37,16 @@ export async function importLargeFiles({ gitDir, repository }: Source): Promise<
   for (const name of stored) {
     const to = join(theirs, name);
     if ((await exists(to)) || !(await lstat(join(store, name))).isFile()) continue;
-    await withScratch(repository, async (scratch) => {
-      const draft = join(scratch, 'content');
-      await copyFile(join(store, name), draft);
-      const hash = createHash('sha256');
-      await pipeline(createReadStream(draft), hash);
-      if (hash.digest('hex') !== basename(name)) return;
-      await mkdir(dirname(to), { recursive: true });
-      await rename(draft, to);
-    });
+    await withScratch(repository, (scratch) =>
+      replaceFile(to, join(scratch, 'content'), async (draft) => {
+        await copyFile(join(store, name), draft);
+        const hash = createHash('sha256');
+        await pipeline(createReadStream(draft), hash);
+        const isSound = hash.digest('hex') === basename(name);
+        if (isSound) await mkdir(dirname(to), { recursive: true });
+        return isSound;
+      }),
+    );
   }
 }
 

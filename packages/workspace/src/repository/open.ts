@@ -6,7 +6,7 @@ import { readConfig } from './config.ts';
 import { borrowedFolder, draftsOf, exists, idOf, removeFolder } from './folders.ts';
 import { isSealed, readText, SEAL, writeText } from './git-folder.ts';
 import { finishHandBack, MERGE_STATE } from './hand-back.ts';
-import { copyIndex } from './inside.ts';
+import { copyIndex } from './session-checkout.ts';
 import { lendObjects, lendRefs, makeGitFolder, seal } from './lend.ts';
 import { readNotes, writeNotes } from './notes.ts';
 import { readRefs, writeRefs } from './refs.ts';

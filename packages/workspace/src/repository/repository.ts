@@ -1,11 +1,12 @@
 // The user's repository. All of Orca's git runs on this one's configuration, and never on a session's.
-import { createHash } from 'node:crypto';
-import { mkdir, open, realpath } from 'node:fs/promises';
+import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { type Environment, KeyedQueue, OrcaError } from '@orca/base';
-import { lockWithin } from '@orca/base/lock';
+import { type Environment, OrcaError } from '@orca/base';
+import { sha256 } from '@orca/base/files';
+import { withLock } from '@orca/base/lock';
 import { type GitOptions, git } from '../git/git.ts';
-import { toText } from '../git/names.ts';
+import { joinNames, toText } from '../git/names.ts';
+import { fields } from '../git/output.ts';
 import { exists, stateFolder } from './folders.ts';
 import { readNotes } from './notes.ts';
 import type { Worktree } from './worktree.ts';
@@ -24,7 +25,7 @@ export interface Repository {
   env: Environment;
 }
 
-const LOCK_MINUTES = 10;
+const LOCK_WAIT_MS = 10 * 60_000;
 const MAX_KNOWN_TREES = 1000;
 /** A pipe left among a session's files would otherwise hold git for ever. */
 export const GIT_TIMEOUT_MS = 10 * 60_000;
@@ -58,8 +59,17 @@ export function ifNo(error: unknown): undefined {
   throw error;
 }
 
-export function fields(output: string): string[] {
-  return output.split('\0').slice(0, -1);
+/** The same git, on an index of Orca's own. */
+export function onIndex(run: Git, index: string, variables: Record<string, string> = {}): Git {
+  return (args, options) => run(args, { ...options, variables: { GIT_INDEX_FILE: index, ...variables } });
+}
+
+/** Those of `names` that a rule ignores. `./` keeps a leading colon from being read as pathspec magic. */
+export async function ignoredAmong(run: Git, names: string[], flags: string[] = []): Promise<string[]> {
+  if (names.length === 0) return [];
+  const input = joinNames(names.map((name) => `./${name}`));
+  const answer = await run([...flags, 'check-ignore', '--no-index', '-z', '--stdin'], { input }).catch(ifNo);
+  return fields(answer ?? '').map((name) => name.slice(2));
 }
 
 export async function commitOf(run: Git, name: string): Promise<string | undefined> {
@@ -110,23 +120,11 @@ async function isPlainFolder(gitDir: string): Promise<boolean> {
   return (await realpath(gitDir).catch(() => '')) === gitDir && exists(join(gitDir, 'HEAD'));
 }
 
-const turns = new KeyedQueue();
-
 /** Runs `work` while no other Orca process of this home works on the git folder `key`. */
 export function withRepositoryLock<Result>(
   worktree: Pick<Worktree, 'path'>,
   key: string,
   work: () => Promise<Result>,
 ): Promise<Result> {
-  return turns.run(key, async () => {
-    const folder = stateFolder(worktree, 'locks');
-    await mkdir(folder, { recursive: true, mode: 0o700 });
-    const file = await open(join(folder, createHash('sha256').update(key).digest('hex').slice(0, 16)), 'a', 0o600);
-    try {
-      if (await lockWithin(file.fd, LOCK_MINUTES * 60_000)) return await work();
-      throw new OrcaError(`Another Orca process has held ${key} for ${LOCK_MINUTES} minutes. Try again later.`);
-    } finally {
-      await file.close();
-    }
-  });
+  return withLock(join(stateFolder(worktree, 'locks'), sha256(key, 16)), { waitMs: LOCK_WAIT_MS, name: key }, work);
 }

@@ -3,12 +3,13 @@
 import { lutimesSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { joinNames, onDisk, toName } from '../git/names.ts';
+import { onDisk, toName } from '../git/names.ts';
+import { fields } from '../git/output.ts';
 import { readConfig, type Setting } from './config.ts';
 import { borrowedFolder, exists, removeFolder } from './folders.ts';
-import { copyIndex, gitOn } from './inside.ts';
+import { copyIndex, gitOn } from './session-checkout.ts';
 import { all, checkOutSubmodules, makeGitFolder, submodulesOf } from './lend.ts';
-import { fields, type Git, ifNo, type Repository } from './repository.ts';
+import { type Git, ifNo, ignoredAmong, onIndex, type Repository } from './repository.ts';
 
 const BRANCH = 'orca/verify';
 
@@ -25,8 +26,7 @@ export class ReusableCheckout {
     const settings = await readConfig(repository);
     const { git } = gitOn(path, repository, settings);
     // A fresh clone gets each file's mode from the commit, whatever the user's checkout overlooks.
-    const own: Git = (args, options) =>
-      git(['-c', 'core.fileMode=true', ...args], { ...options, variables: { GIT_INDEX_FILE: index } });
+    const own = onIndex((args, options) => git(['-c', 'core.fileMode=true', ...args], options), index);
     await mkdir(path, { recursive: true });
     return new ReusableCheckout(path, index, repository, settings, own);
   }
@@ -69,11 +69,8 @@ export class ReusableCheckout {
   }
 
   /** Those of `names` that the project's rules ignore. */
-  async ignored(names: string[]): Promise<string[]> {
-    if (names.length === 0) return [];
-    const input = joinNames(names.map((name) => `./${name}`));
-    const answer = await this.git(['check-ignore', '--no-index', '-z', '--stdin'], { input }).catch(ifNo);
-    return fields(answer ?? '').map((name) => name.slice(2));
+  ignored(names: string[]): Promise<string[]> {
+    return ignoredAmong(this.git, names);
   }
 
   /** Removes `untracked`, the repository and the submodules, which leaves only what `reset` can put right. */

@@ -2,7 +2,8 @@
 // plumbing: `git add` and `git status` would start git in a nested repository, on its config.
 import { lstat } from 'node:fs/promises';
 import { batches, joinNames, onDisk, toText } from '../git/names.ts';
-import { fields, type Git } from './repository.ts';
+import { fields, parseDiffRows } from '../git/output.ts';
+import type { Git } from './repository.ts';
 
 /** Hosts refuse a larger file, and git would spend minutes on it at every turn. */
 export const MAX_FILE_BYTES = 100 * 2 ** 20;
@@ -22,9 +23,9 @@ export async function stageAll(git: Git, path: string, start: string, { deletion
     ['--no-assume-unchanged'],
     marked.map((entry) => entry.slice(2)),
   );
-  const stale = fields(await git(['diff-files', '-z', '--name-status', '--ignore-submodules=dirty']));
-  const gone = new Set(stale.filter((_, at) => at % 2 === 1 && stale[at - 1] === 'D'));
-  const changed = new Set(stale.filter((name, at) => at % 2 === 1 && !gone.has(name)));
+  const stale = parseDiffRows(await git(['diff-files', '-z', '--name-status', '--ignore-submodules=dirty']));
+  const gone = new Set(stale.flatMap(([name, change]) => (change === 'D' ? name : [])));
+  const changed = new Set(stale.flatMap(([name]) => (gone.has(name) ? [] : name)));
   if (deletions) await update(git, ['--force-remove'], [...gone]);
 
   // A new nested repository would be merged as a link to nowhere. With an entry in it, git sees a plain folder.

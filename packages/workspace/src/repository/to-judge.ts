@@ -1,15 +1,16 @@
 // Commits of files as they are, or were, for a judge. No ref holds them, and no file, index or branch changes.
 import { realpath, rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { type Environment, OrcaError } from '@orca/base';
+import type { Environment } from '@orca/base';
 import { joinNames, onDisk, toName, toText } from '../git/names.ts';
+import { fields, gitModeOf } from '../git/output.ts';
 import { makeCommit } from './commit.ts';
 import { idOf } from './folders.ts';
-import { copyIndex, withScratch } from './inside.ts';
-import { commitOf, fields, type Git, ifNo, openRepository, repositoryAt, treeOf } from './repository.ts';
+import { copyIndex, withScratch } from './session-checkout.ts';
+import { commitOf, type Git, ifNo, onIndex, openRepository, repositoryAt, treeOf } from './repository.ts';
 import { stageAll } from './stage.ts';
 import { pinSubmodules } from './submodules.ts';
-import { readWork } from './work.ts';
+import { readLiveWork, readWork } from './work.ts';
 import type { Worktree } from './worktree.ts';
 
 const MESSAGE = 'Work to be verified';
@@ -21,9 +22,8 @@ async function commitAbove(git: Git, parent: string, tree: string): Promise<stri
 /** The session's files, and the commit that its unmerged work starts from. */
 export async function commitFiles(worktree: Worktree, env: Environment): Promise<{ commit: string; start: string }> {
   const repository = await openRepository(worktree, env);
-  const { inside, head, start, tree } = await readWork(worktree, repository);
-  if (!inside) throw new OrcaError(`${worktree.path} is gone or emptied, or is no longer the session's repository.`);
-  await pinSubmodules(idOf(worktree), inside, tree);
+  const { checkout, head, start, tree } = await readLiveWork(worktree, repository);
+  await pinSubmodules(idOf(worktree), checkout, tree);
   return { commit: await commitAbove(repository.git, head, tree), start };
 }
 
@@ -54,15 +54,16 @@ export async function commitCheckout(cwd: string, env: Environment, files: Earli
   const ignored = new Set(fields(answer || ''));
 
   return withScratch(repository, async (scratch) => {
-    const variables = { GIT_INDEX_FILE: join(scratch, 'index') };
-    const git: Git = (args, options) => repository.git(args, { ...options, variables });
-    if (!(await copyIndex(join(repository.gitDir, 'index'), variables.GIT_INDEX_FILE))) await git(['read-tree', head]);
+    const index = join(scratch, 'index');
+    const git = onIndex(repository.git, index);
+    if (!(await copyIndex(join(repository.gitDir, 'index'), index))) await git(['read-tree', head]);
     await stageAll(git, repository.folder, head);
     const entries: string[] = [];
     for (const { name, was } of named.filter((file) => !ignored.has(file.name))) {
       const blob = was && (await git(['hash-object', '-w', '--stdin', `--path=${toText(name)}`], { input: was.bytes }));
-      const mode = was?.mode === 'symlink' ? '120000' : was && was.mode & 0o100 ? '100755' : '100644';
-      entries.push(blob ? `${mode} ${blob.trim()}\t${name}` : `0 ${'0'.repeat(head.length)}\t${name}`);
+      entries.push(
+        was && blob ? `${gitModeOf(was.mode)} ${blob.trim()}\t${name}` : `0 ${'0'.repeat(head.length)}\t${name}`,
+      );
     }
     await git(['update-index', '-z', '--replace', '--index-info'], { input: joinNames(entries) });
     return commitAbove(git, head, (await git(['write-tree'])).trim());

@@ -1,16 +1,17 @@
 import { constants, type Stats } from 'node:fs';
 import { access, lstat, rm, statfs } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { readJson, writePrivate } from '@orca/base/files';
 import * as z from 'zod';
 import { codeOf } from '@orca/base';
-import { batches, isWithin, joinNames, onDisk, parentsOf, toText } from '../git/names.ts';
+import { batches, isWithin, joinNames, onDisk, toText } from '../git/names.ts';
 import { YOUNG_MS } from './layers.ts';
 import { indexStamp, trackedFiles } from './repository.ts';
 import { LARGE_INDEX_BYTES, seedIndex } from './seed.ts';
 import { misspelled } from './spelling.ts';
-import { expectedMode, readJson, readSnapshot, type Store, saveSnapshot, writePrivate } from './store.ts';
+import { expectedMode, readSnapshot, type Store, saveSnapshot } from './store.ts';
 import { openNested, type Survey, survey, writeIgnoreRules } from './survey.ts';
-import { MAX_FILE_BYTES } from './version.ts';
+import { blockerOf, MAX_FILE_BYTES } from './version.ts';
 
 const MAX_NEW_BYTES = 2 * 2 ** 30;
 /** What is kept, smallest files first, of a scan that passes that limit. */
@@ -55,7 +56,7 @@ export async function capture(store: Store, cache: TrackedCache, kept: Iterable<
   }
   const nested = [...new Set([...(latest?.nested ?? []), ...opened])];
   for (const name of [...kept, ...(await trackedButIgnored(store, cache, found, nested))])
-    if (!found.indexed.has(name) && !isWithin(store.excluded, name) && !(await blockingParent(store.root, name)))
+    if (!found.indexed.has(name) && !isWithin(store.excluded, name) && !blockerOf(store.root, name))
       found.touched.add(name);
 
   const gone = new Set(found.gone);
@@ -159,16 +160,6 @@ async function inspect(store: Store, name: string): Promise<Stats | 'absent' | '
   } catch (error) {
     return /^(ENOENT|ENOTDIR)$/.test(codeOf(error) ?? '') ? 'absent' : 'skipped';
   }
-}
-
-/** The first of a name's folders that is now a symlink or a file. */
-export async function blockingParent(root: string, name: string): Promise<string | undefined> {
-  for (const parent of parentsOf(name)) {
-    const stats = await lstat(onDisk(root, parent)).catch(() => undefined);
-    if (!stats) return undefined;
-    if (!stats.isDirectory()) return parent;
-  }
-  return undefined;
 }
 
 async function trackedButIgnored(

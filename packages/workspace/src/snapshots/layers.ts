@@ -1,24 +1,24 @@
 // Snapshots of named files, which need no scan and no git. Each is a layer over an earlier snapshot, and a line in
 // one log. So is a small edit's content, since a file of its own would take a whole disk block.
 // The files are few and small, and reading them in place takes a fraction of a trip through the thread pool.
-import { createHash, randomUUID } from 'node:crypto';
-import {
-  appendFileSync,
-  existsSync,
-  linkSync,
-  mkdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { appendFileSync, existsSync, linkSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { deflateSync, inflateSync } from 'node:zlib';
+import { sha256, writePrivateSync } from '@orca/base/files';
 import * as z from 'zod';
 import { codeOf, OrcaError } from '@orca/base';
 import { onDisk } from '../git/names.ts';
 import { folded, spellingOf } from './spelling.ts';
-import { blobHeader, blockerOf, type Entry, readVersion, same, stampOf, statIfThere, type Version } from './version.ts';
+import {
+  blobHeader,
+  blockerOf,
+  type FileState,
+  readVersion,
+  same,
+  stampOf,
+  statIfThere,
+  type Version,
+} from './version.ts';
 
 const PREFIX = 'files-';
 const MAX_SPLICE_BYTES = 4096;
@@ -47,7 +47,7 @@ type Splice = z.output<typeof spliceSchema>;
 /** `scan` is the scan at the bottom, if there has been one, and `files` outrank it. */
 export interface Layered {
   scan: string | undefined;
-  files: ReadonlyMap<string, Entry>;
+  files: ReadonlyMap<string, FileState>;
 }
 
 export class Layers {
@@ -63,7 +63,7 @@ export class Layers {
   add(on: string | undefined, workspace: string, names: Iterable<string>): string {
     if (!this.#loaded) this.#load();
     const below = this.resolve(on).files;
-    const entries = new Map<string, Entry>();
+    const entries = new Map<string, FileState>();
     const [wanted, twins] = [new Set(names), new Set<string>()];
     const look = (name: string): void => {
       const entry = this.#keep(workspace, name, below.get(name));
@@ -79,20 +79,19 @@ export class Layers {
   }
 
   /** The id of `on` with these entries. */
-  put(on: string | undefined, entries: ReadonlyMap<string, Entry>): string {
+  put(on: string | undefined, entries: ReadonlyMap<string, FileState>): string {
     if (!this.#loaded) this.#load();
     const { scan, files: below } = this.resolve(on);
     const changed = [...entries].filter(([name, entry]) => !below.has(name) || !same(below.get(name), entry));
     if (on && changed.length === 0) return on;
     const all = [...new Map([...below, ...changed])].sort(([a], [b]) => (a < b ? -1 : 1));
-    const hash = createHash('sha256').update(JSON.stringify([scan, all]));
-    const id = PREFIX + hash.digest('hex').slice(0, 24);
+    const id = PREFIX + sha256(JSON.stringify([scan, all]), 24);
     if (!this.#layers.has(id)) this.#append({ id, on, files: changed.map(([name, entry]) => [name, entry ?? null]) });
     return id;
   }
 
   resolve(id: string | undefined): Layered {
-    const files = new Map<string, Entry>();
+    const files = new Map<string, FileState>();
     let at = id;
     while (at?.startsWith(PREFIX)) {
       if (!this.#layers.has(at)) this.#load();
@@ -127,7 +126,7 @@ export class Layers {
     try {
       linkSync(path, own);
     } catch {
-      writeWhole(own, readFileSync(path));
+      writePrivateSync(own, readFileSync(path));
     }
   }
 
@@ -137,7 +136,7 @@ export class Layers {
     if (bytes) this.#writeObject(blob, bytes);
   }
 
-  #keep(workspace: string, name: string, earlier: Entry): Entry {
+  #keep(workspace: string, name: string, earlier: FileState): FileState {
     const path = onDisk(workspace, name);
     let found: ReturnType<typeof readVersion>;
     let stamp: string | undefined;
@@ -183,7 +182,7 @@ export class Layers {
   }
 
   #writeObject(blob: string, bytes: Buffer): void {
-    writeWhole(this.#pathOf(blob), deflateSync(Buffer.concat([blobHeader(bytes), bytes]), { level: 1 }));
+    writePrivateSync(this.#pathOf(blob), deflateSync(Buffer.concat([blobHeader(bytes), bytes]), { level: 1 }));
   }
 
   #append(line: z.output<typeof lineSchema>): void {
@@ -209,18 +208,5 @@ export class Layers {
         // Nothing refers to a line that was never finished.
       }
     }
-  }
-}
-
-/** The file appears whole or not at all, even with several writers. */
-export function writeWhole(path: string, content: string | Buffer): void {
-  const draft = join(dirname(path), `tmp_${randomUUID()}`);
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  try {
-    writeFileSync(draft, content, { mode: 0o600 });
-    renameSync(draft, path);
-  } catch (error) {
-    rmSync(draft, { force: true });
-    throw error;
   }
 }

@@ -4,9 +4,11 @@ import type { Stats } from 'node:fs';
 import { copyFile, chmod, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf, OrcaError } from '@orca/base';
-import { batches, isWithin, joinNames, onDisk, splitNames, toText } from '../git/names.ts';
+import { readPlainFile } from '@orca/base/files';
+import { commonFolder, findRepository } from '@orca/base/repository';
+import { batches, isWithin, joinNames, onDisk, toText } from '../git/names.ts';
+import { fields } from '../git/output.ts';
 import { YOUNG_MS } from './layers.ts';
-import { commonFolder, findRepository, readPlainFile } from './repository.ts';
 import type { Store } from './store.ts';
 import { MAX_FILE_BYTES, statIfThere } from './version.ts';
 
@@ -19,7 +21,7 @@ const CONVERSION = /\b(filter|working-tree-encoding)=/;
 
 /** Fills the store's empty index from the repository's, and returns the files that it then holds. */
 export async function seedIndex(store: Store): Promise<Map<string, Stats>> {
-  const repository = await findRepository(store.root);
+  const repository = findRepository(store.root);
   const index = repository?.top === store.root ? statIfThere(join(repository.gitDir, 'index')) : undefined;
   if (!repository || !index?.isFile() || index.size < LARGE_INDEX_BYTES) return new Map();
   const own = join(store.folder, 'index');
@@ -37,14 +39,14 @@ export async function seedIndex(store: Store): Promise<Map<string, Stats>> {
 }
 
 async function keepSound(store: Store, gitDir: string, writtenAt: number): Promise<Map<string, Stats> | undefined> {
-  const entries = splitNames((await store.git(['ls-files', '-s', '-v', '-z'])).stdout).map((line) => ({
+  const entries = fields((await store.git(['ls-files', '-s', '-v', '-z'])).stdout).map((line) => ({
     name: line.slice(line.indexOf('\t') + 1),
     blob: PLAIN_ENTRY.exec(line)?.[1],
   }));
   const attributes = entries.flatMap(({ name }) => (/(^|\/)\.gitattributes$/.test(name) ? toText(name) : []));
-  const local = join(await commonFolder(gitDir), 'info/attributes');
+  const local = join(commonFolder(gitDir), 'info/attributes');
   for (const path of [local, ...['.gitattributes', ...attributes].map((name) => join(store.root, name))])
-    if (CONVERSION.test(await readPlainFile(path))) return undefined;
+    if (CONVERSION.test(readPlainFile(path))) return undefined;
 
   const input = entries.map(({ blob = 'none' }) => `${blob}\n`).join('');
   const sizes = (await store.git(['cat-file', '--buffer', '--batch-check=%(objectsize)'], { input })).stdout

@@ -1,12 +1,13 @@
 import { basename, join } from 'node:path';
 import { codeOf, createQueue, messageOf, OrcaError } from '@orca/base';
+import { writePrivateSync } from '@orca/base/files';
 import { toText } from '../git/names.ts';
 import { dropLargeIndex } from './capture.ts';
 import { compare } from './compare.ts';
-import { Layers, writeWhole } from './layers.ts';
+import { Layers } from './layers.ts';
 import { Scanner, type Uncovered } from './scanner.ts';
 import { openStore, type Store, type StoreOptions } from './store.ts';
-import { byName, type Change, type Entry, same, type Version } from './version.ts';
+import { byName, type FileChange, type FileState, same, type Version } from './version.ts';
 
 export interface SnapshotOptions extends StoreOptions {
   /** What goes before a real path to reach the file that the session's tools see. Scans never use it. */
@@ -59,7 +60,7 @@ export class Snapshots {
   }
 
   /** Makes a step of changes that a backup found. `objects` are the paths of the blobs that undoing it needs. */
-  adopt(changes: readonly Change[], objects: ReadonlyMap<string, string>): Promise<Step> {
+  adopt(changes: readonly FileChange[], objects: ReadonlyMap<string, string>): Promise<Step> {
     return explained(() => {
       for (const [blob, path] of objects) this.#layers.adopt(blob, path);
       const idOf = (side: 'from' | 'to'): string =>
@@ -72,7 +73,7 @@ export class Snapshots {
   async setAside(name: string, version: Version): Promise<string | undefined> {
     const bytes = (await this.read([version])).get(version.blob);
     const path = join(this.#options.store, 'earlier', version.blob.slice(0, 8), basename(toText(name)));
-    if (bytes) await explained(() => writeWhole(path, bytes));
+    if (bytes) await explained(() => writePrivateSync(path, bytes));
     return bytes && path;
   }
 
@@ -112,14 +113,14 @@ export class Snapshots {
     return pathsOf(await this.compare(before, after));
   }
 
-  async compare(before: string, after: string): Promise<Change[]> {
+  async compare(before: string, after: string): Promise<FileChange[]> {
     if (before === after) return [];
     return explained(() => compare(() => this.#open(), this.#layers.resolve(before), this.#layers.resolve(after)));
   }
 
   /** Each file from how the steps first found it to how they last left it. */
-  async netChanges(steps: readonly Step[]): Promise<Change[]> {
-    const net = new Map<string, Change>();
+  async netChanges(steps: readonly Step[]): Promise<FileChange[]> {
+    const net = new Map<string, FileChange>();
     for (const { before, after } of steps)
       for (const change of await this.compare(before, after))
         net.set(change.name, { ...change, from: (net.get(change.name) ?? change).from });
@@ -127,7 +128,7 @@ export class Snapshots {
   }
 
   /** The contents of these versions, by blob. One that the store has lost is left out. */
-  read(entries: readonly Entry[]): Promise<Map<string, Buffer>> {
+  read(entries: readonly FileState[]): Promise<Map<string, Buffer>> {
     return explained(async () => {
       const found = blobsOf(entries).map(async (blob) => {
         const bytes = this.#layers.read(blob) ?? (await (await this.#open()).objects.read(blob));
@@ -138,7 +139,7 @@ export class Snapshots {
   }
 
   /** For work with git itself, which can then read both sides of `changes`. */
-  withStore<Result>(work: (store: Store) => Promise<Result>, changes: readonly Change[] = []): Promise<Result> {
+  withStore<Result>(work: (store: Store) => Promise<Result>, changes: readonly FileChange[] = []): Promise<Result> {
     return explained(() =>
       this.#queue(async () => {
         for (const blob of blobsOf(changes.flatMap(({ from, to }) => [from, to]))) this.#layers.publish(blob);
@@ -164,12 +165,12 @@ async function explained<Result>(work: () => Result | Promise<Result>): Promise<
   }
 }
 
-export function pathsOf(changes: readonly Change[]): Record<'files' | 'created' | 'deleted', string[]> {
-  const paths = (wanted: (change: Change) => boolean): string[] =>
+export function pathsOf(changes: readonly FileChange[]): Record<'files' | 'created' | 'deleted', string[]> {
+  const paths = (wanted: (change: FileChange) => boolean): string[] =>
     changes.filter(wanted).map(({ name }) => toText(name));
   return { files: paths(() => true), created: paths(({ from }) => !from), deleted: paths(({ to }) => !to) };
 }
 
-function blobsOf(entries: readonly Entry[]): string[] {
+function blobsOf(entries: readonly FileState[]): string[] {
   return [...new Set(entries.flatMap((entry) => (typeof entry === 'object' ? entry.blob : [])))];
 }

@@ -2,7 +2,7 @@
 // only under the name that its folder lists, so that such a rename is one deletion and one creation.
 import { readdirSync } from 'node:fs';
 import { onDisk, toName, toText } from '../git/names.ts';
-import { statIfThere } from './version.ts';
+import { statIfReadable } from './version.ts';
 
 /** Equal for names that such a disk takes for the same. macOS ignores how accents are composed, too. */
 export function folded(name: string): string {
@@ -15,21 +15,13 @@ export function spellingOf(root: string, name: string): string {
   const others = [text.toUpperCase(), text.toLowerCase(), text.normalize('NFD'), text.normalize('NFC')];
   const other = others.find((each) => each !== text);
   // Most disks are told apart by this one lookup.
-  if (other === undefined || !opens(root, toName(other))) return name;
+  if (other === undefined || !statIfReadable(onDisk(root, toName(other)))) return name;
   const parts: string[] = [];
   for (const part of name.split('/')) {
     const listed = part === '..' ? [] : readdirSync(onDisk(root, parts.join('/')), 'latin1');
     parts.push(listed.includes(part) ? part : (listed.find((entry) => folded(entry) === folded(part)) ?? part));
   }
   return parts.join('/');
-}
-
-function opens(root: string, name: string): boolean {
-  try {
-    return statIfThere(onDisk(root, name)) !== undefined;
-  } catch {
-    return false;
-  }
 }
 
 /** Those of `names` that are only another spelling of one of the rest. */
@@ -41,5 +33,5 @@ export function misspelled(root: string, names: Iterable<string>): string[] {
     if (twin === name) first.set(folded(name), name);
     else twins.add(twin).add(name);
   }
-  return [...twins].filter((name) => opens(root, name) && spellingOf(root, name) !== name);
+  return [...twins].filter((name) => statIfReadable(onDisk(root, name)) && spellingOf(root, name) !== name);
 }

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
-import { mkdir, readFile, realpath, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, realpath } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
+import { readJson, sha256, writePrivate } from '@orca/base/files';
 import * as z from 'zod';
 import { type Environment, ifMissing, OrcaError } from '@orca/base';
 import { type GitOptions, git, spawnGit } from '../git/git.ts';
@@ -115,23 +115,9 @@ export async function openStore({ env, ...options }: StoreOptions): Promise<Stor
   };
 }
 
-export async function writePrivate(path: string, content: string | Buffer): Promise<void> {
-  await writeFile(`${path}.new`, content, { mode: 0o600 });
-  await rename(`${path}.new`, path);
-}
-
-export async function readJson<Value>(path: string, schema: z.ZodType<Value>): Promise<Value | undefined> {
-  const text = await readFile(path, 'utf8').catch(ifMissing);
-  try {
-    return schema.parse(JSON.parse(text ?? ''));
-  } catch {
-    return undefined;
-  }
-}
-
 export async function saveSnapshot(store: Store, tree: string, notes: Notes, previous?: string): Promise<string> {
   const text = JSON.stringify(notes);
-  const hash = createHash('sha256').update(text).digest('hex').slice(0, 16);
+  const hash = sha256(text, 16);
   if (!previous?.endsWith(hash)) await writePrivate(join(store.folder, 'notes', hash), text);
   return `${tree}-${hash}`;
 }

@@ -1,10 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ifMissing, OrcaError } from '@orca/base';
+import { writePrivate } from '@orca/base/files';
 import { GitOverrun } from '../git/git.ts';
-import { isWithin, joinNames, splitNames } from '../git/names.ts';
+import { isWithin, joinNames } from '../git/names.ts';
+import { fields, parseDiffRows } from '../git/output.ts';
 import { localIgnoreRules } from './repository.ts';
-import { type Store, writePrivate } from './store.ts';
+import type { Store } from './store.ts';
 
 const MAX_FILES = 200_000;
 const MAX_LISTING_MS = 20_000;
@@ -24,7 +26,7 @@ export interface Survey {
 
 export async function writeIgnoreRules(store: Store): Promise<void> {
   const excluded = [...store.excluded].map((name) => `/${name.replace(/[\\*?[ ]/g, '\\$&').replaceAll('\n', '?')}`);
-  const rules = [await localIgnoreRules(store.root), 'node_modules', '__pycache__', ...excluded, ''].join('\n');
+  const rules = [localIgnoreRules(store.root), 'node_modules', '__pycache__', ...excluded, ''].join('\n');
   const path = join(store.folder, 'info/exclude');
   if ((await readFile(path, 'latin1').catch(ifMissing)) !== rules)
     await writePrivate(path, Buffer.from(rules, 'latin1'));
@@ -41,7 +43,7 @@ export async function survey(store: Store): Promise<Survey> {
     throw new TooLarge(`${store.cwd} holds too many files to list: ${error.message}`);
   });
   const found: Survey = { indexed: new Set(), touched: new Set(), gone: [], ignored: [], nested: [] };
-  for (const line of splitNames(status.stdout)) {
+  for (const line of fields(status.stdout)) {
     const name = line.slice(3).replace(/\/$/, '');
     if (line[0] === 'A') found.indexed.add(name);
     else if (isWithin(store.excluded, name)) continue;
@@ -51,10 +53,8 @@ export async function survey(store: Store): Promise<Survey> {
     if (found.indexed.size + found.touched.size > MAX_FILES)
       throw new TooLarge(`${store.cwd} holds more than ${MAX_FILES.toLocaleString('en')} files that are not ignored.`);
   }
-  const fields = splitNames(stale.stdout);
-  for (let at = 0; at < fields.length; at += 2) {
-    const name = fields[at + 1] ?? '';
-    if (fields[at] === 'D') found.gone.push(name);
+  for (const [name, change] of parseDiffRows(stale.stdout)) {
+    if (change === 'D') found.gone.push(name);
     else found.touched.add(name);
   }
   // Unless these are noted, their files would look new once they can be read.

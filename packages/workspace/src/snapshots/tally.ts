@@ -1,7 +1,7 @@
 import { diffArrays } from 'diff';
 import { batches } from '../git/names.ts';
 import type { Snapshots } from './snapshots.ts';
-import { type Change, type Entry, same } from './version.ts';
+import { type FileChange, type FileState, same } from './version.ts';
 
 /** Past this many changed lines in a file, a line that only moved is not counted. */
 const MAX_EXACT_LINES = 500;
@@ -15,15 +15,15 @@ interface Lines {
 
 /** The size of a session's whole diff. Each step costs only the files that it changed. */
 export class Tally {
-  readonly #files = new Map<string, Lines & Pick<Change, 'from' | 'to'>>();
+  readonly #files = new Map<string, Lines & Pick<FileChange, 'from' | 'to'>>();
 
   constructor(private readonly snapshots: Snapshots) {}
 
-  async add(changes: readonly Change[]): Promise<Lines & { files: number }> {
+  async add(changes: readonly FileChange[]): Promise<Lines & { files: number }> {
     const net = changes.map((change) => ({ ...change, from: (this.#files.get(change.name) ?? change).from }));
     for (const batch of batches(net, 24)) {
       const blobs = await this.snapshots.read(batch.flatMap(({ from, to }) => [from, to]));
-      const bytesOf = (entry: Entry): Buffer | undefined =>
+      const bytesOf = (entry: FileState): Buffer | undefined =>
         entry === 'skipped' ? undefined : entry ? blobs.get(entry.blob) : Buffer.alloc(0);
       for (const { name, from, to } of batch)
         this.#files.set(name, { from, to, ...countLines(bytesOf(from), bytesOf(to)) });

@@ -1,10 +1,11 @@
 import * as fs from 'node:fs/promises';
 import { posix } from 'node:path';
 import { codeOf, ifMissing, OrcaError } from '@orca/base';
+import { replaceFile } from '@orca/base/files';
 import { batches, onDisk, parentsOf, toText } from '../git/names.ts';
 import type { Snapshots, Step } from './snapshots.ts';
 import { spellingOf } from './spelling.ts';
-import { blockerOf, type Change, readVersion, same, type Version } from './version.ts';
+import { blockerOf, type FileChange, readVersion, same, type Version } from './version.ts';
 
 /** Always the same, so that a second try clears what a crash left. */
 const DRAFT = '.orca-undo-draft';
@@ -75,7 +76,7 @@ async function plan(
   const reversals = new Map<string, Reversal>();
   const refusals = new Map<string, string>();
   const onlyCopies = new Map<string, Version>();
-  const changes: Change[][] = [];
+  const changes: FileChange[][] = [];
   for (const { before, after } of steps) changes.push(await snapshots.compare(before, after));
   for (const [at, { backup }] of steps.entries()) {
     const backedUp = new Set(steps[at + 1]?.backup && !backup ? changes[at + 1]?.map(({ name }) => name) : []);
@@ -130,16 +131,13 @@ async function reverse(cwd: string, { name, original, left }: Reversal, blobs: M
     if (spelling !== parent) await fs.rename(onDisk(cwd, spelling), onDisk(cwd, parent));
   }
   // A rename never leaves half a file, and never writes through a link of either kind.
-  try {
+  await replaceFile(path, draft, async () => {
     if (original.mode === 'symlink') await fs.symlink(bytes, draft);
     else await fs.writeFile(draft, bytes, { flag: 'wx', mode: 0o600 });
     // Only root may give a file away, and only root needs to.
     if (existing) await fs.lchown(draft, existing.uid, existing.gid).catch(() => {});
     if (original.mode !== 'symlink') await fs.chmod(draft, original.mode);
-    await fs.rename(draft, path);
-  } finally {
-    await fs.rm(draft, { force: true });
-  }
+  });
 }
 
 async function removeEmptyFolders(path: Buffer): Promise<void> {

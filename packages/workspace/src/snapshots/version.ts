@@ -18,16 +18,16 @@ export interface Version {
 }
 
 /** `undefined` where there was no file, and `skipped` where there was one that could not be stored. */
-export type Entry = Version | 'skipped' | undefined;
+export type FileState = Version | 'skipped' | undefined;
 
-export interface Change {
+export interface FileChange {
   /** Relative to the workspace, as in names.ts. */
   name: string;
-  from: Entry;
-  to: Entry;
+  from: FileState;
+  to: FileState;
 }
 
-export function same(a: Entry, b: Entry): boolean {
+export function same(a: FileState, b: FileState): boolean {
   return typeof a === 'object' && typeof b === 'object' ? a.blob === b.blob && a.mode === b.mode : a === b;
 }
 
@@ -49,6 +49,15 @@ export function statIfThere(path: string | Buffer): Stats | undefined {
   } catch (error) {
     if (codeOf(error) === 'ENOTDIR') return undefined;
     throw error;
+  }
+}
+
+/** Undefined on any error, such as a folder that cannot be searched. */
+export function statIfReadable(path: Buffer): Stats | undefined {
+  try {
+    return statIfThere(path);
+  } catch {
+    return undefined;
   }
 }
 
@@ -76,7 +85,7 @@ export function readVersion(path: Buffer): { version: Version; bytes: Buffer } |
 /** The first of a name's folders that is now a symlink or a file. */
 export function blockerOf(root: string, name: string): string | undefined {
   for (const parent of parentsOf(name)) {
-    const stats = statIfThere(onDisk(root, parent));
+    const stats = statIfReadable(onDisk(root, parent));
     if (!stats) return undefined;
     if (!stats.isDirectory()) return parent;
   }

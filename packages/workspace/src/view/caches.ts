@@ -2,8 +2,7 @@
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
-import { isInside } from '@orca/base';
-import type { Environment } from '@orca/base';
+import { type Environment, isInside } from '@orca/base';
 import type { Worktree } from '../repository/worktree.ts';
 import { copyWhole, sizeOnDisk } from './copy.ts';
 import { replaceFolder } from './paths.ts';

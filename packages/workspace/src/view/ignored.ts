@@ -2,8 +2,9 @@
 import { type Dirent, existsSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type Environment, isInside, OrcaError } from '@orca/base';
-import { joinNames, onDisk, parentsOf, toText } from '../git/names.ts';
-import { fields, gitIn, ifNo } from '../repository/repository.ts';
+import { onDisk, parentsOf, toText } from '../git/names.ts';
+import { fields } from '../git/output.ts';
+import { gitIn, ignoredAmong } from '../repository/repository.ts';
 import type { Worktree } from '../repository/worktree.ts';
 
 export interface Ignored {
@@ -58,12 +59,9 @@ export async function listIgnored(
   if (names.length === 0) return [];
 
   // The session's own rules decide, or a file that only an uncommitted .gitignore hides would be merged.
-  const check = [`--work-tree=${worktree.path}`, 'check-ignore', '--no-index', '-z', '--stdin'];
   const gitDir = toText(await git(['rev-parse', '--absolute-git-dir'])).slice(0, -1);
-  const answer = await gitIn(worktree.path, env)([`--git-dir=${gitDir}`, ...check], {
-    input: joinNames(names.map((name) => `./${name}`)),
-  }).catch(ifNo);
-  const ignored = new Set(fields(answer ?? '').map((name) => name.slice(2)));
+  const place = [`--git-dir=${gitDir}`, `--work-tree=${worktree.path}`];
+  const ignored = new Set(await ignoredAmong(gitIn(worktree.path, env), names, place));
   const staysIgnored = (name: string): boolean =>
     ignored.has(name) || basename(name) === 'node_modules' || ignoresItself(worktree.repository, name);
   const kept = new Set(names.filter(staysIgnored));

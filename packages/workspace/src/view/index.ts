@@ -4,4 +4,4 @@ export { isLent, isReplaced, loansOf } from './lent-layer.ts';
 export { overlayProblem } from './namespace.ts';
 export { type Layer, type LeftBehind, layerSchema, type ViewPlan } from './plan.ts';
 export { poetryEnvironments } from './poetry.ts';
-export { View, type ViewOptions } from './view.ts';
+export { View } from './view.ts';

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { sha256 } from '@orca/base/files';
 
 /** An overlay shows `source` at `target`, and keeps every change in a layer of its own. */
 export interface Mount {
@@ -16,7 +16,7 @@ const OPTIONS = { bind: 'rbind', 'read-only': 'bind,ro,nosuid,nodev,noexec' };
 
 /** Relative to the view's folder. `name` is whatever identifies the overlay for as long as the session lasts. */
 export function layerName(name: string): string {
-  return `layers/${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
+  return `layers/${sha256(name, 12)}`;
 }
 
 function field(path: string): string {

@@ -1,11 +1,11 @@
 // A mount namespace that an ordinary user can make. Idle shells keep it alive, one for each process that uses it.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdir, open, readdir, readFile, readlink, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, readlink, rm, writeFile } from 'node:fs/promises';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { OrcaError } from '@orca/base';
-import { lockWithin } from '@orca/base/lock';
+import { withLock } from '@orca/base/lock';
 import { type Mount, writeMountTable } from './mount-table.ts';
 
 export interface Namespace {
@@ -89,16 +89,12 @@ async function describeHolder(pid: string): Promise<string> {
 export async function openNamespace(folder: string, mounts: readonly Mount[]): Promise<Namespace> {
   const holders = join(folder, 'holders');
   await mkdir(holders, { recursive: true, mode: 0o700 });
-  const lock = await open(join(folder, 'lock'), 'a', 0o600);
-  try {
-    if (!(await lockWithin(lock.fd, LOCK_MS))) throw new OrcaError('another process is still mounting it');
+  return withLock(join(folder, 'lock'), { waitMs: LOCK_MS, name: 'its mounts' }, async () => {
     const namespace = (await joinHolder(holders)) ?? (await mountAll(folder, mounts));
     const pid = namespace.root.split('/')[2] as string;
     await writeFile(join(holders, pid), await describeHolder(pid));
     return namespace;
-  } finally {
-    await lock.close();
-  }
+  });
 }
 
 async function mountAll(folder: string, mounts: readonly Mount[]): Promise<Namespace> {

@@ -1,7 +1,6 @@
-import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { readJson, writePrivate } from '@orca/base/files';
 import * as z from 'zod';
-import { readJson, writePrivate } from '../snapshots/store.ts';
 
 /** Files that a view is lent. It cannot change the originals. */
 export const layerSchema = z.object({
@@ -42,6 +41,5 @@ export function readPlan(folder: string): Promise<ViewPlan | undefined> {
 }
 
 export async function writePlan(folder: string, plan: ViewPlan): Promise<void> {
-  await mkdir(folder, { recursive: true, mode: 0o700 });
   await writePrivate(join(folder, 'plan.json'), JSON.stringify(plan));
 }

@@ -5,7 +5,7 @@ import { type Environment, isInside, OrcaError } from '@orca/base';
 import { toName } from '../git/names.ts';
 import type { Worktree } from '../repository/worktree.ts';
 import { removeFolder } from '../repository/folders.ts';
-import { blockingParent } from '../snapshots/capture.ts';
+import { blockerOf } from '../snapshots/version.ts';
 import { repointCaches } from './caches.ts';
 import { copyLarge, copyWhole, sizeOnDisk } from './copy.ts';
 import { linkPackages } from './host-links.ts';
@@ -88,7 +88,7 @@ export async function replaceDependencies(
   };
   for (const path of new Set([...old.overlays.filter(goes), ...dependencies.paths, ...(dependencies.replaces ?? [])])) {
     await removeFolder(join(folder, layerName(join(worktree.path, path))));
-    if (!(await blockingParent(worktree.path, toName(path)))) await removeFolder(join(worktree.path, path));
+    if (!blockerOf(worktree.path, toName(path))) await removeFolder(join(worktree.path, path));
   }
   await bringAll(loansOf(dependencies), plan, options);
   return settle(plan, options);
@@ -106,8 +106,7 @@ async function bringAll(entries: Ignored[], plan: ViewPlan, options: ProvisionOp
   for (const entry of entries.toSorted((a, b) => Number(b.isFolder) - Number(a.isFolder))) {
     signal?.throwIfAborted();
     const overlaid = plan.overlays.some((path) => isInside(path, entry.path));
-    if (!overlaid && !(await blockingParent(worktree.path, toName(entry.path))))
-      await bring(entry, plan, room, options);
+    if (!overlaid && !blockerOf(worktree.path, toName(entry.path))) await bring(entry, plan, room, options);
   }
   plan.leftBehind = plan.leftBehind.filter(({ path }) => !existsSync(join(worktree.path, path)));
 }

@@ -1,22 +1,15 @@
 // Make, Cargo and Maven rebuild what is newer than its output. A session inherits the user's output, so the times of
 // its sources decide both whether the first build is warm and whether a build tests the right code.
-import { lstatSync, lutimesSync, type Stats } from 'node:fs';
+import { lutimesSync, type Stats } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Environment } from '@orca/base';
 import { batches, onDisk } from '../git/names.ts';
-import { fields, gitIn } from '../repository/repository.ts';
+import { fields } from '../git/output.ts';
+import { gitIn } from '../repository/repository.ts';
 import type { Worktree } from '../repository/worktree.ts';
-import { blockingParent } from '../snapshots/capture.ts';
+import { blockerOf, statIfReadable } from '../snapshots/version.ts';
 
 const BATCH = 500;
-
-function statOf(path: Buffer): Stats | undefined {
-  try {
-    return lstatSync(path);
-  } catch {
-    return undefined;
-  }
-}
 
 /** Visits each file of the session's first commit that it still has, with the user's file of that name. */
 async function eachFile(
@@ -27,8 +20,8 @@ async function eachFile(
   const names = fields(await gitIn(repository, env)(['ls-tree', '-r', '-z', '--name-only', base]));
   for (const batch of batches(names, BATCH)) {
     for (const name of batch) {
-      const own = statOf(onDisk(path, name));
-      if (own?.isFile()) visit(name, own, statOf(onDisk(repository, name)));
+      const own = statIfReadable(onDisk(path, name));
+      if (own?.isFile()) visit(name, own, statIfReadable(onDisk(repository, name)));
     }
     await nextTurn();
   }
@@ -54,6 +47,6 @@ export async function outdateBuilds(worktree: Worktree, env: Environment): Promi
   });
   const now = new Date();
   for (const name of names) {
-    if (!(await blockingParent(worktree.path, name))) lutimesSync(onDisk(worktree.path, name), now, now);
+    if (!blockerOf(worktree.path, name)) lutimesSync(onDisk(worktree.path, name), now, now);
   }
 }

@@ -3,10 +3,9 @@ import { existsSync, mkdirSync, opendirSync, readdirSync, realpathSync, statSync
 import { join } from 'node:path';
 import { createQueue, type Environment, isInside, messageOf, OrcaError } from '@orca/base';
 import { toName } from '../git/names.ts';
-
 import { borrowedFolder, removeFolder } from '../repository/folders.ts';
 import type { Worktree } from '../repository/worktree.ts';
-import { blockingParent } from '../snapshots/capture.ts';
+import { blockerOf } from '../snapshots/version.ts';
 import { type CacheOptions, cacheFolders, pointCaches } from './caches.ts';
 import { linkPackages } from './host-links.ts';
 import { isInstalled } from './ignored.ts';
@@ -20,7 +19,7 @@ import { repointVariables } from './repoint.ts';
 import { copyCaches, moveCaches, OWN_CACHES } from './shared-caches.ts';
 import { outdateBuilds } from './timestamps.ts';
 
-export interface ViewOptions extends Omit<ProvisionOptions, 'worktree' | 'signal'> {
+interface ViewOptions extends Omit<ProvisionOptions, 'worktree' | 'signal'> {
   /** None for a session that works in place, which gets only the caches. */
   worktree?: Worktree;
   /** The session's working folder, as the host names it. */
@@ -69,10 +68,8 @@ export class View {
     return this.#queue(async () => {
       const { worktree, folder } = this.#options;
       if (!worktree) return;
-      const [options, plan] = [
-        { ...this.#options, worktree, dependencies, signal },
-        this.#plan ?? (await readPlan(folder)),
-      ];
+      const options = { ...this.#options, worktree, dependencies, signal };
+      const plan = this.#plan ?? (await readPlan(folder));
       // A shell that the user has open there still has the old mounts, and must not be joined.
       await removeFolder(join(folder, 'holders'));
       this.#plan = await (plan ? replaceDependencies(plan, options) : provision(options));
@@ -153,7 +150,7 @@ export class View {
       const emptied: string[] = [];
       for (const path of plan.overlays) {
         const own = join(worktree.path, path);
-        if (!isEmpty(namespace.root + own) || (await blockingParent(worktree.path, toName(path)))) continue;
+        if (!isEmpty(namespace.root + own) || blockerOf(worktree.path, toName(path))) continue;
         await removeFolder(own);
         emptied.push(path);
       }
@@ -171,7 +168,7 @@ export class View {
       this.#namespace = this.#open = undefined;
       await namespace?.close();
       for (const path of worktree && namespace && !this.#options.loans ? (this.#plan?.overlays ?? []) : []) {
-        if (!worktree || (await blockingParent(worktree.path, toName(path)))) continue;
+        if (!worktree || blockerOf(worktree.path, toName(path))) continue;
         const upper = join(folder, layerName(join(worktree.path, path)), 'upper');
         linkPackages(lenderOf(this.#plan, path, worktree), worktree, path, upper);
       }
@@ -250,7 +247,7 @@ async function projectMounts(worktree: Worktree, plan: ViewPlan, folder: string)
   for (const overlay of plan.overlays) {
     const target = join(path, overlay);
     // A link that the session left on the way would put the mount somewhere else.
-    if (await blockingParent(path, toName(`${overlay}/.`))) continue;
+    if (blockerOf(path, toName(`${overlay}/.`))) continue;
     mkdirSync(target, { recursive: true });
     mounts.push({ kind: 'overlay', source: join(lenderOf(plan, overlay, worktree), overlay), target });
   }

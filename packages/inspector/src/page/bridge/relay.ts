@@ -7,30 +7,30 @@ export function createRelay(
   definitions: BridgeMessages['machines'],
   post: (event: StatelyInspectionEvent) => void,
 ): (projection: Projection) => void {
-  const known = new Map<string, { rootId: string; parentId?: string; state: string; definition: string }>();
-  let createdAt = '';
-  const inspector = createInspector({
-    // The library fills these in only for an actor of this process, and sessions live in others.
-    send(event) {
-      const { rootId = event.sessionId, parentId, definition } = known.get(event.sessionId) ?? {};
-      post({ ...event, rootId, createdAt, ...(event.type === '@xstate.actor' && { definition, parentId }) });
-    },
-  });
+  const known = new Map<string, { rootId: string; state: string }>();
+  let posted = 0;
 
-  return (projection) => {
-    const { id, machine, parent, state, counters, guard, numbers, at_ms } = projection;
+  return ({ actor, at_ms, event: sent, isReceipt }) => {
+    const { id, machine, parent: parentId, state, status, counters } = actor;
     const definition = definitions[machine];
-    const snapshot = { status: 'active' as const, value: stateValue(state), context: counters };
-    const before = known.get(id);
-    const event = before
-      ? { type: machineEvent(definition, projection.event, before.state), guard, ...numbers }
+    const rootId = known.get(parentId ?? '')?.rootId ?? id;
+    const from = known.get(id)?.state ?? state;
+    known.set(id, { rootId, state });
+    const inspector = createInspector({
+      // The library fills these in only for an actor of this process, and Orca's live in others.
+      send(event) {
+        const common = { id: String(++posted), rootId, createdAt: String(at_ms) };
+        post({ ...event, ...common, ...(event.type === '@xstate.actor' && { definition, parentId }) });
+      },
+    });
+
+    const snapshot = { status, value: stateValue(state), context: counters };
+    const event = sent
+      ? { type: machineEvent(definition, sent.type, from), guard: sent.guard, ...sent.numbers }
       : { type: 'xstate.init' };
-    const above = known.get(parent ?? '');
-    known.set(id, { rootId: above?.rootId ?? id, parentId: (above && parent) ?? undefined, state, definition });
-    createdAt = String(at_ms || Date.now());
-    if (before) inspector.event(id, event);
+    if (sent) inspector.event(id, event, { source: sent.source });
     else inspector.actor(id, snapshot);
-    inspector.snapshot(id, snapshot, { event });
+    if (!isReceipt) inspector.snapshot(id, snapshot, { event });
   };
 }
 

@@ -1,6 +1,6 @@
 /** What the page shows. It is kept in the URL's fragment, so a reload or a copied link returns to it. */
 export interface PageAddress {
-  /** Of a session or a batch. */
+  /** Of a session, a batch or a race. */
   id?: string;
   /** Without this or `child`, the page follows the latest transition. */
   transition?: number;

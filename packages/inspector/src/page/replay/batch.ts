@@ -1,25 +1,23 @@
 // A batch at one point of its replay, and where its tasks go in the task graph.
 import type { Point } from '../../chart/drawing.ts';
+import type { MachineName } from '../../chart/statechart.ts';
 import type { TaskPoint } from '../../server/protocol.ts';
 import type { Replay, Transition } from './replay.ts';
 
 export const TASK_BOX = { width: 132, height: 38 };
 const GAP = { x: 12, y: 8, layer: 44 };
 
-/** The latest transition of each actor. One that has not moved yet has none. */
-export interface BatchMoment {
-  batch?: Transition;
-  queue?: Transition;
-  /** Of the task that moved last. */
-  task?: Transition;
+/** The latest transition of each actor. One that has not moved yet has none, and `task` is the task that moved last. */
+export interface BatchMoment extends Partial<Record<MachineName, Transition>> {
   tasks: Map<string, Transition>;
 }
 
 export function momentAt({ transitions }: Replay, at: number): BatchMoment {
   const moment: BatchMoment = { tasks: new Map() };
   for (const transition of transitions.slice(0, at + 1)) {
-    const { machine, task } = transition;
-    if (machine && machine !== 'session') moment[machine] = transition;
+    const { machine, task, to } = transition;
+    if (machine) moment[machine] = transition;
+    if (machine === 'queue' && to === 'verifying') moment.trial = undefined;
     if (task !== undefined) moment.tasks.set(task, transition);
   }
   return moment;

@@ -1,5 +1,4 @@
 import {
-  type BatchEvent,
   describeBatchEvent,
   describeFinding,
   describeHold,
@@ -12,6 +11,7 @@ import {
   type TaskEvidence,
 } from '@orca/protocol';
 import { plural } from '@orca/base';
+import type { FleetEvent } from '../../server/protocol.ts';
 
 export interface Notice {
   title: string;
@@ -24,6 +24,8 @@ export interface Notice {
 /** An event in words. One with no wording of its own is shown as it was recorded. */
 export function noticeOf({ type, payload }: OrcaEvent): Notice {
   switch (type) {
+    case 'message.received':
+      return { title: `Received ${payload.type} from ${'id' in payload.sender ? payload.sender.id : 'the user'}` };
     case 'turn.started':
       return { title: `Turn ${payload.turn}`, text: payload.prompt ?? 'Resumed.' };
     case 'steering.queued':
@@ -94,9 +96,14 @@ function remarksText(evidence: Partial<TaskEvidence>): string {
     .join('\n');
 }
 
-/** A batch's record in words. Undefined for one that is only bookkeeping. */
-export function batchNoticeOf(event: BatchEvent): Notice | undefined {
+/** A batch's or a race's record in words. Undefined for one that is only bookkeeping. */
+export function fleetNoticeOf(event: FleetEvent): Notice | undefined {
   const { type, payload } = event;
+  if (type === 'message.received') return noticeOf(event as OrcaEvent);
+  if (type === 'attempt.joined') return { title: `Attempt ${payload.session_id} joined` };
+  if (type === 'attempt.won') return { title: `Attempt ${payload.session_id} won`, mood: 'good' };
+  if (type === 'attempt.stopped') return { title: `Attempt ${payload.session_id} was stopped` };
+  if (type === 'state.changed') return undefined;
   if (type === 'task.finished') {
     return {
       title: `Its session ended: ${payload.status}`,

@@ -1,4 +1,4 @@
-// A session or a batch as the page knows it, and how to move through it.
+// A session, a batch or a race as the page knows it, and how to move through it.
 import type { CallPoint, IndexUpdate, Move, StepPoint, TaskPoint } from '../../server/protocol.ts';
 
 export interface Transition extends Move {
@@ -14,6 +14,10 @@ export interface Replay {
 }
 
 export const EMPTY: Replay = { moves: [], transitions: [], steps: [], tasks: [] };
+
+export function isSession({ tasks, moves }: Replay): boolean {
+  return tasks.length === 0 && !moves[0]?.machine;
+}
 
 export function applyUpdate(replay: Replay, { from, ...update }: IndexUpdate): Replay {
   const moves = replay.moves.slice(0, from.moves).concat(update.moves);
@@ -56,7 +60,8 @@ export function delegationTo({ steps }: Replay, child: string): number | undefin
  */
 export function timeSpent({ transitions }: Replay, at: number): number | undefined {
   const entered = transitions[at];
-  if (!entered) return undefined;
+  // A trial's only transition ends it.
+  if (!entered || entered.machine === 'trial') return undefined;
   // In a batch, other machines move in between.
   for (let next = at + 1; next < transitions.length; next++) {
     const { machine, task, event, at_ms } = transitions[next] as Transition;
@@ -73,8 +78,8 @@ export function forkCommand(id: string, replay: Replay, transition: number): str
   return step && `orca fork ${id} --step ${step.step}`;
 }
 
-/** Where a batch's machines go when something is wrong. Nearly all of their guards have numbers, so those tell nothing. */
-const BATCH_TROUBLE = new Set(['held', 'failed', 'skipped', 'rejecting', 'draining', 'stopping', 'holding']);
+/** Where a batch's machines go when something is wrong. Unlike a session's, nearly all of their guards have numbers, so numbers mark nothing out. */
+const BATCH_TROUBLE = new Set(['held', 'failed', 'broken', 'skipped', 'rejecting', 'draining', 'stopping', 'holding']);
 const BATCH_RETRIES = new Set(['canSendBack', 'canHalve', 'canRetry', 'tipFailed', 'takenOff', 'baseFails']);
 
 /** Off the usual path: a cancel, a fault or a crash, a guard decided by numbers, or a repaired or refused call. */

@@ -13,7 +13,7 @@ export interface RequestBody {
   tools?: { function: { name: string } }[];
 }
 
-export interface Entry {
+export interface RequestMessage {
   role: string;
   reasoning: string;
   text: string;
@@ -24,7 +24,7 @@ export interface Entry {
 export function readRequest({ messages, tools = [], ...rest }: RequestBody): {
   settings: string;
   tools: string;
-  entries: Entry[];
+  entries: RequestMessage[];
 } {
   const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
   return {

@@ -7,8 +7,10 @@ type Verdict = 'taken' | 'failed' | 'untried';
 /** Every way out of a state, and what became of each if `move` left it. */
 export function verdicts(chart: Statechart, state: string, move?: Move): (Route & { verdict: Verdict })[] {
   const routes = routesFrom(chart, state);
-  const taken =
-    move?.from === state ? routes.findIndex(({ event, guard }) => event === move.event && guard === move.guard) : -1;
+  const left = move?.from === state;
+  const taken = left ? routes.findIndex(({ event, guard }) => event === move.event && guard === move.guard) : -1;
+  // A crash is in no chart, and nor are some moves in the batch journals of an earlier Orca.
+  if (left && taken < 0 && move.machine) return [{ ...move, verdict: 'taken' }];
   return routes.map((route, at) => ({
     ...route,
     verdict: at === taken ? 'taken' : at < taken && route.event === move?.event ? 'failed' : 'untried',

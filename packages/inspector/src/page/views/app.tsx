@@ -7,8 +7,8 @@ import { useAddress, useFeed } from '../hooks.ts';
 import { formatAddress } from '../replay/address.ts';
 import { delegationTo, EMPTY } from '../replay/replay.ts';
 import { Batch } from './batch.tsx';
-import { BatchDetails } from './batch-details.tsx';
 import { Details } from './details.tsx';
+import { FleetDetails } from './fleet-details.tsx';
 import { type Drawings, Machines } from './machines.tsx';
 import { Plots } from './plots.tsx';
 import { Sessions } from './sessions.tsx';
@@ -70,7 +70,10 @@ export function App({ drawings }: { drawings: Drawings }): VNode {
         {isBatch ? (
           <Batch {...cursor} drawings={drawings} />
         ) : (
-          <Machines panels={[{ drawing: drawings.session, transition: current }]} current={current} />
+          <Machines
+            panels={[{ drawing: drawings[current?.machine ?? 'session'], transition: current }]}
+            current={current}
+          />
         )}
         <Transport key={id} {...cursor} following={chosen === undefined} running={running} />
         <Timeline {...cursor} running={running} />
@@ -81,8 +84,8 @@ export function App({ drawings }: { drawings: Drawings }): VNode {
             {loading ? 'Reading the journal…' : "A transition's guard, request, reply and calls appear here."}
           </p>
         </aside>
-      ) : isBatch ? (
-        <BatchDetails key={id} id={id} replay={replay} at={at} />
+      ) : current.machine ? (
+        <FleetDetails key={id} id={id} replay={replay} at={at} />
       ) : (
         <Details key={id} id={id} replay={replay} at={at} sessions={sessions ?? []} />
       )}

@@ -2,7 +2,7 @@ import { inert } from '@orca/protocol';
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { Point } from '../../chart/drawing.ts';
-import { shorten } from '../format.ts';
+import { shorten, toneOf } from '../format.ts';
 import { pathOf } from '../geometry.ts';
 import { type BatchMoment, layOutTasks, momentAt, nextOfTask, TASK_BOX } from '../replay/batch.ts';
 import type { Cursor } from './cursor.ts';
@@ -11,7 +11,7 @@ import { Viewport } from './viewport.tsx';
 
 const NAME_CHARACTERS = 15;
 
-/** The task graph, and the machines of the batch, its merge queue and the task that moved last. */
+/** The task graph, and the machines of the batch, the task that moved last, the merge queue and its trial. */
 export function Batch({ drawings, ...cursor }: Cursor & { drawings: Drawings }): VNode {
   const { replay, at } = cursor;
   const moment = useMemo(() => momentAt(replay, at), [replay, at]);
@@ -20,6 +20,7 @@ export function Batch({ drawings, ...cursor }: Cursor & { drawings: Drawings }):
     { drawing: drawings.batch, title: 'Batch', transition: moment.batch },
     { drawing: drawings.task, title: task ? `Task ${shorten(task, 24)}` : 'Task', transition: moment.task },
     { drawing: drawings.queue, title: 'Merge queue', transition: moment.queue },
+    { drawing: drawings.trial, title: 'Trial', transition: moment.trial, vacant: moment.queue?.to !== 'verifying' },
   ];
   return (
     <>
@@ -52,7 +53,7 @@ function TaskGraph({ replay, at, seekTo, moment, initial }: Cursor & { moment: B
         )}
         {tasks.map(({ name, after }) => {
           const { x, y } = cornerOf(name);
-          const state = moment.tasks.get(name)?.to ?? initial;
+          const state = toneOf(moment.tasks.get(name)?.to ?? initial);
           return (
             <g
               key={name}

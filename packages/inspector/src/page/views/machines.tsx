@@ -18,6 +18,8 @@ interface Panel {
   title?: string;
   /** The last that its machine took. */
   transition?: Transition;
+  /** No actor runs it now, so its initial state is not lit. */
+  vacant?: boolean;
 }
 
 interface Choice {
@@ -60,7 +62,7 @@ export function Machines({ panels, current }: { panels: Panel[]; current?: Trans
             )}
             <Chart
               drawing={each.drawing}
-              active={each.transition?.to ?? each.drawing.chart.initial}
+              active={each.transition?.to ?? (each.vacant ? '' : each.drawing.chart.initial)}
               transition={panel === moving ? current : undefined}
               preview={panel === shown ? preview : []}
               onHover={(id) => setHovered(id ? { panel, state: id } : undefined)}

@@ -4,7 +4,7 @@ import { useMemo, useState } from 'preact/hooks';
 import type { StepDetail } from '../../server/protocol.ts';
 import { excerpt } from '../format.ts';
 import { useJson } from '../hooks.ts';
-import { type Entry, type RequestBody, readRequest } from '../replay/request.ts';
+import { type RequestMessage, type RequestBody, readRequest } from '../replay/request.ts';
 import { Text } from './text.tsx';
 
 const FIRST_MESSAGES = 6;
@@ -45,7 +45,7 @@ function Body({ path, body, attempt }: { path: string; body: RequestBody; attemp
   );
 }
 
-function Message({ role, reasoning, text, fresh }: Entry): VNode {
+function Message({ role, reasoning, text, fresh }: RequestMessage): VNode {
   const [open, setOpen] = useState(fresh);
   return (
     <details open={open} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>

@@ -3,18 +3,18 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { CallPoint } from '../../server/protocol.ts';
 import { formatMs, formatNumbers, toneOf } from '../format.ts';
-import { callsAt, isNotable, stepAt, type Transition, timeSpent } from '../replay/replay.ts';
+import { callsAt, isNotable, isSession, stepAt, type Transition, timeSpent } from '../replay/replay.ts';
 import type { Cursor } from './cursor.ts';
 import { Rows } from './rows.tsx';
 
 export function Timeline({ replay, at, seekTo, running }: Cursor & { running: boolean }): VNode {
-  const { transitions, steps, tasks } = replay;
-  const isBatch = tasks.length > 0;
+  const { transitions, steps } = replay;
+  const isFleet = !isSession(replay);
   const row = (index: number): VNode => {
     const { to, event, guard, numbers, at_ms, machine, task } = transitions[index] as Transition;
     const step = steps[stepAt(replay, index)];
     const spent = timeSpent(replay, index);
-    const lasting = running && !isBatch && index === transitions.length - 1;
+    const lasting = running && !isFleet && index === transitions.length - 1;
     const calls = callsAt(replay, index);
     const hint = [formatNumbers(numbers), ...calls.map(({ label }) => inert(label))].join('\n').trim();
     return (
@@ -25,7 +25,7 @@ export function Timeline({ replay, at, seekTo, running }: Cursor & { running: bo
         data-notable={isNotable(replay, index)}
         onClick={() => seekTo(index)}
       >
-        <span class="step">{isBatch ? inert(task ?? machine ?? '') : step?.transition === index && step.step}</span>
+        <span class="step">{isFleet ? inert(task ?? machine ?? '') : step?.transition === index && step.step}</span>
         <span class="event">{event}</span>
         <span class="guard" title={hint}>
           {!guard && calls.length === 0 && <small class="spare-event">{event}</small>}
@@ -41,11 +41,11 @@ export function Timeline({ replay, at, seekTo, running }: Cursor & { running: bo
     );
   };
   return (
-    <section class="timeline" data-batch={isBatch}>
+    <section class="timeline" data-fleet={isFleet}>
       <header class="columns">
-        <span class="step">{isBatch ? 'Of' : 'Step'}</span>
+        <span class="step">{isFleet ? 'Of' : 'Step'}</span>
         <span class="event">Event</span>
-        <span>{isBatch ? 'Guard' : 'Guard or calls'}</span>
+        <span>{isFleet ? 'Guard' : 'Guard or calls'}</span>
         <span>Enters</span>
         <span class="time">For</span>
       </header>

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { formatNumber } from '../format.ts';
-import { isNotable, type Replay, type Stride, seek } from '../replay/replay.ts';
+import { isNotable, isSession, type Replay, type Stride, seek } from '../replay/replay.ts';
 import type { Cursor } from './cursor.ts';
 
 const PLAY_MS = 450;
@@ -53,7 +53,7 @@ export function Transport({
     p: toggle,
   });
 
-  const hasSteps = replay.tasks.length === 0;
+  const hasSteps = isSession(replay);
   const button = (label: string, key: string, icon: string, onClick: () => void): VNode => (
     <button type="button" aria-label={label} title={`${label} (${key})`} disabled={last < 0} onClick={onClick}>
       <svg viewBox="0 0 16 16" aria-hidden="true">

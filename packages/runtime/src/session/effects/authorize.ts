@@ -1,8 +1,7 @@
 import { type Access, type Envelope, failure, success } from '@orca/tools';
 import { callPrint } from '../../guardrails/fingerprint.ts';
 import { REFUSE_AFTER } from '../../guardrails/loops.ts';
-import type { Approval } from '@orca/protocol';
-import type { OpenCall } from '../../ledger/ledger.ts';
+import type { Approval, OpenCall } from '@orca/protocol';
 import { aboutHosts, hostsWanted } from '../../permissions/hosts.ts';
 import { judge, modeOf } from '../../permissions/policy.ts';
 import { inPrivateTmp } from '../../permissions/private-tmp.ts';
@@ -14,23 +13,7 @@ import { firstMask } from '../../secrets/secrets.ts';
 import type { Effect } from './effect.ts';
 import { toolContext } from './tool-context.ts';
 
-type Needs = Pick<
-  Scope,
-  | 'home'
-  | 'cwd'
-  | 'env'
-  | 'settings'
-  | 'ledger'
-  | 'record'
-  | 'tools'
-  | 'site'
-  | 'shell'
-  | 'gate'
-  | 'root'
-  | 'parent'
-  | 'handover'
-> &
-  HookNeeds;
+type Needs = HookNeeds & Pick<Scope, 'settings' | 'gate' | 'parent' | 'handover'>;
 
 type Question = Omit<Approval, 'id' | 'call_id'>;
 

@@ -6,9 +6,9 @@ import type { HookNeeds } from '../hooks.ts';
 import type { Scope } from '../scope.ts';
 import { screenPrompts } from '../screen-prompts.ts';
 import type { Effect } from './effect.ts';
-import { recordFailure, step } from './step.ts';
+import { recordFailure, type StepNeeds, step } from './step.ts';
 
-type Needs = HookNeeds & Pick<Scope, 'settings' | 'model' | 'gate' | 'guidance' | 'parent'>;
+type Needs = HookNeeds & StepNeeds & Pick<Scope, 'guidance' | 'parent'>;
 
 const INSTRUCTION =
   '<note>The history is about to be replaced by your summary of it. Do not call tools. In under 1,000 words, say ' +

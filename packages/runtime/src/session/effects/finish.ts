@@ -2,25 +2,11 @@ import { claimsChange } from '../../guardrails/claims.ts';
 import { abandonCalls, tell } from '../../ledger/recorder.ts';
 import type { Scope } from '../scope.ts';
 import type { Effect } from './effect.ts';
-import { recordFailure, step } from './step.ts';
+import { recordFailure, type StepNeeds, step } from './step.ts';
 import { releaseSlot } from './verify.ts';
 
-type Needs = Pick<
-  Scope,
-  | 'id'
-  | 'home'
-  | 'env'
-  | 'settings'
-  | 'ledger'
-  | 'journal'
-  | 'record'
-  | 'model'
-  | 'shell'
-  | 'gate'
-  | 'root'
-  | 'parent'
-  | 'handover'
->;
+type Needs = StepNeeds &
+  Pick<Scope, 'id' | 'home' | 'store' | 'env' | 'journal' | 'shell' | 'root' | 'parent' | 'handover'>;
 
 /** One last reply. Its request keeps the tools, since dropping them would lose the cache; its calls never run. */
 export const report: Effect<Needs> = async (scope, signal) => {

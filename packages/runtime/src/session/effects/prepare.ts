@@ -2,6 +2,7 @@ import { OrcaError } from '@orca/base';
 import { commandsOf } from '@orca/protocol';
 import { confineVerifier, modeOf } from '../../permissions/policy.ts';
 import { brief } from '../briefing.ts';
+import type { HookNeeds } from '../hooks.ts';
 import { MODE_NOTES, READ_ONLY_NOTE } from '../prompt.ts';
 import { tell } from '../../ledger/recorder.ts';
 import type { Scope } from '../scope.ts';
@@ -10,27 +11,7 @@ import { verifierOf } from '../../site/verifier.ts';
 import type { Effect } from './effect.ts';
 import { needsSetup, peakEnd } from './wait.ts';
 
-type Needs = Pick<
-  Scope,
-  | 'home'
-  | 'cwd'
-  | 'env'
-  | 'attended'
-  | 'settings'
-  | 'ledger'
-  | 'journal'
-  | 'record'
-  | 'tools'
-  | 'guidance'
-  | 'site'
-  | 'shell'
-  | 'files'
-  | 'gate'
-  | 'root'
-  | 'id'
-  | 'hooks'
-  | 'parent'
->;
+type Needs = HookNeeds & Pick<Scope, 'attended' | 'settings' | 'guidance' | 'gate' | 'parent'>;
 
 export function takeSteering({ ledger, record }: Pick<Scope, 'ledger' | 'record'>): void {
   if (ledger.steering.length) record('steering.taken', { count: ledger.steering.length });

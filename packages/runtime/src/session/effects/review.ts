@@ -1,23 +1,21 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '@orca/base/files';
 import { formatFinding } from '@orca/protocol';
-import { tell } from '../../ledger/recorder.ts';
+import { type Recorder, tell } from '../../ledger/recorder.ts';
 import type { Review } from '../../roles/review.ts';
 import type { Scope } from '../scope.ts';
 import type { Effect } from './effect.ts';
 
-type Needs = Pick<
-  Scope,
-  'id' | 'home' | 'cwd' | 'env' | 'site' | 'root' | 'settings' | 'ledger' | 'record' | 'roster' | 'runChild'
->;
+type Needs = Recorder &
+  Pick<Scope, 'id' | 'home' | 'store' | 'cwd' | 'env' | 'site' | 'root' | 'settings' | 'roster' | 'runChild'>;
 
 /** Has a fresh, read-only child read the session's diff, beside what was asked for and what Orca has measured. */
 export const review: Effect<Needs> = async (scope, signal) => {
-  const { id, home, env, ledger, record } = scope;
+  const { ledger, record } = scope;
   const { completion, header } = ledger;
   const { notReviewed, REVIEW_SCHEMA, reviewPrompt } = await import('../../roles/review.ts');
   const { briefReviewer } = await import('../../roles/review-brief.ts');
-  const { bytes } = await (await import('../../work/diff.ts')).sessionPatch(home, id, ledger, env);
-  const diff_hash = createHash('sha256').update(bytes).digest('hex');
+  const { bytes } = await (await import('../../work/diff.ts')).sessionPatch(scope);
+  const diff_hash = sha256(bytes);
   const again = completion.reviewDue === 'again';
   if (again && diff_hash === completion.review?.diff_hash)
     return { review: { status: 'unanswered', serious: completion.seriousFindings.length } };

@@ -11,23 +11,7 @@ import { type Cleared, remainingMs, type Scope } from '../scope.ts';
 import type { Effect } from './effect.ts';
 import { toolContext } from './tool-context.ts';
 
-type Needs = Pick<
-  Scope,
-  | 'cwd'
-  | 'settings'
-  | 'ledger'
-  | 'journal'
-  | 'record'
-  | 'site'
-  | 'shell'
-  | 'files'
-  | 'root'
-  | 'handover'
-  | 'home'
-  | 'env'
-  | 'remote'
-> &
-  HookNeeds;
+type Needs = HookNeeds & Pick<Scope, 'settings' | 'handover' | 'remote'>;
 
 const MAX_PARALLEL_CALLS = 16;
 

@@ -5,17 +5,16 @@ import type { Payload } from '@orca/protocol';
 import type { Scope } from '../scope.ts';
 import { redactStream } from '../../config/secrets.ts';
 
-type Needs = Pick<Scope, 'settings' | 'ledger' | 'record' | 'model' | 'gate'>;
+export type StepNeeds = Pick<Scope, 'settings' | 'ledger' | 'record' | 'model' | 'gate' | 'done'>;
 
 type Purpose = Payload<'step.started'>['purpose'];
 
 /** Real text has 3 to 5 characters to a token. */
 const MAX_CHARS_PER_TOKEN = 7;
-const warnedOfCut = new WeakSet<Needs>();
 
 /** Sends one request. A reply is journalled here; the caller journals a failure, once it knows what follows. */
 export async function step(
-  scope: Needs,
+  scope: StepNeeds,
   signal: AbortSignal,
   purpose: Purpose,
   instruction?: string,
@@ -59,7 +58,7 @@ export async function step(
 }
 
 export function recordFailure(
-  scope: Needs,
+  scope: StepNeeds,
   { kind, message, usage, cost_usd }: Failure,
   retryInMs?: number | null,
 ): void {
@@ -74,17 +73,17 @@ export function recordFailure(
 }
 
 /** The journal holds the parameters too, so that any request can be rebuilt. */
-function followExtraBody({ ledger, settings: { extra_body }, record }: Needs): void {
+function followExtraBody({ ledger, settings: { extra_body }, record }: StepNeeds): void {
   const { request } = ledger.setup;
   if (JSON.stringify(extra_body) === JSON.stringify(request.dialect.extra_body)) return;
   record('settings.changed', { request: { ...request, dialect: { ...request.dialect, extra_body } } });
 }
 
 /** Ollama drops the start of a prompt that is too long, and answers as if nothing had happened. */
-function noticeCutPrompt(scope: Needs, messages: readonly Message[], counted: number): void {
+function noticeCutPrompt(scope: StepNeeds, messages: readonly Message[], counted: number): void {
   const chars = messages.reduce((sum, { content }) => sum + (typeof content === 'string' ? content.length : 0), 0);
-  if (counted === 0 || chars < counted * MAX_CHARS_PER_TOKEN || warnedOfCut.has(scope)) return;
-  warnedOfCut.add(scope);
+  if (counted === 0 || chars < counted * MAX_CHARS_PER_TOKEN || scope.done.warnedOfCut) return;
+  scope.done.warnedOfCut = true;
   scope.record('warning', {
     code: 'prompt_cut',
     message:
@@ -93,12 +92,12 @@ function noticeCutPrompt(scope: Needs, messages: readonly Message[], counted: nu
   });
 }
 
-function price({ ledger, settings }: Needs, usage: Usage): number {
+function price({ ledger, settings }: StepNeeds, usage: Usage): number {
   return priceOf(settings, ledger.setup.request.model, usage);
 }
 
 /** Some hosts report no usage, and budgets must still count. */
-function estimateUsage({ ledger }: Needs, { reasoning, text, calls }: Reply): Usage {
+function estimateUsage({ ledger }: StepNeeds, { reasoning, text, calls }: Reply): Usage {
   return {
     prompt_tokens: ledger.transcript.tokens,
     cache_hit_tokens: 0,

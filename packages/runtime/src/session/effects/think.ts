@@ -3,9 +3,9 @@ import { prepareCall } from '@orca/tools';
 import { answerRoom, compactionThreshold } from '../../guardrails/context.ts';
 import { remainingMs, type Scope, type Trouble } from '../scope.ts';
 import type { Effect } from './effect.ts';
-import { recordFailure, step } from './step.ts';
+import { recordFailure, type StepNeeds, step } from './step.ts';
 
-type Needs = Pick<Scope, 'settings' | 'ledger' | 'record' | 'model' | 'tools' | 'gate' | 'root' | 'remote' | 'shell'>;
+type Needs = StepNeeds & Pick<Scope, 'tools' | 'root' | 'remote' | 'shell'>;
 
 const TRIES_BEFORE_FALLBACK = 3;
 const TRIES_BEFORE_OUTAGE = 3;

@@ -1,0 +1,54 @@
+import { type Command } from 'commander';
+import { choice, whole } from '../options.ts';
+import { lazy } from './actions.ts';
+
+export function addWorkCommands(program: Command): void {
+  const work = (): Promise<typeof import('../commands/work.ts')> => import('../commands/work.ts');
+
+  program.command('diff <id>').description('show what a session has changed').action(lazy(work, 'diff'));
+
+  program
+    .command('merge <id...>')
+    .description("commit each session's work, verify it, and merge it into your checkout")
+    .option('--resolve', 'on a conflict or a failed verifier, have the session resolve it')
+    .option('--ratchet', 'let tests that fail on your branch go on failing, and no others')
+    .option('--no-verify', 'do not run the verifier on the merged result')
+    .option('--squash', 'make one commit of the work')
+    .option('-m, --message <text>', 'the commit message')
+    .action(lazy(() => import('../commands/merge.ts'), 'merge'));
+
+  program
+    .command('pr <id>')
+    .description("push a session's or a batch's branch, and open a pull request with gh")
+    .option('--draft', 'open it as a draft')
+    .action(lazy(() => import('../commands/pr.ts'), 'pr'));
+
+  program
+    .command('shell <id> [command...]')
+    .description("open a shell, or run one command after --, where the session's commands run")
+    .action(lazy(() => import('../commands/shell.ts'), 'shell'));
+
+  program
+    .command('rm <id...>')
+    .description('remove sessions, with their worktrees and branches')
+    .option('--force', 'even if running, or with unmerged work')
+    .action(lazy(work, 'remove'));
+
+  program
+    .command('undo <id>')
+    .description('put back the files that the last turn changed; again to redo')
+    .action(lazy(work, 'undo'));
+
+  program
+    .command('fork <id>')
+    .description('branch a conversation, and print the new id')
+    .option('--step <n>', 'keep the history up to the end of this step (default: all)', whole)
+    .action(lazy(work, 'fork'));
+
+  program
+    .command('export <id>')
+    .description("print a step's exact request body, or the whole session as an ATIF trajectory")
+    .addOption(choice('--format <format>', 'what to print', ['request', 'atif']).default('request'))
+    .option('--step <n>', 'from 1 (default: the last)', whole)
+    .action(lazy(() => import('../commands/export.ts'), 'exportSession'));
+}

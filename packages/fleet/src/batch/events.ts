@@ -1,0 +1,25 @@
+// A batch's actors, and the events that each understands.
+import type { Address } from '@orca/actors/chart';
+
+/** The user's are `RESUME`, `APPROVE` and `STOP`. `OPEN` comes once, when the batch is loaded. */
+export type BatchSignal =
+  | { type: 'OPEN' | 'RESUME' | 'STOP' | 'TASK_MOVED' | 'TASK_PROGRESSED' | 'QUEUE_IDLE' }
+  | { type: 'APPROVE'; tasks: string[] };
+
+/** The batch gives a task its orders, and the queue its verdicts. */
+export type Order = 'START' | 'SKIP' | 'FREE';
+export type QueueVerdict = 'LANDED' | 'REJECTED' | 'TAKEN_OFF';
+export type TaskSignal = { type: Order | QueueVerdict | 'RESUME' | 'APPROVE' };
+
+/** `GO`: the batch has room for the queue's work. `ANNOUNCE`: a crash may have cut off the verdicts of an earlier run. */
+export type QueueSignal = {
+  type: 'ENQUEUE' | 'GO' | 'ANNOUNCE' | 'STOP' | 'TRIAL_PASSED' | 'TRIAL_FAILED' | 'TRIAL_BROKE';
+};
+
+export const BATCH: Address<BatchSignal> = 'batch';
+export const QUEUE: Address<QueueSignal> = 'queue';
+export const TRIAL: Address<never> = 'trial';
+
+export function addressOf({ name }: { name: string }): Address<TaskSignal> {
+  return `task ${name}`;
+}

@@ -1,0 +1,42 @@
+import type { FleetDetail, FleetEvent, Move } from './protocol.ts';
+import { TransitionIndex } from './transition-index.ts';
+
+/** A batch's or a race's events, indexed by transition. All of a batch's actors share one timeline. It does no I/O. */
+export class FleetRecording {
+  readonly index = new TransitionIndex();
+  private readonly details: (Omit<FleetDetail, 'session'> & { task?: string })[] = [];
+  /** The records of each actor since its last transition. */
+  private readonly records = new Map<string, FleetEvent[]>();
+  private readonly sessions = new Map<string, string>();
+
+  constructor(private readonly root: 'batch' | 'race') {}
+
+  add(event: FleetEvent): void {
+    const { type, payload, timestamp_ms } = event;
+    if (type === 'batch.started')
+      for (const { name, after } of payload.backlog.tasks) this.index.tasks.push({ name, after });
+    if (type === 'task.started') this.sessions.set(payload.task, payload.session_id);
+
+    const owner = type.startsWith('queue.') ? 'queue' : this.root;
+    const { machine = owner, task } = payload as Partial<Move>;
+    const actor = task === undefined ? machine : `task ${task}`;
+    const before = this.records.get(actor) ?? [];
+    if (type !== 'state.changed') {
+      if (type !== 'task.spent') before.push(event);
+      this.records.set(actor, before);
+      return;
+    }
+    const after: FleetEvent[] = [];
+    const message = 'message' in payload ? payload.message : undefined;
+    this.records.set(actor, after);
+    this.details.push({ transition: this.details.length, message, task, before, after });
+    this.index.add({ ...payload, machine }, timestamp_ms, payload.numbers);
+  }
+
+  detail(transition: number): FleetDetail | undefined {
+    const found = this.details[transition];
+    if (!found) return undefined;
+    const { task = '', ...detail } = found;
+    return { ...detail, session: this.sessions.get(task) };
+  }
+}

@@ -1,0 +1,28 @@
+// Who may send what. Only the user's messages carry the user's authority.
+import { OrcaError } from '@orca/base';
+import type { Payload } from './events.ts';
+import type { Command, Message, Sender } from './messages.ts';
+
+export const USER: Sender = { kind: 'user' };
+
+/** A machine, such as a batch, acts on terms that the user gave it. An agent can only speak. */
+const MAY_SEND: Record<'agent' | 'machine', Command['type'][]> = {
+  agent: ['send'],
+  machine: ['send', 'resume', 'cancel', 'attempt_started', 'attempt_passed'],
+};
+
+export function toMessage<Sent extends Command>(command: Sent, sender = USER): Sent & Message {
+  const id = `${Date.now().toString(36)}-${Math.random().toString(36).slice(2)}`;
+  return { ...command, id, sender } as Sent & Message;
+}
+
+export function checkAuthority({ type, sender, flags }: Message): void {
+  if (sender.kind === 'user') return;
+  if (!MAY_SEND[sender.kind].includes(type) || (flags && sender.kind === 'agent'))
+    throw new OrcaError(`Only the user may send \`${type}\`${flags ? ' with settings' : ''}.`);
+}
+
+/** What a journal keeps of a message. What it asked for is in the records that are written with it. */
+export function receiptOf({ id, sender, type }: Message): Payload<'message.received'> {
+  return { id, sender, type };
+}

@@ -1,1 +1,0 @@
-export { type PreparedCall, prepareCall } from './prepare.ts';
