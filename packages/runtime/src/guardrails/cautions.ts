@@ -4,6 +4,7 @@ import { type Caution, isAllowed, type Payload } from '@orca/protocol';
 import { holdsOnlyTests, isTestFile, mayHoldTests } from '@orca/verify/proof';
 import { parsePatch } from 'diff';
 import { changesTestSetup, onlyChoosesTests } from './test-setup.ts';
+import { unquotePath } from '@orca/workspace/git';
 
 const MAX_CAUTIONS = 100;
 
@@ -39,25 +40,14 @@ interface FileChange {
   removed: string[];
 }
 
-/** Git quotes an unusual name as C does, with its bytes in octal. */
-function unquote(name: string): string {
-  if (!name.startsWith('"')) return name;
-  const letters: Record<string, string> = { t: '\t', n: '\n', r: '\r' };
-  const bytes = Buffer.from(name.slice(1, -1))
-    .toString('latin1')
-    .replace(/\\([0-7]{3}|.)/g, (_, code: string) =>
-      code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : (letters[code] ?? code),
-    );
-  return Buffer.from(bytes, 'latin1').toString();
-}
-
 /** The names come from git's own header, since a binary, empty or only renamed file has no other. */
 function readChange(section: string): FileChange {
   const end = section.search(/^(?:@@ |GIT binary patch|Binary files )/m);
   const header = end < 0 ? section : section.slice(0, end);
   const names = header.slice('diff --git '.length, header.indexOf('\n'));
-  const path = unquote(names.slice(0, (names.length - 1) / 2)).slice('a/'.length);
-  const renamed = (side: string): string => unquote(new RegExp(`^rename ${side} (.*)`, 'm').exec(header)?.[1] ?? '');
+  const path = unquotePath(names.slice(0, (names.length - 1) / 2)).slice('a/'.length);
+  const renamed = (side: string): string =>
+    unquotePath(new RegExp(`^rename ${side} (.*)`, 'm').exec(header)?.[1] ?? '');
   const hunks = section.startsWith('@@ ', end) ? (parsePatch(section.slice(end))[0]?.hunks ?? []) : [];
   const marked = (mark: string): string[] =>
     hunks

@@ -1,4 +1,5 @@
 // Takes the content of files that the model may not read out of text that holds many files.
+import { unquotePath } from '@orca/workspace/git';
 
 const DIFF_HEADER = /^diff --(git|cc|combined) /;
 const IN_DIFF = /^([-+ @\\]|$|(index|mode|old|new|deleted|(dis)?similarity|rename|copy|Binary) )/;
@@ -8,30 +9,18 @@ const MAX_PATH_CHARS = 300;
 
 type IsWithheld = (path: string) => boolean;
 
-/** Git quotes an odd name as C does, with octal for each byte. */
-function unquote(name: string): string {
-  if (!name.startsWith('"')) return name;
-  const escapes: Record<string, string> = { t: '\t', n: '\n', r: '\r' };
-  const bytes = Buffer.from(name.slice(1, -1))
-    .toString('latin1')
-    .replace(/\\([0-7]{3}|.)/g, (_, code: string) =>
-      code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : (escapes[code] ?? code),
-    );
-  return Buffer.from(bytes, 'latin1').toString();
-}
-
 /** The names of the file whose diff starts with these lines. */
 function namesIn([header = '', ...rest]: string[]): string[] {
   const end = rest.findIndex((line) => DIFF_HEADER.test(line) || line.startsWith('@@'));
   const moved = rest
     .slice(0, end < 0 ? undefined : end)
     .flatMap((line) => /^(?:rename|copy) \w+ (.*)/.exec(line)?.[1] ?? []);
-  if (moved.length > 0) return moved.map(unquote);
+  if (moved.length > 0) return moved.map(unquotePath);
   const names = header.replace(DIFF_HEADER, '');
-  if (!header.startsWith('diff --git')) return [unquote(names)];
+  if (!header.startsWith('diff --git')) return [unquotePath(names)];
   // Unless the file moved, its name is there twice, which is the only way to split one that has spaces.
   const [first, second] = [names.slice(0, names.length >> 1), names.slice((names.length >> 1) + 1)];
-  return [first === second ? unquote(second) : unquote(second).replace(/^[^/]*\//, '')];
+  return [first === second ? unquotePath(second) : unquotePath(second).replace(/^[^/]*\//, '')];
 }
 
 /** Replaces each such file's part of a git diff with a line that names it. Paths are given as the diff has them. */
