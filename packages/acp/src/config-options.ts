@@ -1,10 +1,20 @@
 // What an editor may choose for a thread. An editor that shows these hides the modes, so the mode is among them.
-import { RequestError, type SessionConfigOption } from '@agentclientprotocol/sdk';
-import { EFFORTS, type Flags, type Mode } from '@orca/protocol';
+import { RequestError, type SessionConfigOption, type SessionModeState } from '@agentclientprotocol/sdk';
+import { EFFORTS, type Flags, MODES, type Mode } from '@orca/protocol';
 import { priceTable, type Settings } from '@orca/runtime';
-import { modeNamed, modeState } from './modes.ts';
 
 export type Choices = Pick<Flags, 'model' | 'effort'> & { mode: Mode };
+
+const MODE_LABELS: Record<Mode, { name: string; description: string }> = {
+  suggest: { name: 'Suggest', description: 'Asks before each change and command.' },
+  'auto-edit': { name: 'Auto-edit', description: 'Edits the project and runs sandboxed commands unasked.' },
+  'full-auto': { name: 'Full auto', description: 'Never asks, and runs commands with no sandbox.' },
+  plan: { name: 'Plan', description: 'Reads and plans, and changes nothing.' },
+};
+
+export function modeState(currentModeId: Mode): SessionModeState {
+  return { currentModeId, availableModes: MODES.map((id) => ({ id, ...MODE_LABELS[id] })) };
+}
 
 /** A profile's host serves its own models. Otherwise, those with a price are the ones that Orca knows of. */
 function modelsOf(settings: Settings, current: string): string[] {
@@ -36,12 +46,10 @@ export function readChoice(id: string, value: unknown, { model }: Choices, setti
   function among<Value extends string>(values: readonly Value[]): Value {
     const found = values.find((each) => each === value);
     if (found) return found;
-    throw RequestError.invalidParams(
-      undefined,
-      `There is no ${id} "${String(value)}". Use one of: ${values.join(', ')}.`,
-    );
+    const message = `There is no ${id} "${String(value)}". Use one of: ${values.join(', ')}.`;
+    throw RequestError.invalidParams(undefined, message);
   }
-  if (id === 'mode') return { mode: modeNamed(String(value)) };
+  if (id === 'mode') return { mode: among(MODES) };
   if (id === 'model') return { model: among(modelsOf(settings, model ?? settings.model)) };
   if (id === 'effort') return { effort: among(EFFORTS) };
   throw RequestError.invalidParams(undefined, `There is no option "${id}". Use one of: mode, model, effort.`);

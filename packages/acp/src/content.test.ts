@@ -2,8 +2,7 @@ import { fenced } from '@orca/protocol';
 import { createTwoFilesPatch } from 'diff';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { change } from './content.ts';
-import { aside } from './markdown.ts';
+import { aside, change } from './content.ts';
 
 const text = fc.string({
   unit: fc.constantFrom('a', '\n', '\r\n', '-- ', '++ ', '@@ ', '\\', ' ', '鲸'),

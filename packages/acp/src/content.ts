@@ -1,8 +1,18 @@
-// What an editor shows inside a call.
+// What an editor shows: Orca's own words, and the content of a call.
 import type { ToolCallContent, ToolCallLocation } from '@agentclientprotocol/sdk';
 import { fenced, inert } from '@orca/protocol';
 import { parsePatch, type StructuredPatchHunk } from 'diff';
-import { literal } from './markdown.ts';
+
+/** Editors render what they are sent as Markdown, and a file name or a command's output must stay text there. */
+function literal(text: string): string {
+  // An underscore inside a word marks nothing, and tool names are full of them.
+  return inert(text).replace(/[\\`*[<&~]|(?<![a-z\d])_|_(?![a-z\d])/gi, '\\$&');
+}
+
+/** Orca's own words, set apart from the model's. */
+export function aside(text: string): string {
+  return `\n\n> **Orca:** ${literal(text.trim()).replaceAll('\n', '  \n> ')}\n\n`;
+}
 
 function markdown(text: string): ToolCallContent {
   return { type: 'content', content: { type: 'text', text } };

@@ -11,7 +11,7 @@ import {
 } from '@orca/protocol';
 import { Calls } from './calls.ts';
 import type { Folder } from './folder.ts';
-import { aside } from './markdown.ts';
+import { aside } from './content.ts';
 import { evidence } from './outcome.ts';
 
 type Chunk = 'user_message_chunk' | 'agent_message_chunk' | 'agent_thought_chunk';

@@ -2,6 +2,7 @@
 import { Readable, Writable } from 'node:stream';
 import {
   agent,
+  type AgentRequestHandlersByMethod as Handlers,
   type InitializeResponse,
   type LoadSessionResponse,
   MessageTooLargeError,
@@ -11,7 +12,7 @@ import {
 } from '@agentclientprotocol/sdk';
 import { messageOf, OrcaError } from '@orca/base';
 import { orcaHome } from '@orca/runtime';
-import { modeNamed, modeState } from './modes.ts';
+import { modeState } from './config-options.ts';
 import type { Thread } from './thread.ts';
 import { type ThreadDefaults, Threads } from './threads.ts';
 
@@ -51,76 +52,52 @@ function opened(thread: Thread): LoadSessionResponse {
   return { modes: modeState(thread.choices.mode), configOptions: thread.options };
 }
 
-/** The SDK would answer "Internal error", with the reason in a field that an editor need not show. */
-function explained<Context, Result>(handle: (context: Context) => Result | Promise<Result>) {
-  return async (context: Context): Promise<Result> => {
-    try {
-      return await handle(context);
-    } catch (error) {
-      throw error instanceof RequestError ? error : new RequestError(-32603, messageOf(error));
-    }
-  };
-}
-
 /** Resolves once the editor has gone, and every turn, command and server has ended. */
 export async function serveEditor({ version, input, output, signal, ...host }: EditorOptions): Promise<void> {
   const threads = new Threads(host);
-  const connection = agent({ name: 'orca' })
-    .onRequest('initialize', ({ params }) => {
-      threads.forms = Boolean(params.clientCapabilities?.elicitation?.form);
-      return introduce(version);
-    })
-    .onRequest(
-      'authenticate',
-      explained(async ({ params }) => {
-        if (params.methodId !== KEY_METHOD) throw RequestError.invalidParams(undefined, `Use "${KEY_METHOD}".`);
-        await threads.checkSettings(orcaHome(host.env));
-        return {};
-      }),
-    )
-    .onRequest(
-      'session/new',
-      explained(async ({ client, params }) => {
-        const sessionId = await threads.create(client, params);
-        return { sessionId, ...opened(threads.get(sessionId)) };
-      }),
-    )
-    .onRequest(
-      'session/load',
-      explained(async ({ client, params }) => opened(await threads.load(client, params, true))),
-    )
-    .onRequest(
-      'session/resume',
-      explained(async ({ client, params }) => opened(await threads.load(client, params, false))),
-    )
-    .onRequest(
-      'session/list',
-      explained(({ params }) => threads.list(params)),
-    )
-    .onRequest(
-      'session/close',
-      explained(({ params }) => threads.close(params.sessionId)),
-    )
-    .onRequest(
-      'session/set_mode',
-      explained(({ params }) => threads.get(params.sessionId).choose({ mode: modeNamed(params.modeId) })),
-    )
-    .onRequest(
-      'session/set_config_option',
-      explained(async ({ params }) => {
-        const thread = threads.get(params.sessionId);
-        await thread.setOption(params.configId, params.value);
-        return { configOptions: thread.options };
-      }),
-    )
-    .onRequest(
-      'session/prompt',
-      explained(({ params, signal: withdrawn }) => {
-        const thread = threads.get(params.sessionId);
-        withdrawn.addEventListener('abort', () => thread.cancel());
-        return thread.prompt(params.prompt);
-      }),
-    )
+  const app = agent({ name: 'orca' });
+
+  /** For an error of Orca's, the SDK would answer "Internal error", with the reason in a field that an editor need not show. */
+  function on<Method extends keyof Handlers>(method: Method, handle: Handlers[Method]): void {
+    const explained = async (context: never): Promise<unknown> => {
+      try {
+        return await handle(context);
+      } catch (error) {
+        throw error instanceof RequestError ? error : new RequestError(-32603, messageOf(error));
+      }
+    };
+    app.onRequest(method, explained as never);
+  }
+
+  on('initialize', ({ params }) => {
+    threads.forms = Boolean(params.clientCapabilities?.elicitation?.form);
+    return introduce(version);
+  });
+  on('authenticate', async ({ params }) => {
+    if (params.methodId !== KEY_METHOD) throw RequestError.invalidParams(undefined, `Use "${KEY_METHOD}".`);
+    await threads.checkSettings(orcaHome(host.env));
+    return {};
+  });
+  on('session/new', async ({ client, params }) => {
+    const sessionId = await threads.create(client, params);
+    return { sessionId, ...opened(threads.get(sessionId)) };
+  });
+  on('session/load', async ({ client, params }) => opened(await threads.load(client, params, true)));
+  on('session/resume', async ({ client, params }) => opened(await threads.load(client, params, false)));
+  on('session/list', ({ params }) => threads.list(params));
+  on('session/close', ({ params }) => threads.close(params.sessionId));
+  on('session/set_mode', ({ params }) => threads.get(params.sessionId).setOption('mode', params.modeId));
+  on('session/set_config_option', async ({ params }) => {
+    const thread = threads.get(params.sessionId);
+    await thread.setOption(params.configId, params.value);
+    return { configOptions: thread.options };
+  });
+  on('session/prompt', ({ params, signal: withdrawn }) => {
+    const thread = threads.get(params.sessionId);
+    withdrawn.addEventListener('abort', () => thread.cancel());
+    return thread.prompt(params.prompt);
+  });
+  const connection = app
     .onNotification('session/cancel', ({ params }) => threads.cancel(params.sessionId))
     .connect(ndJsonStream(Writable.toWeb(output), Readable.toWeb(input) as ReadableStream<Uint8Array>));
 

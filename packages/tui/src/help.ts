@@ -3,10 +3,12 @@ import { COMMANDS } from './session/commands.ts';
 import { beside, fill, hang, type Line, span, spread } from './text/line.ts';
 import { paragraph } from './text/wrap.ts';
 import type { App, Screen } from './app/app.ts';
-import { type Frame, framed, type Hint, hintLine, type Scene } from './app/chrome.ts';
-import { Pager, shortcutOf } from './app/pager.ts';
+import { type Frame, framed, hintLine, type Scene } from './app/chrome.ts';
+import { shortcutOf, stepOf } from './app/navigation.ts';
 
-const SESSION: Hint[] = [
+type Entry = [key: string, about: string];
+
+const SESSION: Entry[] = [
   ['enter', 'send, or steer the turn'],
   ['esc', 'cancel the turn'],
   ['esc esc', 'rewind to an earlier prompt'],
@@ -20,7 +22,7 @@ const SESSION: Hint[] = [
   ['ctrl+s', 'open the dashboard'],
   ['ctrl+c', 'clear the draft, or detach'],
 ];
-const EDITOR: Hint[] = [
+const EDITOR: Entry[] = [
   ['ctrl+j', 'new line; also shift+enter, alt+enter'],
   ['↑ ↓', 'move by row, then through history'],
   ['alt+b alt+f', 'move by word'],
@@ -30,7 +32,7 @@ const EDITOR: Hint[] = [
   ['ctrl+g', 'open $EDITOR'],
   ['@', 'complete a path'],
 ];
-const DASHBOARD: Hint[] = [
+const DASHBOARD: Entry[] = [
   ['enter', 'open'],
   ['tab, enter', 'choose and confirm an approval'],
   ['s', 'spawn a task in a worktree'],
@@ -40,7 +42,7 @@ const DASHBOARD: Hint[] = [
   ['/ a', 'search, show all projects'],
   ['q', 'detach'],
 ];
-const REVIEW: Hint[] = [
+const REVIEW: Entry[] = [
   ['↑↓ ←→', 'change the line, the file'],
   ['c', 'comment on the line'],
   ['enter', 'send the comments'],
@@ -48,7 +50,7 @@ const REVIEW: Hint[] = [
 ];
 const KEY_WIDTH = 17;
 
-function section(title: string, rows: Hint[], width: number): Line[] {
+function section(title: string, rows: Entry[], width: number): Line[] {
   const body = rows.flatMap(([key, about]) =>
     hang(paragraph(about, width - KEY_WIDTH, 'muted'), span(key.padEnd(KEY_WIDTH))),
   );
@@ -58,7 +60,7 @@ function section(title: string, rows: Hint[], width: number): Line[] {
 function helpLines(width: number): Line[] {
   const column = width >= 110 ? (width - 4) >> 1 : width;
   const commands = COMMANDS.filter(({ name, aliasOf }) => !aliasOf && name !== 'help').map(
-    ({ name, takes = '', about }): Hint => [`/${name} ${takes}`, about],
+    ({ name, takes = '', about }): Entry => [`/${name} ${takes}`, about],
   );
   const left = [
     ...section('Session', SESSION, column),
@@ -72,26 +74,25 @@ function helpLines(width: number): Line[] {
 }
 
 export class HelpScreen implements Screen {
-  private readonly pager = new Pager();
+  private top = 0;
+  private page = 1;
 
   constructor(private readonly app: App) {}
 
   frame(scene: Scene): Frame {
     return framed(scene, [span('Help')], [], (width, height) => {
-      const { lines, position } = this.pager.view(helpLines(width), height - 1);
-      const hints = hintLine(
-        [
-          ['esc', 'back'],
-          ['↑↓', 'scroll'],
-        ],
-        width,
-      );
-      return { lines: [...lines, spread(hints, [span(position, 'muted')], width)] };
+      const all = helpLines(width);
+      const rows = height - 1;
+      this.page = Math.max(1, rows - 1);
+      this.top = Math.max(0, Math.min(this.top, all.length - rows));
+      const position = all.length > rows ? `${Math.floor((100 * (this.top + rows)) / all.length)}%` : '';
+      const hints = hintLine({ esc: 'back', '↑↓': 'scroll' }, width);
+      return { lines: [...fill(all.slice(this.top), rows), spread(hints, [span(position, 'muted')], width)] };
     });
   }
 
   press(key: Key): void {
     if (['escape', 'enter', 'q', '?', 'ctrl+c'].includes(shortcutOf(key))) this.app.back();
-    else this.pager.press(key);
+    else this.top = Math.max(0, this.top + stepOf(key, this.page));
   }
 }

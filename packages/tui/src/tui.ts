@@ -237,12 +237,7 @@ export class Tui implements App {
       banner: this.options.banner,
     });
     this.terminal.draw(frame);
-    this.terminal.setTitle(
-      titleFor(
-        this.sessions ?? [],
-        this.sessions?.find(({ id }) => id === this.attached),
-      ),
-    );
+    this.terminal.setTitle(titleFor(this.sessions ?? [], this.attached));
     if (frame.animated) this.redraw(TICK_MS);
   }
 }

@@ -1,12 +1,12 @@
 // Sessions that run in the daemon.
-import { isBusy, type Summary } from '@orca/protocol';
+import { type Flags, isBusy, type Summary } from '@orca/protocol';
 import { diskStore, orcaHome, resolveNearby } from '@orca/runtime';
 import { resolve } from 'node:path';
 import type { Environment } from '@orca/base';
 import type { Client } from '@orca/fleet/client';
 import { backlogOf, batchOf } from '../batches.ts';
 import { checkOptions, checkString, environmentOf, flagsOf, repeatable } from '../options.ts';
-import type { Connection, Daemon, SessionInfo } from '../types.ts';
+import type { Connection, Daemon, SessionInfo, TurnOptions } from '../types.ts';
 import { DaemonDriver, type WithClient } from './daemon-driver.ts';
 import { checkText, handleOf } from './handle.ts';
 
@@ -17,6 +17,8 @@ export function connect(options: Connection & { onWarning?: ((message: string) =
   const home = orcaHome(env);
   const { onWarning = (message: string) => process.emitWarning(message, 'OrcaWarning') } = options;
   const withClient = sharedClient(env, onWarning);
+  const driverOf = (id: string, flags: Flags, onApproval: TurnOptions['onApproval']): DaemonDriver =>
+    new DaemonDriver(diskStore(home), id, withClient, flags, onApproval);
 
   return {
     async startSession(prompt, given = {}) {
@@ -28,17 +30,13 @@ export function connect(options: Connection & { onWarning?: ((message: string) =
         client.spawn(prompt, { cwd: resolve(cwd), flags, goal, worktree }),
       );
       for (const warning of warnings) onWarning(warning);
-      return handleOf(
-        id,
-        new DaemonDriver(diskStore(home), id, withClient, repeatable(flags), onApproval),
-        given.outputSchema,
-      );
+      return handleOf(id, driverOf(id, repeatable(flags), onApproval), given.outputSchema);
     },
     async openSession(given, turn = {}) {
       checkString("A session's id", given);
       checkOptions('daemon.openSession', turn);
       const id = await resolveNearby(diskStore(home), given, { env, anywhere: true });
-      return handleOf(id, new DaemonDriver(diskStore(home), id, withClient, flagsOf(turn), turn.onApproval));
+      return handleOf(id, driverOf(id, flagsOf(turn), turn.onApproval));
     },
     async startBatch(tasks, given = {}) {
       checkOptions('daemon.startBatch', given);
@@ -57,17 +55,15 @@ export function connect(options: Connection & { onWarning?: ((message: string) =
     async list() {
       const { sessions, problems } = await withClient((client) => client.list());
       for (const problem of problems) onWarning(problem);
-      return sessions.map((session) => infoOf(session, isBusy(session)));
+      return sessions.map(infoOf);
     },
   };
 }
 
-function infoOf(
-  { id, title, status, approval, cwd, branch, parent_id, cost_usd }: Summary,
-  busy: boolean,
-): SessionInfo {
+function infoOf(session: Summary): SessionInfo {
+  const { id, title, status, approval, cwd, branch, parent_id, cost_usd } = session;
   const atWork = approval ? 'waiting' : 'running';
-  return { id, title, status: busy ? atWork : (status ?? 'new'), cwd, branch, parent_id, cost_usd };
+  return { id, title, status: isBusy(session) ? atWork : (status ?? 'new'), cwd, branch, parent_id, cost_usd };
 }
 
 /** One connection for all the calls in flight, closed after the last so that it never keeps a script alive. */

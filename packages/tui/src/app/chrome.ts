@@ -24,7 +24,8 @@ export interface Frame {
   animated?: boolean;
 }
 
-export type Hint = [key: string, action: string];
+/** What each key does, the most useful first. A key with no action is left out. */
+export type Hints = Record<string, string | false | undefined>;
 
 export const TICK_MS = 100;
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
@@ -61,9 +62,11 @@ export function framed(
   };
 }
 
-export function hintLine(hints: Hint[], width: number): Line {
+export function hintLine(hints: Hints, width: number): Line {
   return joinFitting(
-    hints.map(([key, action]) => [span(key), span(` ${action}`, 'muted')]),
+    Object.entries(hints).map(
+      ([key, action]) => typeof action === 'string' && [span(key), span(` ${action}`, 'muted')],
+    ),
     width,
     span('  '),
   );
@@ -74,22 +77,9 @@ export function alertLines({ connected, message, buttons, height }: Scene, width
     ...(connected ? [] : paragraph('Disconnected from the daemon. Reconnecting…', width, 'bad')),
     ...(message ? paragraph(message.text.slice(0, 2000), width, message.tone) : []),
   ].slice(0, Math.max(3, height >> 2));
-  return buttons
-    ? [
-        ...lines,
-        [
-          ...buttons,
-          span('  '),
-          ...hintLine(
-            [
-              ['tab', 'choose'],
-              ['enter', 'confirm'],
-            ],
-            width - widthOf(buttons) - 2,
-          ),
-        ],
-      ]
-    : lines;
+  if (!buttons) return lines;
+  const hints = hintLine({ tab: 'choose', enter: 'confirm' }, width - widthOf(buttons) - 2);
+  return [...lines, [...buttons, span('  '), ...hints]];
 }
 
 export function spinner(now: number): string {

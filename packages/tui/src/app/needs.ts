@@ -27,8 +27,9 @@ export function describeNeed(session: Summary): string {
   return `${session.title}: ${urgency(session) === 2 ? 'ready to review' : describePlainState(session)}`;
 }
 
-/** The terminal's title. `shown` is the session on screen. */
-export function titleFor(sessions: readonly Summary[], shown: Summary | undefined): string {
+/** The terminal's title. `id` is that of the session on screen. */
+export function titleFor(sessions: readonly Summary[], id: string | undefined): string {
+  const shown = sessions.find((session) => session.id === id);
   const waiting = sessions.some(({ approval }) => approval) || shown?.state === 'blocked';
   const state = waiting ? 'needs you' : (shown ? [shown] : sessions).some(isBusy) && 'working';
   return [state ? `Orca ${state}` : 'Orca', shown?.title].filter(Boolean).join(' · ');

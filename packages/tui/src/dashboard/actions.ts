@@ -29,25 +29,16 @@ function sessionActions(session: Summary): Action[] {
   const { id, title } = session;
   const changed = session.diff.files > 0 && !session.merged;
   const busy = isBusy(session);
-  const always: Action[] = [
-    { key: 'd', hint: changed && 'diff', run: (app) => app.showDiff(id) },
-    {
-      key: 'm',
-      hint: changed && session.branch !== null && !busy && 'merge',
-      run: (app, done) => offerMerge(app, session, done),
-    },
-  ];
-  if (busy)
-    return [
-      ...always,
-      {
-        key: 'x',
-        hint: 'cancel',
-        run: (app) => app.confirm(`Cancel "${title}"?`, () => app.client.tell(id, { type: 'cancel' })),
-      },
-    ];
+  const diff: Action = { key: 'd', hint: changed && 'diff', run: (app) => app.showDiff(id) };
+  const merge: Action = {
+    key: 'm',
+    hint: changed && session.branch !== null && !busy && 'merge',
+    run: (app, done) => offerMerge(app, session, done),
+  };
+  if (busy) return [diff, merge, cancellation(id, `Cancel "${title}"?`)];
   return [
-    ...always,
+    diff,
+    merge,
     {
       key: 'r',
       hint: session.state === 'blocked' && 'resume',
@@ -61,15 +52,7 @@ function batchActions(batch: BatchSummary): Action[] {
   const { id, title, status } = batch;
   const changed = !batch.merged && batch.tasks.some(({ commit }) => commit);
   const diff: Action = { key: 'd', hint: changed && 'diff', run: (app) => app.showDiff(id) };
-  if (status === 'running')
-    return [
-      diff,
-      {
-        key: 'x',
-        hint: 'cancel',
-        run: (app) => app.confirm(`Cancel all of "${title}"?`, () => app.client.tell(id, { type: 'cancel' })),
-      },
-    ];
+  if (status === 'running') return [diff, cancellation(id, `Cancel all of "${title}"?`)];
   return [
     diff,
     { key: 'm', hint: changed && 'merge', run: (app, done) => offerBatchMerge(app, batch, done) },
@@ -80,6 +63,11 @@ function batchActions(batch: BatchSummary): Action[] {
     },
     removal(title, !changed, (app, force) => app.client.batches.remove(id, { force })),
   ];
+}
+
+function cancellation(id: string, question: string): Action {
+  const run = (app: App): void => app.confirm(question, () => app.client.tell(id, { type: 'cancel' }));
+  return { key: 'x', hint: 'cancel', run };
 }
 
 /** Asks for confirmation, and asks again if removing would lose unmerged work. */

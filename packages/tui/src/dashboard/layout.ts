@@ -1,7 +1,7 @@
 // The dashboard: a table of sessions, and under it the selected one.
 import { formatCost } from '@orca/protocol';
 import { plural } from '@orca/base';
-import { alertLines, type Frame, framed, type Hint, hintLine, type Scene } from '../app/chrome.ts';
+import { alertLines, type Frame, framed, type Hints, hintLine, type Scene } from '../app/chrome.ts';
 import type { Decision } from '../input/choice.ts';
 import type { Composer } from '../input/composer.ts';
 import { composerBox, menuLines } from '../input/composer-view.ts';
@@ -26,24 +26,12 @@ interface DashboardView {
 }
 
 const BOXES = {
-  task: {
-    placeholder: 'A task for a new worktree',
-    hints: [
-      ['enter', 'spawn'],
-      ['esc', 'back'],
-      ['ctrl+j', 'new line'],
-    ],
-  },
+  task: { placeholder: 'A task for a new worktree', hints: { enter: 'spawn', esc: 'back', 'ctrl+j': 'new line' } },
   search: {
     placeholder: 'Search titles, reports and ids',
-    hints: [
-      ['enter', 'open'],
-      ['↑↓', 'select'],
-      ['tab', 'keep the filter'],
-      ['esc', 'clear'],
-    ],
+    hints: { enter: 'open', '↑↓': 'select', tab: 'keep the filter', esc: 'clear' },
   },
-} satisfies Record<string, { placeholder: string; hints: Hint[] }>;
+};
 
 /** `offered` are the decisions on screen. A request that does not fit there can be denied, but not approved. */
 export function dashboardFrame(view: DashboardView, scene: Scene): Frame & { offered: Decision[] } {
@@ -95,8 +83,7 @@ function tally({ rows = [], scope, query, elsewhere }: DashboardView): Line {
   return joined([
     scope === 'batch' && [span(`A batch of ${plural(counted.length, 'task')}`)],
     scope !== 'batch' && (sessions.length > 0 || batches.length === 0) && [span(plural(sessions.length, 'session'))],
-    scope !== 'batch' &&
-      batches.length > 0 && [span(`${batches.length} ${batches.length === 1 ? 'batch' : 'batches'}`)],
+    scope !== 'batch' && batches.length > 0 && [span(plural(batches.length, 'batch', 'batches'))],
     query !== '' && [span(`matching "${query}"`, 'accent')],
     stuck > 0 && [span(`${stuck} ${stuck === 1 ? 'needs' : 'need'} you`, 'warn')],
     ready > 0 && [span(`${ready} to review`, 'good')],
@@ -117,24 +104,18 @@ function emptyLines({ rows, query, scope, elsewhere }: DashboardView, width: num
   return [...fill([], (height - 1) >> 1), ...text.map((line) => fit(line, width, 'center'))];
 }
 
-function hints({ current, selected, scope, query, elsewhere }: DashboardView): Hint[] {
-  if (selected)
-    return [
-      ['enter', 'confirm'],
-      ['tab', 'next'],
-      ['esc', 'back'],
-    ];
+function hints({ current, selected, scope, query, elsewhere }: DashboardView): Hints {
+  if (selected) return { enter: 'confirm', tab: 'next', esc: 'back' };
   const actions = current ? actionsFor(current) : [];
-  const all: (Hint | false | undefined)[] = [
-    (current?.session || (current && !current.task && scope !== 'batch')) && ['enter', 'open'],
-    current?.session?.approval?.kind === 'approval' && ['tab', 'choose'],
-    ...actions.map(({ key, hint }): Hint | false => hint !== false && [key, hint]),
-    scope === 'batch' || query ? ['esc', 'show all'] : ['s', 'spawn'],
-    ['/', 'search'],
-    ['?', 'help'],
-    scope === 'all' ? ['a', 'this project'] : elsewhere > 0 && ['a', 'all projects'],
-    ['n', 'new'],
-    ['q', 'quit'],
-  ];
-  return all.filter((hint) => Array.isArray(hint));
+  return {
+    enter: (current?.session || (current && !current.task && scope !== 'batch')) && 'open',
+    tab: current?.session?.approval?.kind === 'approval' && 'choose',
+    ...Object.fromEntries(actions.map(({ key, hint }) => [key, hint])),
+    ...(scope === 'batch' || query ? { esc: 'show all' } : { s: 'spawn' }),
+    '/': 'search',
+    '?': 'help',
+    a: scope === 'all' ? 'this project' : elsewhere > 0 && 'all projects',
+    n: 'new',
+    q: 'quit',
+  };
 }

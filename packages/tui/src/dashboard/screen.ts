@@ -1,7 +1,7 @@
 // The dashboard's keys, and the commands that they send.
 import type { App, Options, Screen } from '../app/app.ts';
 import type { Frame, Scene } from '../app/chrome.ts';
-import { shortcutOf, stepOf } from '../app/pager.ts';
+import { shortcutOf, stepOf } from '../app/navigation.ts';
 import { Choice, type Decision } from '../input/choice.ts';
 import { Composer } from '../input/composer.ts';
 import type { Key } from '../input/keys.ts';

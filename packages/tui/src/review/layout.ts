@@ -1,6 +1,6 @@
 // The review screen: one file's diff with a cursor and comments, or the statistics of all.
 import { plural } from '@orca/base';
-import { alertLines, type Frame, framed, type Hint, hintLine, type Scene } from '../app/chrome.ts';
+import { alertLines, type Frame, framed, type Hints, hintLine, type Scene } from '../app/chrome.ts';
 import type { Composer } from '../input/composer.ts';
 import { composerBox, menuLines } from '../input/composer-view.ts';
 import { changeSize, type DiffRow } from '../text/diff.ts';
@@ -29,11 +29,7 @@ interface ReviewView {
 
 const LIST = { from: 100, width: 32, rule: 4 };
 const BAR_WIDTH = 20;
-const COMMENT_HINTS: Hint[] = [
-  ['enter', 'keep'],
-  ['esc', 'back'],
-  ['ctrl+j', 'new line'],
-];
+const COMMENT_HINTS = { enter: 'keep', esc: 'back', 'ctrl+j': 'new line' };
 
 export function reviewFrame(view: ReviewView, scene: Scene): Frame {
   const { composer, comments } = view;
@@ -109,15 +105,9 @@ function fileRow(file: FileDiff, selected: boolean, width: number): Line {
   return spread(name, changeSize(file), width);
 }
 
-function hints({ statistics, comments, canComment, canMerge }: ReviewView): Hint[] {
-  const all: (Hint | false)[] = [
-    ['esc', 'back'],
-    statistics ? ['enter', 'open'] : comments.length > 0 && ['enter', 'send comments'],
-    !statistics && canComment && ['c', 'comment'],
-    statistics ? ['↑↓', 'file'] : ['←→', 'file'],
-    canMerge && ['m', 'merge'],
-    !statistics && ['s', 'statistics'],
-    !statistics && ['↑↓', 'line'],
-  ];
-  return all.filter((hint) => hint !== false);
+function hints({ statistics, comments, canComment, canMerge }: ReviewView): Hints {
+  const m = canMerge && 'merge';
+  if (statistics) return { esc: 'back', enter: 'open', '↑↓': 'file', m };
+  const enter = comments.length > 0 && 'send comments';
+  return { esc: 'back', enter, c: canComment && 'comment', '←→': 'file', m, s: 'statistics', '↑↓': 'line' };
 }

@@ -2,7 +2,7 @@
 import { plural } from '@orca/base';
 import type { App, Screen } from '../app/app.ts';
 import type { Frame, Scene } from '../app/chrome.ts';
-import { shortcutOf, stepOf } from '../app/pager.ts';
+import { shortcutOf, stepOf } from '../app/navigation.ts';
 import type { ListedSession } from '../app/roster.ts';
 import type { Composer } from '../input/composer.ts';
 import type { Key } from '../input/keys.ts';

@@ -1,6 +1,6 @@
 // What the editor's box says: its placeholder, and the keys that matter just now.
 import { isAtRest } from '@orca/protocol';
-import type { Hint } from '../app/chrome.ts';
+import type { Hints } from '../app/chrome.ts';
 import { decisionIn } from '../input/choice.ts';
 import type { SessionView } from './view.ts';
 
@@ -22,56 +22,25 @@ function enterAction({ info, composer, repliesToRequest }: SessionView): string 
   return isAtRest(info.state) ? 'send' : 'steer';
 }
 
-export function hints(view: SessionView): Hint[] {
+export function hints(view: SessionView): Hints {
   const { info, composer, viewport, selected, search, picker, queued } = view;
-  if (search?.input.text && !search.found)
-    return [
-      ['no match', ''],
-      ['esc', 'close'],
-    ];
-  if (search)
-    return [
-      ['↑', 'older'],
-      ['↓', 'newer'],
-      ['esc', 'close'],
-    ];
+  if (search?.input.text && !search.found) return { 'no match': '', esc: 'close' };
+  if (search) return { '↑': 'older', '↓': 'newer', esc: 'close' };
   if (picker?.selected !== undefined)
-    return [
-      ['enter', 'confirm'],
-      ['↑↓', `${picker.selected + 1}/${picker.items.length}`],
-      ['esc', 'back'],
-    ];
+    return { enter: 'confirm', '↑↓': `${picker.selected + 1}/${picker.items.length}`, esc: 'back' };
   if (composer.menu.length)
-    return [
-      ['tab', 'complete'],
-      ['↑↓', `${composer.selected + 1}/${composer.menu.length}`],
-      ['esc', 'close'],
-    ];
-  if (selected)
-    return [
-      ['enter', 'confirm'],
-      ['tab', 'next'],
-      ['esc', 'back'],
-    ];
-  if (!viewport.following)
-    return [
-      ['↓ end', 'back to the latest'],
-      ['pgup pgdn', 'scroll'],
-    ];
-  if (composer.draft.text)
-    return [
-      ['enter', enterAction(view)],
-      ['ctrl+j', 'new line'],
-      ['ctrl+g', 'editor'],
-    ];
-  if (view.runsCommand) return [['esc', 'stop the command']];
+    return { tab: 'complete', '↑↓': `${composer.selected + 1}/${composer.menu.length}`, esc: 'close' };
+  if (selected) return { enter: 'confirm', tab: 'next', esc: 'back' };
+  if (!viewport.following) return { '↓ end': 'back to the latest', 'pgup pgdn': 'scroll' };
+  if (composer.draft.text) return { enter: enterAction(view), 'ctrl+j': 'new line', 'ctrl+g': 'editor' };
+  if (view.runsCommand) return { esc: 'stop the command' };
   const busy = !isAtRest(info.state);
   if (picker || info.approval?.kind === 'approval')
-    return [['tab', 'choose'], busy ? ['esc', 'cancel turn'] : ['/', 'commands'], ['ctrl+s', 'sessions']];
-  return [
-    busy ? ['esc', 'cancel'] : ['/', 'commands'],
-    queued.length ? ['↑', 'edit queued'] : ['ctrl+s', 'sessions'],
-    ['ctrl+o', 'details'],
-    ['ctrl+c', 'detach'],
-  ];
+    return { tab: 'choose', esc: busy && 'cancel turn', '/': !busy && 'commands', 'ctrl+s': 'sessions' };
+  return {
+    ...(busy ? { esc: 'cancel' } : { '/': 'commands' }),
+    ...(queued.length ? { '↑': 'edit queued' } : { 'ctrl+s': 'sessions' }),
+    'ctrl+o': 'details',
+    'ctrl+c': 'detach',
+  };
 }

@@ -29,7 +29,7 @@ export function Timeline({ replay, at, seekTo, running }: Cursor & { running: bo
         <span class="event">{event}</span>
         <span class="guard" title={hint}>
           {!guard && calls.length === 0 && <small class="spare-event">{event}</small>}
-          {guard} <small>{formatNumbers(numbers)}</small> <Calls calls={calls} />
+          {guard} <small>{formatNumbers(numbers)}</small> {callLabels(calls)}
         </span>
         <span class="to">
           <i class="dot" data-tone={toneOf(to)} />
@@ -55,23 +55,19 @@ export function Timeline({ replay, at, seekTo, running }: Cursor & { running: bo
 }
 
 /** Marked calls come first, since a narrow row has room for few. */
-function Calls({ calls }: { calls: CallPoint[] }): VNode {
-  return (
-    <>
-      {calls
-        .toSorted((a, b) => b.marks.length - a.marks.length)
-        .map(({ label, marks }, at) => (
-          <span key={at} class="row-call">
-            {marks.map((mark) => (
-              <mark key={mark} data-mood={mark === 'repaired' ? 'alert' : 'bad'}>
-                {mark}
-              </mark>
-            ))}
-            {inert(label)}
-          </span>
+function callLabels(calls: CallPoint[]): VNode[] {
+  return calls
+    .toSorted((a, b) => b.marks.length - a.marks.length)
+    .map(({ label, marks }, at) => (
+      <span key={at} class="row-call">
+        {marks.map((mark) => (
+          <mark key={mark} data-mood={mark === 'repaired' ? 'alert' : 'bad'}>
+            {mark}
+          </mark>
         ))}
-    </>
-  );
+        {inert(label)}
+      </span>
+    ));
 }
 
 function Elapsed({ since }: { since: number }): VNode {

@@ -16,13 +16,9 @@ const ICONS = {
   stepForward: 'M11 3h2v10h-2zM3 3v10l7-5z',
 };
 
-export function Transport({
-  replay,
-  at,
-  seekTo,
-  following,
-  running,
-}: Cursor & { following: boolean; running: boolean }): VNode {
+type TransportProps = Cursor & { following: boolean; running: boolean };
+
+export function Transport({ replay, at, seekTo, following, running }: TransportProps): VNode {
   const [playing, setPlaying] = useState(false);
   const last = replay.transitions.length - 1;
   const marks = useMemo(() => marksOf(replay), [replay]);
