@@ -9,6 +9,7 @@ export {
   peakEndsAt,
 } from './models.ts';
 export type * from './protocol.ts';
+export { usageOf, usageSchema } from './reply/chunk.ts';
 export { requestReply } from './reply/request-reply.ts';
 export { requestBody } from './request/body.ts';
 export { initialDialect, limitTools } from './request/offer.ts';

@@ -1,6 +1,14 @@
 // A probe's way to the endpoint. Bodies are written by hand, since many are ones that Orca itself would never send.
 
-import { type Endpoint, type ListedModel, readModelList, requestJson, type Usage } from '@orca/provider';
+import {
+  type Endpoint,
+  type ListedModel,
+  readModelList,
+  requestJson,
+  type Usage,
+  usageOf,
+  usageSchema,
+} from '@orca/provider';
 import * as z from 'zod';
 
 export interface ProbeOptions {
@@ -35,8 +43,8 @@ export interface Lab extends ProbeOptions {
 export class Inconclusive extends Error {}
 
 const TIMEOUT_MS = 180_000;
+const NO_USAGE: Usage = { prompt_tokens: 0, cache_hit_tokens: 0, completion_tokens: 0, reasoning_tokens: 0 };
 
-const count = z.number().nullish();
 const call = z.object({
   id: z.string(),
   type: z.literal('function').default('function'),
@@ -51,18 +59,7 @@ const choice = z.object({
     tool_calls: z.array(call).nullish(),
   }),
 });
-const completion = z.object({
-  choices: z.tuple([choice], choice),
-  usage: z
-    .object({
-      prompt_tokens: count,
-      completion_tokens: count,
-      prompt_cache_hit_tokens: count,
-      prompt_tokens_details: z.object({ cached_tokens: count }).nullish(),
-      completion_tokens_details: z.object({ reasoning_tokens: count }).nullish(),
-    })
-    .nullish(),
-});
+const completion = z.object({ choices: z.tuple([choice], choice), usage: usageSchema.nullish() });
 
 /** For a request that must pass before the probe's real question means anything. */
 export function accepted(answer: ProbeReply): Said {
@@ -72,7 +69,7 @@ export function accepted(answer: ProbeReply): Said {
 
 export function createLab(options: ProbeOptions): Lab {
   const { endpoint, model, signal } = options;
-  const spent: Usage = { prompt_tokens: 0, cache_hit_tokens: 0, completion_tokens: 0, reasoning_tokens: 0 };
+  const spent = { ...NO_USAGE };
   const request = (route: Route, path: string, body?: object): ReturnType<typeof requestJson> =>
     requestJson({ ...endpoint, baseUrl: baseUrlOf(route, endpoint.baseUrl) }, path, {
       body,
@@ -112,18 +109,12 @@ function readCompletion(json: unknown): Said {
   const parsed = completion.safeParse(json).data;
   if (!parsed) throw new Inconclusive('The server answered 200 without a reply. It may be busy: try again later.');
   const [{ message, finish_reason }] = parsed.choices;
-  const { usage } = parsed;
   return {
     text: message.content ?? '',
     reasoning: message.reasoning_content ?? message.reasoning ?? '',
     reasoningField: message.reasoning_content == null && message.reasoning != null ? 'reasoning' : 'reasoning_content',
     calls: message.tool_calls ?? [],
     finish: finish_reason ?? null,
-    usage: {
-      prompt_tokens: usage?.prompt_tokens ?? 0,
-      cache_hit_tokens: usage?.prompt_cache_hit_tokens ?? usage?.prompt_tokens_details?.cached_tokens ?? 0,
-      completion_tokens: usage?.completion_tokens ?? 0,
-      reasoning_tokens: usage?.completion_tokens_details?.reasoning_tokens ?? 0,
-    },
+    usage: usageOf(parsed) ?? NO_USAGE,
   };
 }

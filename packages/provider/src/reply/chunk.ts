@@ -18,7 +18,7 @@ const delta = z.object({
   tool_calls: z.array(callDelta).nullish(),
 });
 
-const usage = z.object({
+export const usageSchema = z.object({
   prompt_tokens: count,
   prompt_cache_hit_tokens: count,
   prompt_tokens_details: z.object({ cached_tokens: count }).nullish(),
@@ -32,7 +32,7 @@ const usage = z.object({
 /** One frame of a stream, or a whole reply, which has `message` where a frame has `delta`. */
 export const chunkSchema = z.object({
   choices: z.array(z.object({ delta: delta.nullish(), message: delta.nullish(), finish_reason: text })).nullish(),
-  usage: usage.nullish().catch(null),
+  usage: usageSchema.nullish().catch(null),
 });
 
 export type Chunk = z.infer<typeof chunkSchema>;
@@ -44,7 +44,7 @@ export function costOf({ usage }: Chunk): number | undefined {
   return usage.cost + (usage.is_byok ? (usage.cost_details?.upstream_inference_cost ?? 0) : 0);
 }
 
-export function usageOf({ usage }: Chunk): Usage | null {
+export function usageOf({ usage }: Pick<Chunk, 'usage'>): Usage | null {
   if (usage?.prompt_tokens == null) return null;
   return {
     prompt_tokens: usage.prompt_tokens,
