@@ -6,23 +6,37 @@ import { loadSettings } from '@orca/runtime';
 import { withClient } from '../client.ts';
 import { openInput, readInput } from '../input.ts';
 import { cwdOf, flagsOf, type SessionOptions } from '../options.ts';
-import { notify, say, warn } from '../output/terminal.ts';
+import { backlogLines } from '../output/backlog.ts';
+import { notify, print, printJson, say, warn } from '../output/terminal.ts';
 
 export interface BatchOptions extends SessionOptions {
   maxBatchCostUsd?: number;
   remote?: boolean;
 }
 
-export async function batch(file: string | undefined, options: BatchOptions & { plan?: string }): Promise<number> {
+export async function batch(
+  file: string | undefined,
+  options: BatchOptions & { plan?: string; dryRun?: boolean; json?: boolean },
+): Promise<number> {
+  if (options.json && !options.dryRun) throw new OrcaError('--json goes with --dry-run.');
+  if (options.plan !== undefined && options.dryRun)
+    throw new OrcaError('--plan asks the model, so it has no dry run. Plan first, then give the file to --dry-run.');
   if (options.plan !== undefined) return (await import('./plan-batch.ts')).planBatch(options.plan, file, options);
   if (file === undefined) throw new OrcaError('Give a backlog file, or have one written: orca batch --plan "GOAL"');
   const { goal, remote, maxBatchCostUsd: maxCostUsd = DEFAULT_BATCH_COST_USD } = options;
-  const { parseBacklog } = await import('@orca/fleet/backlog');
+  const { parseBacklog, stagesOf } = await import('@orca/fleet/backlog');
   const name = file === '-' ? 'stdin' : file;
-  const { backlog, warnings } = await readInput(openInput(file), 'Split it.')
+  const parsed = await readInput(openInput(file), 'Split it.')
     .then((text) => parseBacklog(text, basename(name)))
     .catch((error: unknown) => Promise.reject(new OrcaError(`Cannot use ${name}. ${messageOf(error)}`)));
+  const { backlog, skipped, context, warnings } = parsed;
+  const stages = stagesOf(backlog.tasks);
+  if (options.json) {
+    const tasks = backlog.tasks.map((task) => ({ ...task, stage: stages.get(task.name) }));
+    printJson({ ...backlog, tasks, skipped, context, warnings });
+  } else print(options.dryRun ? process.stdout : process.stderr, backlogLines(parsed, stages));
   warnings.forEach(warn);
+  if (options.dryRun) return 0;
   const [cwd, flags] = [cwdOf(options), flagsOf(options)];
   if (!flags.verifier) await warnIfUnverified(cwd, flags);
   await withClient(async (client) => {

@@ -17,7 +17,9 @@ export function addSessionCommands(program: Command): void {
 
   withSessionOptions(program.command('batch'))
     .description("run a backlog's tasks, land them on one verified branch, and print the batch's id")
-    .argument('[file]', 'Markdown, with a ## heading or a list item for each task; - for stdin')
+    .argument('[file]', 'Markdown with a heading, box or list item for each task, or a JSON list; - for stdin')
+    .option('--dry-run', 'print the tasks and their order, and start nothing')
+    .option('--json', 'with --dry-run, print them as JSON')
     .option('--plan <goal>', 'have the planner write the file (default: backlog.md), and start nothing')
     .option('--max-batch-cost-usd <usd>', 'cost of the whole batch (default: 20)', positive)
     .option('--off-peak', "hold requests during DeepSeek's peak hours, which halves the bill")

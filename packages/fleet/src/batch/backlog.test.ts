@@ -11,6 +11,8 @@ test('reads sections, their first lines, and the text before them', () => {
     '## with-tax\nafter: rename-total\nverify: npm test -- tax\nagent: careful\nAdd withTax().\n';
   expect(parse(text)).toEqual({
     warnings: [],
+    skipped: [],
+    context: [],
     backlog: {
       title: 'Checkout work',
       preamble: '# Checkout work\n\nPrices are whole cents.',
@@ -54,13 +56,13 @@ test('with no heading, each top-level item is a task, and a ticked one is skippe
   const { backlog, warnings } = parse(text);
   expect(backlog).toEqual({
     title: 'backlog.md',
-    preamble: 'Be brief.',
+    preamble: 'Be brief.\n\nBye',
     tasks: [
       { name: 'task-2', prompt: 'First\n- detail', after: [] },
       { name: 'task-4', prompt: 'Second', after: ['task-2'] },
     ],
   });
-  expect(warnings).toEqual([expect.stringContaining('goes to no task: "Bye"')]);
+  expect(warnings).toEqual([]);
 });
 
 test.each([
