@@ -73,6 +73,7 @@ export const flagsSchema = limits.partial().extend({
   instructions: string().optional(),
   builtin_tools: array(string()).optional(),
   output_schema: json.optional(),
+  team: boolean().optional(),
 });
 export const diffSize = object({ files: number(), added: number(), removed: number() });
 export const notice = object({ code: string(), message: string() });

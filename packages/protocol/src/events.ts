@@ -22,6 +22,7 @@ import {
   testEvidence,
   usage,
 } from './event-parts.ts';
+import { teamSchemas } from './team-events.ts';
 
 export { flagsSchema };
 
@@ -39,6 +40,8 @@ export const payloadSchemas = {
         base: string(),
       }).optional(),
       parent_id: string().optional(),
+      // Its name in the team of the session that the user started.
+      member: string().optional(),
       forked_from: object({ id: string(), step: number(), before_turn: number().optional() }).optional(),
       race: string().optional(),
       batch: string().optional(),
@@ -176,8 +179,9 @@ export const payloadSchemas = {
     detail: string(),
     always: array(string()),
     hosts: array(string()).optional(),
+    teammate: object({ name: string(), request_id: string() }).optional(),
   }).describe(
-    '`detail` is the exact command, diff or question; `always` lists the patterns that "always" would allow, and `hosts` the refused hosts that it would remember for the project.',
+    '`detail` is the exact command, diff or question; `always` lists the patterns that "always" would allow, and `hosts` the refused hosts that it would remember for the project. With `teammate`, a lead puts that member\'s request to the user.',
   ),
   'approval.resolved': object({
     id: string(),
@@ -237,6 +241,7 @@ export const payloadSchemas = {
     usage: usage.optional(),
     cost_usd: number().optional(),
   }).describe("A descendant used some of this session's budget."),
+  ...teamSchemas,
   'verification.started': object({ command: string() }).describe('The verifier began.'),
   'verification.completed': object({
     command: string(),
@@ -300,6 +305,7 @@ export const payloadSchemas = {
     ...testEvidence.shape,
     cautions: cautions.optional(),
     remembered: array(string()).optional(),
+    open_tasks: array(string()).optional(),
     result: z.unknown().optional(),
     steps: number(),
     usage,

@@ -17,6 +17,10 @@ export const attachments = z.array(z.union([payloadSchemas['user.command'], z.ob
 export const commandSchema = z.discriminatedUnion('type', [
   /** Starts a turn, or steers the one under way. The user's is also the answer to an open question. */
   command('send', { text: z.string(), goal: z.boolean().optional(), attachments: attachments.optional() }),
+  /** From the user to a lead, which passes it to the teammate named `to`. A lead at rest is resumed. */
+  command('send_to', { to: z.string(), text: z.string() }),
+  /** From one member of a team to another, who reads it at its next step. */
+  command('mail', { mail: payloadSchemas['mail.queued'] }),
   command('attach', { attachments }),
   /** Takes back the steering that the model has not been given. */
   command('withdraw'),

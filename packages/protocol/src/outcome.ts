@@ -6,7 +6,7 @@ import { type Remark, remarksOn } from './task-evidence.ts';
 
 /** One thing that the journal shows, to be read beside the model's report. */
 export interface Finding {
-  label?: 'changed' | 'remembered' | 'unresolved' | Remark['label'];
+  label?: 'changed' | 'remembered' | 'open task' | 'unresolved' | Remark['label'];
   text: string;
 }
 
@@ -28,6 +28,7 @@ export function outcomeFindings(outcome: Outcome, maxFiles?: number): Finding[] 
   if (reason && !report.includes(reason)) findings.push({ text: reason });
   if (files_changed.length > 0) findings.push({ label: 'changed', text: listed(files_changed, maxFiles) });
   for (const text of outcome.remembered ?? []) findings.push({ label: 'remembered', text });
+  for (const text of outcome.open_tasks ?? []) findings.push({ label: 'open task', text });
   for (const { name, message } of unresolved_failures)
     findings.push({ label: 'unresolved', text: `${name}: ${message}` });
   return [...findings, ...remarksOn(outcome)];

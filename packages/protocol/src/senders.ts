@@ -7,8 +7,8 @@ export const USER: Sender = { kind: 'user' };
 
 /** A machine, such as a batch, acts on terms that the user gave it. An agent can only speak. */
 const MAY_SEND: Record<'agent' | 'machine', Command['type'][]> = {
-  agent: ['send'],
-  machine: ['send', 'resume', 'cancel', 'attempt_started', 'attempt_passed'],
+  agent: ['send', 'mail'],
+  machine: ['send', 'mail', 'resume', 'cancel', 'attempt_started', 'attempt_passed'],
 };
 
 export function toMessage<Sent extends Command>(command: Sent, sender = USER): Sent & Message {

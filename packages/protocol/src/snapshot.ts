@@ -1,6 +1,7 @@
 // The one fold from a session's events to where it stands. Every front end reads it, and the runtime's ledger extends it.
 import type { Approval, Caution, Header, OrcaEvent, Outcome, Payload } from './events.ts';
 import { isAtRest, type StateName } from './states.ts';
+import { TeamSnapshot } from './team.ts';
 import { addUsage, type Charge, noUsage, Turn } from './turn.ts';
 import { Work } from './work.ts';
 
@@ -36,6 +37,10 @@ export class SessionSnapshot {
   goal: Payload<'goal.updated'> = { goal: null, status: 'active' };
   /** What the user has said that the model has not yet been given. */
   readonly steering: string[] = [];
+  /** The same, of what its team has said. */
+  readonly mail: Payload<'mail.queued'>[] = [];
+  /** Empty unless this is the session that the user started. */
+  readonly team = new TeamSnapshot();
   readonly openCalls = new Map<string, OpenCall>();
   hold?: Payload<'hold.started'>;
   approval?: Approval;
@@ -79,6 +84,7 @@ export class SessionSnapshot {
     this.updatedAt = at;
     if (this.turn.open) this.turn.apply(event);
     this.changes.apply(event);
+    this.team.apply(event);
     switch (type) {
       case 'settings.changed':
         this.setup = { ...this.setup, ...payload };
@@ -115,6 +121,12 @@ export class SessionSnapshot {
         break;
       case 'steering.withdrawn':
         this.steering.length = 0;
+        break;
+      case 'mail.queued':
+        this.mail.push(payload);
+        break;
+      case 'mail.taken':
+        this.mail.splice(0, payload.count);
         break;
       case 'session.renamed':
         this.title = payload.title;

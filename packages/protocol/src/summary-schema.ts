@@ -16,6 +16,10 @@ export const summarySchema = object({
   source: string().optional(),
   branch: string().nullable(),
   parent_id: string().nullable(),
+  /** Its name in its parent's team. A delegated child has one too. */
+  member: string().optional(),
+  /** Only for a lead that has teammates. */
+  team: object({ teammates: number(), at_work: number(), tasks: number(), open_tasks: number() }).optional(),
   /** Shared by the attempts at one task. */
   race: string().optional(),
   /** The batch whose task it is. */

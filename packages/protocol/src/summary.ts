@@ -3,6 +3,7 @@ import { isUnfinished } from './format.ts';
 import { lastLines } from './outcome.ts';
 import type { SessionSnapshot } from './snapshot.ts';
 import type { Summary } from './summary-schema.ts';
+import { isAtWork, type TeamSnapshot } from './team.ts';
 import { describeCall } from './wording.ts';
 
 const MAX_REPORT_CHARS = 4000;
@@ -27,6 +28,8 @@ export function summarize(id: string, snapshot: SessionSnapshot, broken?: Error)
     source: header.worktree?.source,
     branch: header.worktree?.branch ?? null,
     parent_id: header.parent_id ?? null,
+    member: header.member,
+    team: teamAtAGlance(snapshot.team),
     race: header.race,
     batch: header.batch,
     diff: snapshot.changes.total,
@@ -59,6 +62,12 @@ export function summarize(id: string, snapshot: SessionSnapshot, broken?: Error)
     updated_ms: snapshot.updatedAt,
     ...(broken && !turn.open && { status: 'failed', activity: broken.message, approval: null, unwritten: true }),
   };
+}
+
+function teamAtAGlance({ teammates, tasks, openTasks }: TeamSnapshot): Summary['team'] {
+  if (teammates.length === 0) return undefined;
+  const at_work = teammates.filter(isAtWork).length;
+  return { teammates: teammates.length, at_work, tasks: tasks.size, open_tasks: openTasks.length };
 }
 
 /** A report often ends with what was left undone, so the cut is in the middle. */
