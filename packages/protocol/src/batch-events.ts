@@ -103,6 +103,7 @@ export const batchPayloadSchemas = {
   'task.deferred': object({ task, behind: task }).describe(
     'It conflicts in a file that another task is resolving, and waits for that one.',
   ),
+  'task.withdrawn': object({ task }).describe('The queue tries it no more, until it is queued anew.'),
   'task.rejected': object({
     task,
     conflicts: array(string()),

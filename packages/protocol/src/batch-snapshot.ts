@@ -48,6 +48,8 @@ export interface BatchTask extends TaskSpec {
   /** The conflicts that it was last refused for. */
   conflicts: string[];
   behind?: string;
+  /** The queue was told to leave it out. Cleared when its state changes. */
+  withdrawn?: boolean;
   /** On the batch's branch. */
   commit?: string;
   freed?: BatchPayload<'task.freed'>;
@@ -348,6 +350,9 @@ export class BatchSnapshot {
       case 'task.deferred':
         task.behind = payload.behind;
         break;
+      case 'task.withdrawn':
+        task.withdrawn = true;
+        break;
       case 'task.rejected':
         task.rejection = payload;
         task.conflicts = payload.conflicts;
@@ -377,7 +382,7 @@ export class BatchSnapshot {
     if (task.state === 'failed') Object.assign(task, { result: undefined, rejection: undefined, sendBacks: 0 });
     const behind = task.state === 'landed' ? task.behind : undefined;
     this.#byState.get(task.state)?.delete(task);
-    Object.assign(task, { state, reason: message, ends, asking: undefined, behind });
+    Object.assign(task, { state, reason: message, ends, asking: undefined, behind, withdrawn: false });
     this.#byState.get(task.state)?.add(task);
   }
 }

@@ -11,10 +11,13 @@ export type Order = 'START' | 'SKIP' | 'FREE';
 export type QueueVerdict = 'LANDED' | 'REJECTED' | 'TAKEN_OFF';
 export type TaskSignal = { type: Order | QueueVerdict | 'RESUME' | 'APPROVE' };
 
-/** `GO`: the batch has room for the queue's work. `ANNOUNCE`: a crash may have cut off the verdicts of an earlier run. */
-export type QueueSignal = {
-  type: 'ENQUEUE' | 'GO' | 'ANNOUNCE' | 'STOP' | 'TRIAL_PASSED' | 'TRIAL_FAILED' | 'TRIAL_BROKE';
-};
+/**
+ * `GO`: the batch has room for the queue's work. `ANNOUNCE`: a crash may have cut off the verdicts of an earlier run.
+ * `WITHDRAW`: the task is tried no more until it is queued anew. If its landing has begun, it still gets `LANDED`.
+ */
+export type QueueSignal =
+  | { type: 'ENQUEUE' | 'GO' | 'ANNOUNCE' | 'STOP' | 'TRIAL_PASSED' | 'TRIAL_FAILED' | 'TRIAL_BROKE' }
+  | { type: 'WITHDRAW'; task: string };
 
 export const BATCH: Address<BatchSignal> = 'batch';
 export const QUEUE: Address<QueueSignal> = 'queue';

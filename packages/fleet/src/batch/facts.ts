@@ -19,8 +19,8 @@ export function isSpending({ state, costUsd, terms }: BatchSnapshot): boolean {
 export function eligibleTasks(batch: BatchSnapshot): BatchTask[] {
   const isAhead = (name = ''): boolean => ['running', 'queued'].includes(batch.tasks.get(name)?.state ?? '');
   // What a task is after may have been taken off the branch since it started.
-  const mayFollow = ({ behind, after }: BatchTask): boolean =>
-    !isAhead(behind) && after.every((name) => batch.tasks.get(name)?.commit);
+  const mayFollow = ({ behind, after, withdrawn }: BatchTask): boolean =>
+    !withdrawn && !isAhead(behind) && after.every((name) => batch.tasks.get(name)?.commit);
   return isOpen(batch) ? batch.inState('queued').filter((task) => isReady(task) && mayFollow(task)) : [];
 }
 
@@ -115,6 +115,9 @@ export function queueFacts(batch: BatchSnapshot): QueueFacts {
     working,
     suspects: suspects.length,
     candidate: candidate.length,
+    withdrawn: candidate.some(
+      ({ task }) => batch.tasks.get(task)?.withdrawn || batch.tasks.get(task)?.state !== 'queued',
+    ),
     passed: trial?.passed === true,
     held: trial?.doubt !== undefined,
     tipDue: isLull && !tipCheck && batch.count('landed') > 0 && tipCommands(batch).length > 0,

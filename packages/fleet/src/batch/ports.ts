@@ -75,6 +75,9 @@ function spawnQueue(scope: BatchScope, system: System): void {
         for (const [task, type] of verdictsDue(batch)) send(addressOf(task), { type });
       },
       report: (_, { send }) => send(BATCH, { type: 'QUEUE_IDLE' }),
+      withdraw(event) {
+        if (event.type === 'WITHDRAW') scope.record('task.withdrawn', { task: event.task });
+      },
     },
     journal: (transition) => journal(scope, { machine: 'queue', from: batch.queue.state }, transition),
     onFault: scope.fail,

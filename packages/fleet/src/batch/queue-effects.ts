@@ -39,6 +39,7 @@ export async function combine(scope: BatchScope, signal: AbortSignal): Promise<v
         return { error };
       });
     if (signal.aborted) return;
+    if (task.withdrawn || task.state !== 'queued') continue;
     if ('error' in result) recordFault(scope, task, result.error);
     else if ('missing' in result && task.takenOff) recordFault(scope, task, 'The repository has lost its commit.');
     else if ('missing' in result) record('task.work_missing', { task: task.name });

@@ -15,6 +15,8 @@ export interface QueueFacts {
   working: number;
   suspects: number;
   candidate: number;
+  /** A task of the candidate has left the queue. */
+  withdrawn: boolean;
   passed: boolean;
   /** The candidate is one task, which has to wait for the user. */
   held: boolean;
@@ -30,6 +32,7 @@ const guards = {
     (eligible >= FULL_GROUP || working === 0 || suspects > 0) && { numbers: { eligible, working, suspects } },
   hasTasks: ({ eligible, working }) => eligible > 0 && { numbers: { eligible, working } },
   nothingCombined: ({ candidate }) => candidate === 0 && { numbers: { candidate } },
+  withdrawn: ({ withdrawn }) => withdrawn && { numbers: {} },
   passed: ({ passed, candidate }) => passed && { numbers: { candidate } },
   canHalve: ({ candidate }) => candidate > 1 && { numbers: { candidate } },
   taskHeld: ({ held }) => held && { numbers: {} },
@@ -42,7 +45,7 @@ const { define, running, doing, when, goTo } = chartKit<QueueFacts, QueueSignal,
   id: 'queue',
   guards,
   effects: ['combine', 'land', 'reject', 'checkTip', 'bisect', 'takeOff'],
-  actions: ['spawnTrial', 'stopTrial', 'announce', 'report'],
+  actions: ['spawnTrial', 'stopTrial', 'announce', 'report', 'withdraw'],
 });
 
 const rest = goTo('idle');
@@ -52,14 +55,18 @@ const findWork = [groupReady, when('hasTasks', 'gathering'), when('tipDue', 'che
 
 export const queueChart = define({
   initial: 'idle',
-  on: { ANNOUNCE: doing('announce'), STOP: doing('announce') },
+  on: { ANNOUNCE: doing('announce'), STOP: doing('announce'), WITHDRAW: doing('withdraw') },
   states: {
     idle: { entry: ['announce', 'report'], on: { ENQUEUE: findWork, GO: findWork } },
     gathering: { on: { ENQUEUE: groupReady, GO: groupReady, STOP: rest }, after: { [GATHER_MS]: goTo('combining') } },
-    combining: { ...running('combine', [when('nothingCombined', 'idle'), goTo('verifying')], rest), ...stoppable },
+    combining: {
+      ...running('combine', [when('nothingCombined', 'idle'), when('withdrawn', 'idle'), goTo('verifying')], rest),
+      ...stoppable,
+    },
     verifying: {
       entry: ['announce', 'spawnTrial'],
       exit: ['stopTrial'],
+      always: [when('withdrawn', 'idle')],
       on: {
         TRIAL_PASSED: when('passed', 'landing'),
         TRIAL_FAILED: [when('canHalve', 'combining'), when('taskHeld', 'idle'), goTo('rejecting')],
