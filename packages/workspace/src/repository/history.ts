@@ -1,23 +1,16 @@
 // Tells a session's unmerged work from the user's commits beneath it, which they may since have rewritten or left.
-import { OrcaError } from '@orca/base';
-import { fields } from '../git/output.ts';
 import type { Worktree } from './worktree.ts';
+import { mergeTree, type Trial } from './merge-tree.ts';
 import { readNotes } from './notes.ts';
 import { commitOf, type Git, ifNo, isAncestor, treeOf } from './repository.ts';
+
+export type { Trial };
 
 export interface Start {
   /** The unmerged work is all that differs from this commit. */
   start: string;
   /** How many of the session's prompts led to work that is merged. */
   mergedPrompts: number;
-}
-
-export interface Trial {
-  /** With conflict markers, unless it is clean. */
-  tree: string;
-  clean: boolean;
-  /** Index entries for the sides of each conflict. */
-  stages: string[];
 }
 
 /** `heads` are the session's commit and any that it is merging. `target` is the user's. */
@@ -99,14 +92,4 @@ export async function addsNothing(git: Git, start: string, target: string, commi
   if (start === commit) return true;
   const { clean, tree } = await tryMerge(git, start, target, commit);
   return clean && tree === (await treeOf(git, target));
-}
-
-async function mergeTree(git: Git, ours: string, theirs: string): Promise<Trial> {
-  const args = ['merge-tree', '--write-tree', '--no-messages', '--stdin'];
-  const output = await git(args, { input: `${ours} ${theirs}\n` }).catch((error: unknown) => {
-    const isUsage = (error as { cause?: { code?: unknown } }).cause?.code === 129;
-    throw isUsage ? new OrcaError('Merging needs git 2.39 or later. Upgrade git, then try again.') : error;
-  });
-  const [clean, tree = '', ...rest] = fields(output);
-  return { tree, clean: clean === '1', stages: rest.filter(Boolean) };
 }
