@@ -1,10 +1,9 @@
 // What in a session's work weakens a pass: tests that it removed or switched off, and protected paths.
-import { plural } from '@orca/base';
+import { plural, unquotePath } from '@orca/base';
 import { type Caution, isAllowed, type Payload } from '@orca/protocol';
 import { holdsOnlyTests, isTestFile, mayHoldTests } from '@orca/verify/proof';
 import { parsePatch } from 'diff';
 import { changesTestSetup, onlyChoosesTests } from './test-setup.ts';
-import { unquotePath } from '@orca/workspace/git';
 
 const MAX_CAUTIONS = 100;
 

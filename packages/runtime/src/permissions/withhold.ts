@@ -1,5 +1,5 @@
 // Takes the content of files that the model may not read out of text that holds many files.
-import { unquotePath } from '@orca/workspace/git';
+import { unquotePath } from '@orca/base';
 
 const DIFF_HEADER = /^diff --(git|cc|combined) /;
 const IN_DIFF = /^([-+ @\\]|$|(index|mode|old|new|deleted|(dis)?similarity|rename|copy|Binary) )/;

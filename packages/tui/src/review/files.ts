@@ -1,3 +1,4 @@
+import { unquotePath } from '@orca/base';
 import { countChanges } from '../text/diff.ts';
 
 export interface FileDiff {
@@ -17,11 +18,9 @@ export function splitByFile(diff: string): FileDiff[] {
 
 function pathOf(diff: string): string {
   const [header = ''] = diff.split('\n@@ ', 1);
-  const [, name = ''] = /\nrename to (.*)/.exec(header) ?? /^diff --git "?a\/(.*) "?b\/\1/.exec(header) ?? [];
-  // git writes the bytes of an unusual name in octal.
-  const unquoted = name.replace(/^"|"$/g, '');
-  return unquoted.replace(/(?:\\[0-7]{3})+/g, (run) => {
-    const octals = run.split('\\').slice(1);
-    return Buffer.from(octals.map((octal) => Number.parseInt(octal, 8))).toString();
-  });
+  const renamed = /\nrename to (.*)/.exec(header)?.[1];
+  if (renamed) return unquotePath(renamed);
+  // Unless the file moved, its name is there twice, which is the only way to split one that has spaces.
+  const [names = ''] = header.slice('diff --git '.length).split('\n', 1);
+  return unquotePath(names.slice(0, names.length >> 1)).slice('a/'.length);
 }

@@ -154,15 +154,17 @@ describe('diffs', () => {
     expect(diffLines(diff, 40)[2]).toContainEqual(span('2', 'good', 'bold', 'underline'));
   });
 
-  it('names each file, with spaces, in Chinese or renamed', () => {
+  it('names each file, with spaces, in Chinese, quoted or renamed', () => {
     const files = splitByFile(
       `diff --git a/a b.txt b/a b.txt\n${diff}` +
         'diff --git "a/\\344\\275\\240.png" "b/\\344\\275\\240.png"\nBinary files differ\n' +
+        'diff --git "a/\\"x\\"\\t\\\\101" "b/\\"x\\"\\t\\\\101"\nnew file mode 100644\n' +
         'diff --git a/old b/new\nrename from old\nrename to new\n',
     );
     expect(files.map(({ path, added, removed }) => `${path} ${added} ${removed}`)).toEqual([
       'a b.txt 2 1',
       '你.png 0 0',
+      '"x"\t\\101 0 0',
       'new 0 0',
     ]);
   });

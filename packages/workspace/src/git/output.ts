@@ -46,15 +46,3 @@ export function splitPatches(output: string): string[] {
 export function gitModeOf(mode: number | 'symlink'): string {
   return mode === 'symlink' ? '120000' : mode & 0o100 ? '100755' : '100644';
 }
-
-/** Git quotes an unusual name as C does, with its bytes in octal. */
-export function unquotePath(name: string): string {
-  if (!name.startsWith('"')) return name;
-  const letters: Record<string, string> = { t: '\t', n: '\n', r: '\r' };
-  const bytes = Buffer.from(name.slice(1, -1))
-    .toString('latin1')
-    .replace(/\\([0-7]{3}|.)/g, (_, code: string) =>
-      code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : (letters[code] ?? code),
-    );
-  return Buffer.from(bytes, 'latin1').toString();
-}
