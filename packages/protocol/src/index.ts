@@ -17,6 +17,7 @@ export type { Summary } from './summary-schema.ts';
 export * from './task-evidence.ts';
 export * from './team.ts';
 export type { MemberStatus, TeamTask } from './team-events.ts';
+export * from './team-wording.ts';
 export * from './turn.ts';
 export * from './verifier.ts';
 export * from './wording.ts';

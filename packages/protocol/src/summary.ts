@@ -64,7 +64,7 @@ export function summarize(id: string, snapshot: SessionSnapshot, broken?: Error)
   };
 }
 
-function teamAtAGlance({ teammates, tasks, openTasks }: TeamSnapshot): Summary['team'] {
+export function teamAtAGlance({ teammates, tasks, openTasks }: TeamSnapshot): Summary['team'] {
   if (teammates.length === 0) return undefined;
   const at_work = teammates.filter(isAtWork).length;
   return { teammates: teammates.length, at_work, tasks: tasks.size, open_tasks: openTasks.length };

@@ -19,6 +19,7 @@ const SESSION: Entry[] = [
   ['pgup pgdn', 'scroll; end follows again'],
   ['ctrl+o', 'unfold reasoning, output and diffs'],
   ['ctrl+r', 'review the changes'],
+  ['ctrl+t', 'show the team, and open a member'],
   ['ctrl+s', 'open the dashboard'],
   ['ctrl+c', 'clear the draft, or detach'],
 ];

@@ -15,6 +15,7 @@ import { fileLister } from './shell/files.ts';
 import { History } from './shell/history.ts';
 import { imageAt } from './shell/images.ts';
 import type { Terminal } from './shell/terminal.ts';
+import { TeamScreen } from './team/screen.ts';
 import type { Tone } from './text/line.ts';
 import type { App, Options, Screen, Setup } from './app/app.ts';
 import { type Scene, TICK_MS } from './app/chrome.ts';
@@ -197,6 +198,12 @@ export class Tui implements App {
     if (bytes.length) this.overlay = new DiffScreen(this, id, bytes.toString(), comments);
     else this.say('There are no changes.');
     if (warning) this.say(warning, 'warn');
+  }
+
+  showTeam(): void {
+    const { team, id } = this.session?.conversation ?? {};
+    if (team) this.overlay = new TeamScreen(this, team, id);
+    else this.say('This session has no team. With --team, the model can start one.');
   }
 
   showHelp(): void {

@@ -3,22 +3,25 @@ import {
   byAttention,
   describePlainState,
   describeHold,
+  describeTeam,
   formatCost,
   formatDiffSize,
   formatDuration,
   formatPlan,
   formatVerifier,
   isEndpointHold,
+  listedTitle,
   type Summary,
   urgency,
 } from '@orca/protocol';
 import { plural } from '@orca/base';
-import { projectFilter } from '@orca/fleet/client';
+import { type Client, projectFilter } from '@orca/fleet/client';
 import { workingFolder } from '@orca/runtime';
 import { withClient } from '../client.ts';
 import { batchHeadline, taskTable } from '../output/batch-report.ts';
 import { reportLines } from '../output/report.ts';
 import { table } from '../output/table.ts';
+import { readTeam, teamJson, teamTables } from '../output/team-report.ts';
 import { type Line, notify, print, printJson, type Style, warn } from '../output/terminal.ts';
 
 /** Finished sessions pile up. Those that need attention, or are at work, are always shown. */
@@ -33,12 +36,8 @@ interface Options {
   project?: string | true;
 }
 
-export async function ps(batch: string | undefined, { json, all, project }: Options): Promise<void> {
-  if (batch !== undefined)
-    return withClient(async (client) => {
-      const summary = await client.batches.summary((await client.find(batch, { only: 'batch' })).id);
-      return json ? printJson(summary) : print(process.stdout, taskTable(summary, process.stdout.columns));
-    });
+export async function ps(given: string | undefined, { json, all, project }: Options): Promise<void> {
+  if (given !== undefined) return withClient((client) => showGroup(client, given, json));
   const folder = project && (await workingFolder(resolve(project === true ? '.' : project)));
   const wanted = folder ? projectFilter(folder, process.env) : () => true;
   const { sessions, batches, problems } = await withClient(async (client) => {
@@ -86,6 +85,17 @@ export async function ps(batch: string | undefined, { json, all, project }: Opti
     notify(`${plural(tree.length - shown.length, 'older session')} hidden; --all shows every one.`, 'dim');
 }
 
+/** A batch's tasks, or a session's team. */
+async function showGroup(client: Client, given: string, json?: boolean): Promise<void> {
+  const { id, kind } = await client.find(given);
+  if (kind === 'batch') {
+    const batch = await client.batches.summary(id);
+    return json ? printJson(batch) : print(process.stdout, taskTable(batch, process.stdout.columns));
+  }
+  const team = await readTeam(client, id);
+  return json ? printJson(teamJson(team)) : print(process.stdout, teamTables(team, process.stdout.columns));
+}
+
 /** A child counts as in its root session's project, since its own folder may be the root's worktree. */
 function inProject(sessions: Summary[], wanted: (session: Summary) => boolean): Summary[] {
   const byId = new Map(sessions.map((session) => [session.id, session]));
@@ -115,6 +125,6 @@ function row(session: Summary, depth: number, withWorker: boolean, landed: boole
     formatCost(session.cost_usd),
     formatDuration(Date.now() - session.created_ms),
     ...(withWorker ? [session.worker ?? '-'] : []),
-    (depth ? `${'  '.repeat(depth - 1)}└ ` : '') + session.title,
+    `${depth ? `${'  '.repeat(depth - 1)}└ ` : ''}${listedTitle(session)}${session.team ? ` (${describeTeam(session.team)})` : ''}`,
   ];
 }

@@ -27,8 +27,8 @@ export function addSessionCommands(program: Command): void {
     .action(lazy(() => import('../commands/batch.ts'), 'batch'));
 
   program
-    .command('ps [batch]')
-    .description("list sessions, those that need you first, or a batch's tasks")
+    .command('ps [id]')
+    .description("list sessions, those that need you first, or a batch's tasks, or a team")
     .option('--all', 'include older finished sessions')
     .option('--project [folder]', 'only the sessions of the project there (default: here)')
     .option('--json', 'print every session as JSON')

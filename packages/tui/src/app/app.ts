@@ -63,8 +63,10 @@ export interface App {
   showSession(id?: string, setup?: Setup, draft?: string): void;
   showDashboard(): void;
   showDiff(id: string): Promise<void>;
+  /** Opens the team of the session on screen. */
+  showTeam(): void;
   showHelp(): void;
-  /** Closes a diff or the help. From the dashboard, returns to the last session. */
+  /** Closes a diff, the team or the help. From the dashboard, returns to the last session. */
   back(): void;
   quit(): void;
 }

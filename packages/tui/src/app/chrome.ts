@@ -1,5 +1,5 @@
 // What every screen shares: its header, margins, hints, alerts and marks.
-import type { Status } from '@orca/protocol';
+import { isBusy, type Status, type Summary } from '@orca/protocol';
 import { clip, fill, indent, joined, type Line, joinFitting, span, spread, type Tone, widthOf } from '../text/line.ts';
 import { paragraph } from '../text/wrap.ts';
 
@@ -93,7 +93,20 @@ export function elapsed(ms: number): string {
   return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }
 
-export function statusMark(status: Status): { mark: string; tone: Tone } {
+/** Without a `mark`, a spinner is drawn. */
+export interface Mark {
+  mark?: string;
+  tone: Tone;
+}
+
+export function sessionMark(session: Summary): Mark {
+  if (session.approval) return { mark: '?', tone: 'warn' };
+  if (session.hold) return { mark: '○', tone: 'warn' };
+  if (isBusy(session)) return { tone: session.state.endsWith('backoff') ? 'warn' : 'accent' };
+  return session.status ? statusMark(session.status) : { mark: '○', tone: 'muted' };
+}
+
+export function statusMark(status: Status): Required<Mark> {
   if (status === 'success') return { mark: '✓', tone: 'good' };
   return status === 'cancelled' ? { mark: '■', tone: 'warn' } : { mark: '✗', tone: 'bad' };
 }

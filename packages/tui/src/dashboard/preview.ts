@@ -5,6 +5,7 @@ import {
   describeEvidence,
   describeProgress,
   describeQueue,
+  describeTeam,
   formatCost,
   formatPlan,
   isDoubt,
@@ -18,7 +19,7 @@ import type { ListedSession } from '../app/roster.ts';
 import { choiceLine, type Decision, decisionsFor } from '../input/choice.ts';
 import { requestLines } from '../session/call-lines.ts';
 import { changeSize } from '../text/diff.ts';
-import { clip, indent, joined, type Line, span, widthOf } from '../text/line.ts';
+import { clip, indent, joined, type Line, rule, span } from '../text/line.ts';
 import { markdownLines } from '../text/markdown.ts';
 import { paragraph, verbatim } from '../text/wrap.ts';
 import type { Row } from './rows.ts';
@@ -33,12 +34,10 @@ export function previewLines(
   height: number,
 ): { lines: Line[]; offered: Decision[] } {
   if (height < 2) return { lines: [], offered: [] };
-  const name = clip([span(` ${row.title} `, 'bold')], width - 4);
-  const rule = [span('──', 'muted'), ...name, span('─'.repeat(width - 2 - widthOf(name)), 'muted')];
   const spacer = height >= 10 ? [[]] : [];
   const head = height >= 8 ? [[span(factsOf(row).join(' · '), 'muted')], ...spacer] : [];
   const inner = width - 2;
-  const under = (lines: Line[]): Line[] => [rule, ...indent([...head, ...lines], 2)].slice(0, height);
+  const under = (lines: Line[]): Line[] => [rule(row.title, width), ...indent([...head, ...lines], 2)].slice(0, height);
   const room = height - 2 - head.length - spacer.length;
   const approval = row.session?.approval;
   if (!approval) {
@@ -113,8 +112,9 @@ function taskFacts(task: TaskSummary): Line {
 }
 
 /** Repeats the table's columns in words, since a narrow table leaves them out. */
-function sessionEvidence({ plan, diff, merged, behind, verifier, cost_usd }: ListedSession): Line {
+function sessionEvidence({ plan, diff, merged, behind, verifier, team, cost_usd }: ListedSession): Line {
   return joined([
+    team && [span(describeTeam(team))],
     verifier !== null && [span(`verifier ${verifier}`, verifier === 'passed' ? 'good' : 'bad')],
     (plan.total > 0 || plan.stale) && [span(`plan ${formatPlan(plan)}`, plan.stale ? 'warn' : 'muted')],
     diff.files > 0 && [span(`${plural(diff.files, 'file')} ${merged ? 'merged ' : ''}`, 'muted'), ...changeSize(diff)],
@@ -129,7 +129,9 @@ function batchEvidence(batch: BatchSummary): Line {
     [span(describeProgress(batch))],
     proven.length > 0 && [span(`${proven.length} proven`, 'good')],
     toRead.length > 0 && [span(`${toRead.length} to read`, 'warn')],
-    [span(batch.verifier ? plural(batch.queue.runs, 'verifier run') : 'no verifier', 'muted')],
+    !batch.verifier && [span('no verifier', 'muted')],
+    // The queue makes no run for a tree that a task's own session has verified.
+    batch.queue.runs > 0 && [span(`${plural(batch.queue.runs, 'verifier run')} in the queue`, 'muted')],
     [span(`${formatCost(batch.cost_usd)} of ${formatCost(batch.max_cost_usd)}`, 'muted')],
   ]);
 }

@@ -1,5 +1,5 @@
 // Which rows the dashboard has, and in what order.
-import { type BatchSummary, byAttention, type TaskSummary, urgency } from '@orca/protocol';
+import { type BatchSummary, byAttention, listedTitle, type TaskSummary, urgency } from '@orca/protocol';
 import type { ListedSession } from '../app/roster.ts';
 
 /** A session, a batch, or one of a batch's tasks, which has a session once it has started. */
@@ -36,7 +36,7 @@ export function rowsOf(sessions: readonly ListedSession[], batches: readonly Bat
   for (const { session, depth } of own) {
     if (depth === 0) group = [];
     if (depth === 0 && !inBatch.has(session.id) && filter.inScope(session)) groups.push(group);
-    group.push({ id: session.id, title: session.title, depth, urgency: urgency(session), session });
+    group.push({ id: session.id, title: listedTitle(session), depth, urgency: urgency(session), session });
   }
   const rank = ([row]: Row[]): number => (filter.newestFirst ? 0 : (row?.urgency ?? 0));
   const time = ([row]: Row[]): number => (row?.session ?? row?.batch)?.prompted_ms ?? 0;

@@ -13,9 +13,9 @@ import {
   type TaskState,
   type TaskSummary,
 } from '@orca/protocol';
-import { spinner, statusMark } from '../app/chrome.ts';
+import { type Mark, sessionMark, spinner, statusMark } from '../app/chrome.ts';
 import { changeSize } from '../text/diff.ts';
-import { fit, gap, joined, type Line, span, textOf, type Tone, widthOf } from '../text/line.ts';
+import { fit, gap, joined, type Line, span, textOf, widthOf } from '../text/line.ts';
 import { markdownLines } from '../text/markdown.ts';
 import { paragraph } from '../text/wrap.ts';
 import type { Row } from './rows.ts';
@@ -26,13 +26,6 @@ interface Column {
   minWidth: number;
   align?: 'right';
   cell: (row: Row, now: number) => Line;
-}
-
-/** A row's state. Without a `mark`, a spinner is drawn. */
-interface State {
-  text: string;
-  mark?: string;
-  tone: Tone;
 }
 
 const STATE_WIDTH = 15;
@@ -64,7 +57,7 @@ const COLUMNS: Column[] = [
     cell: ({ session, batch, task }, now) => muted(formatWhen((task ? session : (session ?? batch))?.prompted_ms, now)),
   },
 ];
-const TASK_MARKS: Record<TaskState, Omit<State, 'text'>> = {
+const TASK_MARKS: Record<TaskState, Mark> = {
   waiting: { mark: '○', tone: 'muted' },
   running: { tone: 'accent' },
   queued: { mark: '●', tone: 'accent' },
@@ -109,21 +102,14 @@ function diffCell({ session, batch, task }: Row): Line {
   return session ? [...changeSize(session.diff), span(session.behind ? ` ↓${session.behind}` : '', 'warn')] : [];
 }
 
-export function stateOf({ session, batch, task }: Row): State {
+export function stateOf({ session, batch, task }: Row): Mark & { text: string } {
   // A running task shows its session's state, which says more.
   if (task && !(task.state === 'running' && session && isBusy(session)))
     return { text: task.state, ...TASK_MARKS[task.state] };
-  if (session) return { text: describePlainState(session), ...markOf(session) };
+  if (session) return { text: describePlainState(session), ...sessionMark(session) };
   const text = batch ? describeBatchState(batch).replaceAll('_', ' ') : '';
   if (batch?.status === 'approval_required') return { text, ...TASK_MARKS.held };
   return { text, ...(batch && batch.status !== 'running' ? statusMark(batch.status) : TASK_MARKS.running) };
-}
-
-function markOf(session: Summary): Omit<State, 'text'> {
-  if (session.approval) return { mark: '?', tone: 'warn' };
-  if (session.hold) return { mark: '○', tone: 'warn' };
-  if (isBusy(session)) return { tone: session.state.endsWith('backoff') ? 'warn' : 'accent' };
-  return session.status ? statusMark(session.status) : { mark: '○', tone: 'muted' };
 }
 
 function activityOf({ session, batch, task }: Row, width: number): string {

@@ -1,5 +1,14 @@
 // Lays out each block of the transcript as lines.
-import { describeFinding, describeVerdict, formatCost, formatTokens, isDoubt, outcomeFindings } from '@orca/protocol';
+import {
+  describeFinding,
+  describeVerdict,
+  formatCost,
+  formatTokens,
+  FROM_ORCA,
+  FROM_USER,
+  isDoubt,
+  outcomeFindings,
+} from '@orca/protocol';
 import { plural } from '@orca/base';
 import { elapsed, statusMark } from '../app/chrome.ts';
 import { clip, hang, indent, joined, type Line, span } from '../text/line.ts';
@@ -10,7 +19,7 @@ import type { Block } from './transcript.ts';
 
 type Of<Kind> = Extract<Block, { kind: Kind }>;
 
-const FOLDED = { prompt: 12, reasoning: 3, files: 12, command: 16 };
+const FOLDED = { prompt: 12, reasoning: 3, files: 12, command: 16, mail: 6 };
 /** Reasoning that is still growing is laid out again for each frame, so only this much of its end is shown. */
 const MAX_LIVE_REASONING = 8000;
 const NOTICE_MARKS = { good: '✓', bad: '✗', warn: '!', muted: '·', accent: '·', keyword: '·' };
@@ -24,6 +33,8 @@ export function blockLines(block: Block, display: DisplayOptions): Line[] {
       return commandLines(block, display);
     case 'prompt':
       return indent(promptLines(block.text.trim(), width, display.expanded), span('▌ ', 'accent'));
+    case 'mail':
+      return mailLines(block, { ...display, width });
     case 'reasoning':
       return hang(
         reasoningLines(block, width, display.expanded),
@@ -71,6 +82,14 @@ function promptLines(text: string, width: number, expanded: boolean): Line[] {
     ...lines.slice(0, FOLDED.prompt),
     foldMark(Math.max(text.split('\n').length, lines.length) - FOLDED.prompt, 'more'),
   ];
+}
+
+/** Only the user's own words are drawn as a prompt. */
+function mailLines({ from, text }: Of<'mail'>, display: DisplayOptions): Line[] {
+  const { width, expanded } = display;
+  if (from === FROM_USER) return indent(promptLines(text.trim(), width, expanded), span('▌ ', 'accent'));
+  const body = brief(text.trim(), FOLDED.mail, display, from === FROM_ORCA ? 'warn' : 'muted');
+  return hang([[span(`From ${from}`, 'bold')], ...body], span('← ', 'accent'));
 }
 
 function reasoningLines({ text, live }: Of<'reasoning'>, width: number, expanded: boolean): Line[] {

@@ -26,6 +26,15 @@ const VERBS = new Map(
     update_goal: 'Goal',
     ask_user: 'Ask',
     delegate_task: 'Delegate',
+    spawn_teammate: 'Spawn',
+    send_message: 'Message',
+    list_agents: 'List the team',
+    wait_agent: 'Wait for the team',
+    interrupt_agent: 'Interrupt',
+    team_task_create: 'Add task',
+    team_task_list: 'Read the board',
+    team_task_get: 'Read',
+    team_task_update: 'Update',
     verifier: 'Verify',
   }),
 );
@@ -99,7 +108,9 @@ function body({ request, approval, answer, output, result }: Call, display: Disp
       ...markdownLines(asked ?? approval.detail, width),
       ...hang(paragraph(answer.text ?? '', width - 2), span('› ', 'accent')),
     ];
-  const { command } = request.arguments;
+  const { command, message: sent } = request.arguments;
+  if (request.name === 'send_message' && typeof sent === 'string' && result?.status === 'success')
+    return brief(sent.trim(), FOLDED.message, display, 'muted');
   const whole = expanded && typeof command === 'string' && (command.includes('\n') || command.length > width >> 1);
   const script = whole ? verbatim(command, width) : [];
   if (!result) return [...script, ...outputLines(output, FOLDED.live, display)];

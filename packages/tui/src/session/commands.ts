@@ -117,6 +117,7 @@ const OWN: readonly Command[] = [
     about: "find this project's verifier and hosts",
     run: ({ app, conversation }) => app.init(conversation.setup.cwd),
   },
+  { name: 'team', about: 'the members, board and messages', run: ({ app }) => app.showTeam() },
   { name: 'sessions', about: 'open the dashboard', run: ({ app }) => app.showDashboard() },
   { name: 'quit', about: 'detach; the work goes on', run: ({ app }) => app.quit() },
 ];

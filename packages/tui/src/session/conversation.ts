@@ -4,6 +4,7 @@ import { runUserCommand } from '@orca/fleet/client';
 import type { Attachment, Command, Flags, Mode, OrcaEvent, Reply, SessionSnapshot } from '@orca/protocol';
 import type { App, Setup } from '../app/app.ts';
 import { infoOf, newInfo, type SessionInfo, setupLike } from './info.ts';
+import type { Team } from './team.ts';
 import { Transcript } from './transcript.ts';
 
 export class Conversation {
@@ -18,6 +19,9 @@ export class Conversation {
   /** Commands that the user ran before there was a session. */
   private readonly early: Attachment[] = [];
   private following?: Promise<(() => void) | void>;
+  private followingLead?: Promise<(() => void) | void>;
+  /** Its own team, or its lead's. */
+  private known?: Team;
   private closed = false;
 
   constructor(
@@ -36,9 +40,21 @@ export class Conversation {
     return this.id ? setupLike(this.info, this.start) : { ...this.start, model, mode };
   }
 
-  /** Resolves once the session's history has been read. */
+  /** The team that it leads or is in, once that has a teammate or a task. */
+  get team(): Team | undefined {
+    const { teammates = [], tasks } = this.known?.snapshot ?? {};
+    return teammates.length > 0 || tasks?.size ? this.known : undefined;
+  }
+
+  /** Its name, if it is a teammate. */
+  get teammate(): string | undefined {
+    return this.team?.snapshot.teammates.find(({ session_id }) => session_id === this.id)?.name;
+  }
+
+  /** Resolves once the session's history has been read, and its lead's. */
   async loaded(): Promise<void> {
     await this.following;
+    await this.followingLead;
   }
 
   requireId(): string {
@@ -53,13 +69,20 @@ export class Conversation {
   close(): void {
     this.closed = true;
     this.userCommand?.abort();
-    void this.following?.then((stop) => stop?.());
+    for (const following of [this.following, this.followingLead]) void following?.then((stop) => stop?.());
   }
 
   async send(text: string, { goal = false, images = [] as string[] } = {}): Promise<void> {
     const { client } = this.app;
     const { cwd, flags } = this.start;
     const attachments = [...this.early, ...images.map((image) => ({ image }))];
+    const { team, teammate } = this;
+    // A teammate works only within its lead's turn, so the lead passes on all but an answer to its question.
+    if (team && teammate && this.info.approval?.kind !== 'question') {
+      if (goal || images.length > 0)
+        throw new OrcaError('A teammate takes only text. Give goals and images to the lead.');
+      return client.tell(team.leadId, { type: 'send_to', to: teammate, text });
+    }
     if (this.id) return this.tell({ type: 'send', text, goal, attachments });
     const { id, warnings } = await client.spawn(text, { cwd, flags, goal, worktree: false, attachments });
     this.id = id;
@@ -114,8 +137,21 @@ export class Conversation {
       this.planning = { prompts, plan: payload.report };
   }
 
+  /** The team is in its lead's journal. */
+  private findTeam(id: string, { header: { member, parent_id: leadId }, team }: SessionSnapshot): void {
+    if (!member || !leadId) this.known = { leadId: id, snapshot: team };
+    if (!member || !leadId || this.closed) return;
+    const onEvent = (_: OrcaEvent, lead: SessionSnapshot): void => {
+      this.known = { leadId, snapshot: lead.team };
+      this.app.redraw();
+    };
+    const onError = (error: unknown): void => this.app.say(messageOf(error), 'bad');
+    this.followingLead = this.app.client.follow(leadId, { onEvent, onError }).catch(onError);
+  }
+
   private follow(id: string): void {
     const onEvent = (event: OrcaEvent, snapshot: SessionSnapshot): void => {
+      if (event.type === 'session.started') this.findTeam(id, snapshot);
       this.transcript.apply(event);
       this.info = infoOf(snapshot);
       this.noteMode(this.info.mode);

@@ -4,22 +4,23 @@ import type { Hints } from '../app/chrome.ts';
 import { decisionIn } from '../input/choice.ts';
 import type { SessionView } from './view.ts';
 
-export function placeholder({ info: { approval, options, state, title }, search }: SessionView): string {
+export function placeholder({ info: { approval, options, state, title }, search, teammate }: SessionView): string {
   if (search) return 'Search this conversation';
   if (approval?.kind === 'question') return options.length ? 'Or type your own answer' : 'Type your answer';
   if (approval) return 'Or say what to do instead';
+  if (teammate) return `A message to ${teammate}`;
   if (!isAtRest(state)) return 'Steer this turn';
   if (state === 'blocked') return 'Say how to go on, or /resume';
   return title ? 'What next?' : 'Describe a task';
 }
 
-function enterAction({ info, composer, repliesToRequest }: SessionView): string {
+function enterAction({ info, composer, repliesToRequest, teammate }: SessionView): string {
   const { text } = composer.draft;
   if (text.startsWith('!')) return 'run, with no sandbox';
   const decision = decisionIn(text);
   if (repliesToRequest) return decision === 'once' ? 'allow once' : (decision ?? 'deny with this reason');
   if (info.approval?.kind === 'question') return 'answer';
-  return isAtRest(info.state) ? 'send' : 'steer';
+  return teammate || isAtRest(info.state) ? 'send' : 'steer';
 }
 
 export function hints(view: SessionView): Hints {
@@ -39,6 +40,7 @@ export function hints(view: SessionView): Hints {
     return { tab: 'choose', esc: busy && 'cancel turn', '/': !busy && 'commands', 'ctrl+s': 'sessions' };
   return {
     ...(busy ? { esc: 'cancel' } : { '/': 'commands' }),
+    'ctrl+t': view.team && 'team',
     ...(queued.length ? { '↑': 'edit queued' } : { 'ctrl+s': 'sessions' }),
     'ctrl+o': 'details',
     'ctrl+c': 'detach',

@@ -1,4 +1,5 @@
 // The session view, put together from its parts.
+import { listedTitle } from '@orca/protocol';
 import { alertLines, type Frame, framed, hintLine, type Scene } from '../app/chrome.ts';
 import { choiceLine, decisionsFor } from '../input/choice.ts';
 import { composerBox, menuLines } from '../input/composer-view.ts';
@@ -9,6 +10,7 @@ import { hints, placeholder } from './hints.ts';
 import { hasPlan, pinnedLines, sidebarLines } from './plan-lines.ts';
 import { isWorking } from './info.ts';
 import { statusLine, waitingLines } from './status-lines.ts';
+import { teamSidebar } from './team.ts';
 import type { SessionView } from './view.ts';
 import { welcomeLines } from './welcome.ts';
 
@@ -16,12 +18,13 @@ const SIDEBAR = { from: 104, width: 28, rule: 4 };
 const MAX_QUEUED = 3;
 
 export function sessionFrame(view: SessionView, scene: Scene): Frame {
-  const { info, composer, viewport, search, picker } = view;
-  const title = [span(info.title || 'New session')];
+  const { info, composer, viewport, search, picker, team } = view;
+  const title = [span(listedTitle({ member: view.teammate, title: info.title || 'New session' }))];
   const where = [span(view.id ?? '', 'muted')];
   return framed(scene, title, where, (width, height) => {
     const roomy = height >= 16;
-    const sidebar = width >= SIDEBAR.from && roomy && hasPlan(info);
+    const hasSide = hasPlan(info) || team !== undefined;
+    const sidebar = width >= SIDEBAR.from && roomy && hasSide;
     const box = composerBox(search?.input ?? composer, {
       width,
       maxRows: Math.max(1, Math.floor(height / 3) - 1),
@@ -31,7 +34,7 @@ export function sessionFrame(view: SessionView, scene: Scene): Frame {
     });
     const inner = width - 2;
     const pinned = [
-      ...(sidebar || (info.approval && !roomy) ? [] : pinnedLines(info, inner, roomy ? 2 : 1)),
+      ...(sidebar || (info.approval && !roomy) ? [] : pinnedLines(view, inner, roomy ? 3 : 1)),
       ...queuedLines(view.queued, inner, roomy ? MAX_QUEUED : 1),
       ...(view.sending ? [clip([span(`Sending  ${view.sending.slice(0, 400)}`, 'muted')], inner)] : []),
       ...waitingLines(info, scene.now, inner),
@@ -50,15 +53,22 @@ export function sessionFrame(view: SessionView, scene: Scene): Frame {
     const display = { width: columns, expanded: view.expanded || Boolean(search), now: scene.now };
     const history = viewport.visible(display, rows, search?.input.text);
     const main = fill(view.id || history.length > 0 ? history : welcomeLines(info, width, rows), rows);
-    const body = sidebar ? beside(main, columns, sidebarLines(info, SIDEBAR.width, rows)) : main;
-    const divider = !sidebar && hasPlan(info) ? [span(`  ${'┄'.repeat(width - 4)}`, 'muted')] : [];
+    const body = sidebar ? beside(main, columns, sideLines(view, rows, scene.now)) : main;
+    const divider = !sidebar && hasSide ? [span(`  ${'┄'.repeat(width - 4)}`, 'muted')] : [];
     const top = [...body, ...(roomy ? [divider] : []), ...above];
     return {
       lines: [...top, ...box.lines, ...indent([statusLine(info, scene, width - 2)], 1)],
       caret: { row: top.length + box.caret.row, column: box.caret.column },
-      animated: isWorking(info),
+      animated: isWorking(info) || (sidebar && team?.members.some(({ mark }) => mark === undefined)),
     };
   });
+}
+
+/** The team leaves the plan a third of the rows. */
+function sideLines({ id, info, team }: SessionView, rows: number, now: number): Line[] {
+  const room = hasPlan(info) ? Math.ceil((2 * rows) / 3) : rows;
+  const top = team ? [...teamSidebar(team, id, SIDEBAR.width, room, now), []] : [];
+  return [...top, ...sidebarLines(info, SIDEBAR.width, rows - top.length)];
 }
 
 function choices({ info: { approval }, selected }: SessionView, width: number, rows: number): Line[] {

@@ -1,9 +1,11 @@
-// The goal and the plan: a sidebar where there is room, and a row or two where there is not.
+// The goal and the plan: a sidebar where there is room, and a row each where there is not.
 import { plural } from '@orca/base';
 import { changeSize } from '../text/diff.ts';
 import { clip, hang, joined, type Line, span, windowOf } from '../text/line.ts';
 import { paragraph } from '../text/wrap.ts';
 import type { SessionInfo } from './info.ts';
+import { teamSummary } from './team.ts';
+import type { SessionView } from './view.ts';
 
 const MAX_GOAL_ROWS = 5;
 
@@ -35,11 +37,12 @@ export function sidebarLines(info: SessionInfo, width: number, height: number): 
   return [...top, ...windowOf(steps.flat(), current, height - top.length - bottom.length), ...bottom];
 }
 
-export function pinnedLines({ plan, goal }: SessionInfo, width: number, rows: number): Line[] {
+export function pinnedLines({ info: { plan, goal }, team }: SessionView, width: number, rows: number): Line[] {
   const step = plan.plan[currentStep(plan)]?.step ?? '';
   const lines = [
     goal && [...goalTitle(goal), span(`  ${goal.goal?.slice(0, 400)}`)],
     (plan.plan.length > 0 || plan.stale) && [...planTitle(plan), span(`  ${step.slice(0, 400)}`)],
+    team && [span('Team', 'bold'), span(`  ${teamSummary(team)}`)],
   ].filter((line) => Array.isArray(line));
   return lines.slice(-rows).map((line) => clip(line, width));
 }

@@ -15,6 +15,7 @@ import { sessionFrame } from './layout.ts';
 import { answerPicker, planPicker } from './pickers.ts';
 import { offerRewind } from './rewind.ts';
 import { Search } from './search.ts';
+import { teamView } from './team.ts';
 import type { CommandContext } from './command-context.ts';
 import { Viewport } from './viewport.ts';
 
@@ -67,12 +68,16 @@ export class SessionScreen implements Screen {
 
   frame(scene: Scene): Frame {
     const { viewport, composer, expanded, repliesToRequest, search, picker } = this;
-    const { id, info, transcript, userCommand } = this.conversation;
+    const { id, info, transcript, userCommand, team, teammate } = this.conversation;
     const selected = info.approval && this.choice.selected(info.approval.id);
     // A running command is in the transcript already.
     const sending = this.sending[userCommand ? 1 : 0];
     const input = { composer, selected, repliesToRequest, search, picker, runsCommand: Boolean(userCommand) };
-    return sessionFrame({ id, info, sending, queued: transcript.queued, viewport, expanded, ...input }, scene);
+    const inTeam = team && { team: teamView(team, this.app.sessions), teammate };
+    return sessionFrame(
+      { id, info, sending, queued: transcript.queued, viewport, expanded, ...input, ...inTeam },
+      scene,
+    );
   }
 
   press(key: Key): void {
@@ -235,6 +240,7 @@ export class SessionScreen implements Screen {
     if (name === 'shift+tab' && !conversation.info.approval)
       this.enqueue(() => conversation.configure({ mode: NEXT_MODE[conversation.info.mode] }));
     if (name === 'ctrl+o') this.expanded = !this.expanded;
+    if (name === 'ctrl+t') app.showTeam();
     if (name === 'ctrl+s') app.showDashboard();
     if (name === 'ctrl+r') app.attempt(() => app.showDiff(conversation.requireId()));
     if (name === 'ctrl+g') app.editOutside(this.composer);

@@ -1,5 +1,5 @@
 // Turns events into the transcript's blocks. A block is replaced, never changed, so its lines can be cached.
-import { type Approval, type OrcaEvent, type Outcome, type Payload } from '@orca/protocol';
+import { type Approval, FROM_USER, type OrcaEvent, type Outcome, type Payload } from '@orca/protocol';
 import type { Tone } from '../text/line.ts';
 import { type Passage, passages } from '../text/passages.ts';
 import { noticeOf, undoNotice } from './notices.ts';
@@ -28,6 +28,7 @@ export type Block =
   | UserCommand
   | ({ kind: 'reply' } & Passage)
   | { kind: 'prompt'; text: string }
+  | { kind: 'mail'; from: string; text: string }
   | { kind: 'reasoning'; text: string; live: boolean }
   | { kind: 'notice'; text: string; tone: Tone; brief?: boolean }
   | { kind: 'outcome'; outcome: Outcome; repeated: boolean; tookMs: number };
@@ -78,6 +79,12 @@ export class Transcript {
       case 'steering.taken':
         for (const text of this.queued.splice(0, payload.count)) this.blocks.push({ kind: 'prompt', text });
         return;
+      case 'mail.queued':
+        return void this.blocks.push({ kind: 'mail', from: payload.from, text: payload.text });
+      case 'team.sent':
+        return payload.from === FROM_USER
+          ? this.note(`You to ${payload.to}: ${payload.text}`, 'muted', true)
+          : undefined;
       case 'step.started':
         this.summarising = payload.purpose === 'summary';
         return this.dropLive();

@@ -3,12 +3,16 @@ import type { Composer } from '../input/composer.ts';
 import type { Picker } from '../input/picker.ts';
 import type { SessionInfo } from './info.ts';
 import type { Search } from './search.ts';
+import type { TeamView } from './team.ts';
 import type { Viewport } from './viewport.ts';
 
 /** All that the session view is drawn from. */
 export interface SessionView {
   id?: string;
   info: SessionInfo;
+  team?: TeamView;
+  /** The session's name in its team, unless it leads it. */
+  teammate?: string;
   /** A message that has been sent, and that the daemon has not yet accepted or refused. */
   sending?: string;
   queued: readonly string[];

@@ -108,6 +108,12 @@ export function fill(lines: Line[], height: number): Line[] {
   return Array.from({ length: Math.max(0, height) }, (_, row) => lines[row] ?? []);
 }
 
+/** A line across the screen, with a name in it. */
+export function rule(title: string, width: number): Line {
+  const name = clip([span(` ${title} `, 'bold')], width - 4);
+  return [span('──', 'muted'), ...name, span('─'.repeat(width - 2 - widthOf(name)), 'muted')];
+}
+
 /** Two panes of the same height, with a rule between them. */
 export function beside(left: Line[], width: number, right: Line[]): Line[] {
   return left.map((line, row) => [...fit(line, width), span('  │ ', 'muted'), ...(right[row] ?? [])]);
