@@ -1,4 +1,4 @@
-export { builtinTools } from './builtin.ts';
+export { builtinTools, shellTools } from './builtin.ts';
 export { prepareCall } from './calls/prepare.ts';
 export * from './envelope.ts';
 export { hashFile } from './files/disk.ts';
@@ -23,7 +23,8 @@ export { sandboxProblem } from './sandbox/problem.ts';
 export type { Location } from './sandbox/sandbox.ts';
 export { filterSavedLog } from './shell/report.ts';
 export { plainText } from './shell/output.ts';
-export { type CommandResult, Shell, type ShellOptions, signalGroup } from './shell/shell.ts';
+export { type CommandResult, Shell, type ShellOptions } from './shell/shell.ts';
+export { signalGroup } from './shell/processes.ts';
 export { enterFolder } from './shell/spawn.ts';
 export { clip, joinEnds } from './text/clip.ts';
 export { decodeText, detectCodec } from './text/encoding.ts';

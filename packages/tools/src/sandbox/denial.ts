@@ -14,6 +14,9 @@ const READ_ONLY =
 const NETWORK =
   /network is unreachable|network (was|connectivity is) disabled|ENETUNREACH|EAI_AGAIN|\bENOTFOUND\b|could not resolve|name resolution|name or service not known|no such host|UnknownHostException|(couldn't|could not|cannot|failed to) connect|connection refused|ECONNREFUSED/i;
 const MISSING_IN_TMP = /(^|[\s'"])\/tmp\/\S{1,200} .{0,20}no such file|no such file.{0,30}[\s'"]\/tmp\//im;
+/** What git says when it cannot sign a commit or a tag, with GnuPG or with an SSH key. */
+const SIGNING =
+  /^error: (?:gpg failed to sign the data|Couldn't (?:load public key|get agent socket|find key in agent)|unable to sign the tag)/m;
 const REFUSED = /^\[sandbox\] Refused ([\w.:[\]-]{1,300}), /gm;
 
 const NO_COPY = /^\[sandbox\] Read-only, because undo has no copy: (.{1,2000})\. A change there/m;
@@ -25,7 +28,7 @@ type Denial =
   | { kind: 'ruled'; what: string }
   | { kind: 'hosts'; hosts: string[] }
   | { kind: 'no-copy'; paths: string }
-  | { kind: 'read-only' | 'network' | 'write' | 'tmp' };
+  | { kind: 'read-only' | 'network' | 'signing' | 'write' | 'tmp' };
 
 /** The line that a command's output gains for a refused host. */
 export function refusalNote({ host, name, denied }: RefusedHost): string {
@@ -57,6 +60,7 @@ function findDenial(output: string, confinement: Confinement): Denial | undefine
   const [write, network] = [WRITE.test(output), NETWORK.test(output)];
   const hosts = [...output.matchAll(REFUSED)].map(([, host = '']) => host);
   if (confinement === 'read-only') return write || network || hosts.length > 0 ? { kind: 'read-only' } : undefined;
+  if (SIGNING.test(output)) return { kind: 'signing' };
   const what = RULED.exec(output)?.[1];
   if (what) return { kind: 'ruled', what };
   const paths = NO_COPY.exec(output)?.[1];
@@ -78,6 +82,8 @@ export function denialHint(output: string, confinement: Confinement): string {
       return ` The sandbox refused ${listed(denial.hosts, 5)}. If the command needs that, ${repeat}`;
     case 'network':
       return ` The sandbox reaches only servers started in it, and the hosts that the user listed. If the command needs the network, ${repeat}`;
+    case 'signing':
+      return ` Git is set to sign, and the sandbox hides the user's keys. Repeat only that git command with permission "unsandboxed", and do not turn signing off.`;
     case 'tmp':
       return " The sandbox has a /tmp of its own. read_file can read a file in the host's.";
     case 'no-copy':
@@ -102,6 +108,8 @@ export function verifierDenial(code: number | null, output: string, confinement:
       return `The sandbox refused ${listed(denial.hosts, 5)}. To allow that, add it to [sandbox] network ${config}.`;
     case 'network':
       return `The sandbox may have stopped a connection. List the host, or a local service such as "127.0.0.1:5432", in [sandbox] network ${config}. A program that ignores proxies needs a \`bash:network\` rule that allows the verifier.`;
+    case 'signing':
+      return 'Git is set to sign, and the sandbox hides your keys. Have the tests set `commit.gpgsign` to false in the repositories that they make.';
     case 'tmp':
       return "The sandbox has a /tmp of its own, without the host's files. Keep what the verifier needs in the project.";
     case 'no-copy':

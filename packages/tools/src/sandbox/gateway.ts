@@ -39,6 +39,11 @@ export class Gateway {
     return { ...(this.policy.allowed().length === 0 && OFFLINE), ...(port ? proxyVariables(port, env) : {}) };
   }
 
+  /** The ports that Orca itself listens on, where commands run. */
+  async ports(): Promise<number[]> {
+    return (await Promise.all(this.#listeners.values())).map(({ port }) => port);
+  }
+
   /** What was refused since the last call, as lines for a command's output. */
   takeNotes(): string[] {
     const notes = [...this.#notes];

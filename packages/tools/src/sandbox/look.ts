@@ -1,7 +1,7 @@
 // Lookups that come before every command. In place, each takes a fraction of a trip through the thread pool.
-import { lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
+import { lstatSync, readFileSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
 
-function orNothing<Found>(look: () => Found): Found | undefined {
+export function orNothing<Found>(look: () => Found): Found | undefined {
   try {
     return look();
   } catch {
@@ -13,3 +13,16 @@ export const statsAt = (path: string): Stats | undefined => orNothing(() => lsta
 export const realPathOf = (path: string): string | undefined => orNothing(() => realpathSync.native(path));
 export const linkAt = (path: string): string | undefined =>
   statsAt(path)?.isSymbolicLink() ? orNothing(() => readlinkSync(path)) : undefined;
+
+/** Empty if the process has ended. */
+export function readProcess(pid: number, file: string, proc = '/proc'): string {
+  return orNothing(() => readFileSync(`${proc}/${pid}/${file}`, 'latin1')) ?? '';
+}
+
+/** `started` tells a process from a later one that was given the same id. */
+export function processStat(pid: number, proc?: string): Record<'parent' | 'session' | 'started', number> | undefined {
+  const stat = readProcess(pid, 'stat', proc);
+  // The program's name comes before these, and may hold spaces and brackets.
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return stat ? { parent: Number(fields[1]), session: Number(fields[3]), started: Number(fields[19]) } : undefined;
+}

@@ -88,6 +88,35 @@ it('ends a command on a timeout or an abort, and the network on close', async ()
   expect((await run('echo again')).output).toBe('again\n');
 });
 
+it("shows a command its session's processes, and lets it end only those", async () => {
+  const { session, text } = machine();
+  const [own, other] = [session(), session()];
+  const name = `orca-test-${randomUUID()}`;
+  const start = (file: string) => `setsid bash -c 'echo 1 >${file}; exec -a ${name} sleep 600' >/dev/null 2>&1 &`;
+  await Promise.all([own.run(start('own')), other.run(start('other'))]);
+  await vi.waitUntil(() => text('project/own') && text('project/other'), PATIENCE);
+  expect(own.shell.isBusy).toBe(true);
+  for (const confinement of ['read-only', 'network'] as const) {
+    expect((await own.run(`pgrep -cf ${name}; true`, confinement)).output).toBe('1\n');
+  }
+  // Through another command's files, a read-only one could write. The first process has no sandbox at all.
+  const through = await own.run(`ls /proc/1/root/ /proc/$(pgrep -f ${name})/root/`, 'read-only');
+  expect(through.output.match(/Permission denied/g)).toHaveLength(2);
+
+  const killed = await own.run(`pkill -f ${name}; while pgrep -f ${name} >/dev/null; do :; done; ps -eo stat,comm`);
+  expect(killed).toMatchObject({ code: 0, output: expect.not.stringMatching(/bwrap|sleep|^Z/m) });
+  expect([own.shell.isBusy, other.shell.isBusy]).toEqual([false, true]);
+});
+
+it('guards the protected paths for as long as a daemon lives', async () => {
+  const { session, text, put } = machine();
+  const { run } = session();
+  await run(`setsid sh -c 'until [ -e go ]; do sleep 0.02; done; mkdir .orca; echo 1 >done' >/dev/null 2>&1 &`);
+  put('project/go');
+  await vi.waitUntil(() => text('project/done'), PATIENCE);
+  expect((await run('test ! -e .orca')).code).toBe(0);
+});
+
 it('leaves no process and no network after kill -9', async () => {
   const { session, text, at } = machine();
   const contents = `import { Shell } from '../shell/shell.ts'; import { findBoundary } from './boundary.ts';

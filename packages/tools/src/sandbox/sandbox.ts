@@ -13,15 +13,18 @@ import {
   type Sealed,
   withReadOnly,
 } from './boundary.ts';
-import { ISOLATION, mountArguments, NAMESPACE_ADVICE, openNetwork, type PrivateNetwork } from './bubblewrap.ts';
+import { ISOLATION, mountArguments, NAMESPACE_ADVICE } from './bubblewrap.ts';
 import { realPathOf } from './look.ts';
 import { planMounts, visibleCaches } from './mounts.ts';
+import { joinNetwork, type Namespaces, openNamespaces } from './namespaces.ts';
 import { systemProgram } from './programs.ts';
 import { seatbeltArguments, seatbeltEnvironment, trialArguments } from './seatbelt.ts';
+import { publishNetwork } from './servers.ts';
 import { checkTripwire, setTripwire, type Tripwire } from './tripwire.ts';
 
 const SANDBOX_EXEC = '/usr/bin/sandbox-exec';
 const TRIAL_TIMEOUT_MS = 30_000;
+const LEFTOVER_POLL_MS = 1000;
 
 /** The user's packs are read-only, so git must neither repack them nor add to them. */
 const LOOSE_OBJECTS = { 'gc.auto': '0', 'maintenance.auto': 'false', 'transfer.unpackLimit': '1000000' };
@@ -45,6 +48,14 @@ export interface Launch {
   /** Those that are read-only because undo has no copy of them. */
   irreplaceable?: string[];
   sealed?: Sealed;
+}
+
+export interface SandboxOptions {
+  env: Environment;
+  /** The hosts that a confined command may reach. Without it, there is no proxy. */
+  network?: NetworkPolicy;
+  /** Where to note the private network, for `findServers` in another process. No command may be able to write it. */
+  networkFile?: string;
 }
 
 interface Confined extends Launch {
@@ -85,9 +96,9 @@ export async function trySandbox(path?: string): Promise<string | undefined> {
       return await trial(SANDBOX_EXEC, trialArguments(), 'Start Orca outside any other sandbox.');
     }
     const [bwrap, nsenter] = linuxPrograms(path);
-    const network = await openNetwork(bwrap);
-    const argv = [...network.join, bwrap, ...ISOLATION, ...mountArguments([], '')];
-    return await trial(nsenter, argv, NAMESPACE_ADVICE).finally(() => network.close());
+    const namespaces = await openNamespaces(bwrap, path);
+    const argv = [...namespaces.join(true), bwrap, ...ISOLATION, ...mountArguments([], '')];
+    return await trial(nsenter, argv, NAMESPACE_ADVICE).finally(() => namespaces.close());
   } catch (error) {
     return toRefusal(error, 'the sandbox').message;
   }
@@ -97,17 +108,27 @@ export async function trySandbox(path?: string): Promise<string | undefined> {
 export class Sandbox {
   readonly #boundary: Boundary;
   readonly #gateway?: Gateway;
-  #network?: Promise<PrivateNetwork | undefined>;
-  /** The view that the network was opened in. */
+  readonly #networkFile?: string;
+  #published?: string;
+  #opening?: Promise<Namespaces | undefined>;
+  #namespaces?: Namespaces;
+  /** The view that the namespaces were opened in. */
   #entered?: string[];
   /** Set while any confined process may be alive. */
   #wire?: Tripwire;
   #users = 0;
+  #recheck?: NodeJS.Timeout;
   #notes: string[] = [];
 
-  constructor(boundary: Boundary, { network, env }: { network?: NetworkPolicy; env: Environment }) {
+  constructor(boundary: Boundary, { network, networkFile, env }: SandboxOptions) {
+    this.#networkFile = networkFile;
     this.#gateway = network && new Gateway(network, env);
     this.#boundary = boundary;
+  }
+
+  /** Undefined on macOS, and before the first command. */
+  get namespaces(): Namespaces | undefined {
+    return this.#namespaces?.isOpen() ? this.#namespaces : undefined;
   }
 
   /** How to start a confined command, as things stand now. */
@@ -140,13 +161,15 @@ export class Sandbox {
           }
         : await this.#bubblewrap(boundary, confinement, env, { ...location, caches });
     const proxy = confinement === 'network' ? {} : await this.#gateway?.open(env, launch.network);
+    await this.#publish();
     return { prefix: launch.prefix, mounted: launch.mounted, irreplaceable, sealed, env: { ...launch.env, ...proxy } };
   }
 
-  /** Call it just before a command starts, and `release` when the command's last process is gone. */
+  /** Call it just before a command starts, and `release` when it has ended. */
   hold(): void {
     this.check();
-    if (this.#users++ === 0) this.#wire = this.#setWire();
+    this.#users++;
+    this.#wire ??= this.#setWire();
   }
 
   /** Undoes changes to the protected paths that mounts cannot hold. */
@@ -160,8 +183,8 @@ export class Sandbox {
   }
 
   release(): void {
-    this.check();
-    if (--this.#users === 0) this.#wire = undefined;
+    this.#users--;
+    this.#dropWire();
   }
 
   /** What `check` has undone, and what the proxy has refused, since the last call. */
@@ -173,7 +196,27 @@ export class Sandbox {
   async close(): Promise<void> {
     this.check();
     await this.#gateway?.close();
-    await (await this.#network)?.close();
+    await (await this.#opening)?.close();
+    this.#dropWire();
+  }
+
+  /** The wire stays for as long as any process that a command has left behind. */
+  #dropWire(): void {
+    clearTimeout(this.#recheck);
+    const empty = this.namespaces?.isEmpty() ?? true;
+    this.check();
+    if (this.#users > 0) return;
+    if (empty) this.#wire = undefined;
+    else this.#recheck = setTimeout(() => this.#dropWire(), LEFTOVER_POLL_MS).unref();
+  }
+
+  async #publish(): Promise<void> {
+    const { pid } = this.namespaces ?? {};
+    if (!pid || !this.#networkFile) return;
+    const ownPorts = (await this.#gateway?.ports()) ?? [];
+    const state = [pid, ...ownPorts].join();
+    if (state !== this.#published) publishNetwork(this.#networkFile, pid, ownPorts);
+    this.#published = state;
   }
 
   #setWire(): Tripwire {
@@ -205,15 +248,16 @@ export class Sandbox {
       spared.filter((path) => path.startsWith('/run/')),
       caches,
     );
-    const network = confinement === 'network' ? enter : [nsenter, ...(await this.#joinNetwork(bwrap, enter))];
+    const namespaces = await this.#openNamespaces(bwrap, env.PATH, enter);
     // The loader's variables may name project folders, so they apply only once inside.
     const loader = Object.keys(env).filter((name) => name.startsWith('LD_') && env[name] !== undefined);
     return {
       // The proxy's helper is not confined, so it must not come from the view, which commands can write.
-      network: network.filter((word) => word !== '--mount'),
+      network: [nsenter, ...joinNetwork(namespaces.pid)],
       mounted: [cwd, temp, ...mounts.map(({ path }) => path)],
       prefix: [
-        ...network,
+        nsenter,
+        ...namespaces.join(confinement !== 'network'),
         bwrap,
         ...ISOLATION,
         ...mountArguments(mounts, temp),
@@ -226,15 +270,14 @@ export class Sandbox {
     };
   }
 
-  async #joinNetwork(bwrap: string, enter: string[]): Promise<string[]> {
-    const previous = this.#network ?? Promise.resolve(undefined);
-    const opening = previous.then(async (network) => {
-      if (network?.isOpen() && this.#entered?.join() === enter.join()) return network;
-      await network?.close();
+  #openNamespaces(bwrap: string, path: string | undefined, enter: string[]): Promise<Namespaces> {
+    const opening = Promise.resolve(this.#opening).then(async (previous) => {
+      if (previous?.isOpen() && this.#entered?.join() === enter.join()) return previous;
+      await previous?.close();
       this.#entered = enter;
-      return openNetwork(bwrap, enter);
+      return (this.#namespaces = await openNamespaces(bwrap, path, enter));
     });
-    this.#network = opening.catch(() => undefined);
-    return (await opening).join;
+    this.#opening = opening.catch(() => undefined);
+    return opening;
   }
 }

@@ -79,13 +79,39 @@ describe('bash', () => {
     expect((await call('bash', { command: 'echo again' })).data).toBe('again\n');
   });
 
-  it('on a timeout, kills children that ignore SIGTERM', async () => {
-    const { message, data } = await workspace().call('bash', {
+  it('makes jobs of three commands that time out, and kills a fourth though it ignores SIGTERM', async () => {
+    const { call, context } = workspace();
+    const late = { timeoutSeconds: 0.01, maxBytes: 100, becomesJob: true };
+    const background = await context.shell.startJob('sleep 600', 100);
+    for (const job of ['job-2', 'job-3', 'job-4']) {
+      expect(await context.shell.run('sleep 600', late)).toMatchObject({ job, timedOut: true });
+    }
+    const { message, data } = await call('bash', {
       command: "trap '' TERM; sleep 600 & echo $!; wait",
       timeout_seconds: 2,
     });
-    expect(message).toMatch(/^Timed out after 2 seconds.*background/);
+    expect(message).toMatch(/^Timed out after 2 seconds and was killed.*stop_job/);
     expect(isAlive(Number(data))).toBe(false);
+    await context.shell.stopOverdueJobs();
+    expect([background, 'job-2'].map((id) => context.shell.job(id).code)).toEqual([undefined, null]);
+  });
+
+  it('waits for text that comes in pieces, or has come already', async () => {
+    const { call, context } = workspace();
+    await call('bash', {
+      command: "printf 'one Rea'; until [ -e go ]; do sleep 0.01; done; echo dy; sleep 600",
+      background: true,
+    });
+    const job = context.shell.job('job-1');
+    expect(await job.wait({ timeoutSeconds: 60, until: ['one'] })).toBe('printed');
+    const waiting = call('await_job', { job_id: 'job-1', until: 'ready' });
+    await call('bash', { command: 'touch go' });
+    expect(await waiting).toMatchObject({ status: 'success', data: 'one Ready\n' });
+  });
+
+  it('tells installers that nobody will answer', async () => {
+    const { data } = await workspace().call('bash', { command: 'echo $DEBIAN_FRONTEND $PIP_NO_INPUT' });
+    expect(data).toBe('noninteractive 1\n');
   });
 
   it('on abort, lets the command clean up, waits for it, and spares other jobs', async () => {

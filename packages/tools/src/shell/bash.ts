@@ -4,7 +4,8 @@ import * as z from 'zod';
 import { failure, success } from '../envelope.ts';
 import { pathSchema } from '../files/paths.ts';
 import { defineTool } from '../tool.ts';
-import { logNote, MAX_TIMEOUT_SECONDS, reportExit, timeoutSeconds } from './report.ts';
+import { logNote, reportExit, timeoutSeconds } from './report.ts';
+import type { CommandResult } from './shell.ts';
 
 /** Linux refuses an argument over 128 KiB. */
 const MAX_COMMAND_BYTES = 120_000;
@@ -19,6 +20,14 @@ function commandLine({ command, cwd = '.' }: { command: string; cwd?: string }):
   return /[;&|\n]/.test(command) ? `cd ${word} || exit; ${command}` : `cd ${word} && ${command}`;
 }
 
+function whyUnfinished({ cancelled, job }: CommandResult, seconds: number): string {
+  if (cancelled) return 'Cancelled; the command was killed and may have done part of its work.';
+  const late = `Timed out after ${plural(seconds, 'second')}`;
+  return job
+    ? `${late}, and goes on as ${job} until this turn ends. Wait for it with await_job, or end it with stop_job.`
+    : `${late} and was killed, since others that timed out are still running. End them with stop_job, or raise timeout_seconds.`;
+}
+
 export const bash = defineTool({
   name: 'bash',
   summary: 'Run a shell command.',
@@ -31,16 +40,16 @@ export const bash = defineTool({
       .refine((command) => !command.includes('\0'), 'must not hold a NUL character')
       .refine(
         (command) => Buffer.byteLength(command) <= MAX_COMMAND_BYTES,
-        `must be at most ${MAX_COMMAND_BYTES} bytes; put it in a script with write_file`,
+        `must be at most ${MAX_COMMAND_BYTES} bytes; write it to a script first, in parts`,
       )
       .describe('Command line.'),
     cwd: pathSchema.optional().describe('Default: the project.'),
-    timeout_seconds: timeoutSeconds.describe('Seconds until it is killed, 1-3600. Default 120.'),
-    background: z.boolean().default(false).describe('true: a job id at once, no timeout. Default false.'),
+    timeout_seconds: timeoutSeconds.describe('Seconds until it is made a job, 1-3600. Default 120.'),
+    background: z.boolean().default(false).describe('true: a job id at once. Default false.'),
     permission: z
       .enum(['network', 'unsandboxed'])
       .optional()
-      .describe('Asks the user for network, or to run unsandboxed, if the sandbox would block it. Default: none.'),
+      .describe('Asks the user for network, or to run unsandboxed, if the sandbox blocks it. Default: none.'),
   }),
   example: { command: 'npm test', timeout_seconds: 300 },
   access: (args) => ({
@@ -61,12 +70,11 @@ export const bash = defineTool({
       maxBytes,
       onOutput,
       confinement,
+      becomesJob: true,
     });
     if (result.startError) return failure(result.startError);
     if (!result.timedOut && !result.cancelled) return reportExit(command, result, confinement);
-    const reason = result.cancelled
-      ? 'Cancelled; the command was killed and may have done part of its work.'
-      : `Timed out after ${plural(timeout_seconds, 'second')} and was killed. Raise timeout_seconds (up to ${MAX_TIMEOUT_SECONDS}), or set background.`;
+    const reason = whyUnfinished(result, timeout_seconds);
     return failure(reason + logNote(result), result.output, { exit: { command, code: null } });
   },
 });

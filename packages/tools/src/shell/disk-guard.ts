@@ -1,7 +1,9 @@
 // Stops a command that is filling a disk while there is still room for other sessions and for the journals.
 // A quota would need root, so this polls the free space, and asks Linux who has been writing once it runs low.
 import { execFile } from 'node:child_process';
-import { readdirSync, readFileSync, statfsSync } from 'node:fs';
+import { statfsSync } from 'node:fs';
+import { readProcess } from '../sandbox/look.ts';
+import { processesOf } from './processes.ts';
 
 const RESERVE_BYTES = 2 ** 30;
 /** A disk also runs out of inodes, of which every file takes one, however small. */
@@ -33,35 +35,10 @@ function diskAt(folder: string): Disk | undefined {
   }
 }
 
-function readProcess(pid: number, file: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, 'latin1');
-  } catch {
-    return '';
-  }
-}
-
-/** The processes in the session that `leader` began, and their descendants. */
-function processesOf(leader: number): Set<number> {
-  const found = new Set<number>();
-  const children = new Map<number, number[]>();
-  for (const pid of readdirSync('/proc').map(Number).filter(Boolean)) {
-    const stat = readProcess(pid, 'stat');
-    const [, parent = 0, , session] = stat
-      .slice(stat.lastIndexOf(')') + 2)
-      .split(' ')
-      .map(Number);
-    if (session === leader) found.add(pid);
-    else if (!children.get(parent)?.push(pid)) children.set(parent, [pid]);
-  }
-  for (const pid of found) for (const child of children.get(pid) ?? []) found.add(child);
-  return found;
-}
-
 /** A process's count includes the children that it has waited for. A tmpfs shows only in the count of all writes. */
-function writtenBy(pids: Set<number>, { inMemory }: Disk): number {
+function writtenBy(pids: number[], { inMemory }: Disk): number {
   const field = inMemory ? /^wchar: (\d+)/m : /^write_bytes: (\d+)/m;
-  return [...pids].reduce((sum, pid) => sum + Number(field.exec(readProcess(pid, 'io'))?.[1] ?? 0), 0);
+  return pids.reduce((sum, pid) => sum + Number(field.exec(readProcess(pid, 'io'))?.[1] ?? 0), 0);
 }
 
 /** Linux does not say who made a file, so this counts those in the command's folders that are newer than it. */
@@ -87,10 +64,16 @@ function isToBlame(taken: number, atStart: number, left: number, low: number): b
  * Watches the disks that hold `folders` for the command whose first process is `leader`, and returns a function that
  * ends the watch. A disk is low under its reserve or, if that is less, half of what was free when the command began.
  */
-export function guardDisks(folders: string[], leader: number, onKilled: (why: string) => void): () => void {
+export function guardDisks(
+  folders: string[],
+  leader: number,
+  confined: boolean,
+  onKilled: (why: string) => void,
+): () => void {
   if (process.platform !== 'linux') return () => {};
   const atStart = folders.flatMap((folder) => diskAt(folder) ?? []);
   const startedAt = Date.now();
+  const processes = (): number[] => [...processesOf(leader, confined).keys()];
   let timer: NodeJS.Timeout | undefined;
   let ended = false;
 
@@ -101,7 +84,7 @@ export function guardDisks(folders: string[], leader: number, onKilled: (why: st
     const lowBytes = Math.min(RESERVE_BYTES, start.freeBytes / 2);
     const lowInodes = Math.min(RESERVE_INODES, start.freeInodes / 2);
     if (freeBytes < lowBytes) {
-      const written = writtenBy(processesOf(leader), disk);
+      const written = writtenBy(processes(), disk);
       if (!isToBlame(written, start.freeBytes, freeBytes, lowBytes)) return LOW_POLL_MS;
       return `it had written ${megabytes(written)}, and the disk of ${folder} had only ${megabytes(freeBytes)} left`;
     }
@@ -120,7 +103,7 @@ export function guardDisks(folders: string[], leader: number, onKilled: (why: st
       const found = await check(start);
       if (ended) return;
       if (typeof found === 'string') {
-        for (const pid of [-leader, ...processesOf(leader)]) kill(pid);
+        for (const pid of [-leader, ...processes()]) kill(pid);
         return onKilled(found);
       }
       waitMs = Math.min(waitMs, Math.max(MIN_POLL_MS, found));

@@ -7,14 +7,17 @@ import type { Started } from './spawn.ts';
 /** How long a child that outlives the command may hold its pipe before the call returns. */
 const DRAIN_MS = 100;
 const MAX_LIVE_BYTES = 1024 * 1024;
+export const MAX_AWAITED_CHARS = 500;
 
-export type Wake = 'ended' | 'timeout' | 'cancelled';
+export type Wake = 'ended' | 'timeout' | 'cancelled' | 'printed';
 
 export interface WaitOptions {
   signal?: AbortSignal;
   timeoutSeconds: number;
   /** Gets plain text as it arrives, up to 1 MiB. */
   onOutput?: (text: string) => void;
+  /** Wakes once the unread output holds any of these, in any letter case. */
+  until?: string[];
 }
 
 interface JobOptions {
@@ -45,6 +48,17 @@ function masked(chunk: Buffer, masks: MaskStream): Buffer {
   return shown === text ? chunk : Buffer.from(shown, 'latin1');
 }
 
+/** Takes output piece by piece. A text may be split between two pieces, or by escape sequences. */
+function watchFor(texts: string[]): (piece: string) => boolean {
+  const wanted = texts.map((text) => text.toLowerCase());
+  let tail = '';
+  return (piece) => {
+    const plain = plainText(tail + piece).toLowerCase();
+    tail = (tail + piece).slice(-MAX_AWAITED_CHARS * 4);
+    return wanted.some((text) => plain.includes(text));
+  };
+}
+
 /** One command, from its start until its shell has exited. */
 export class Job {
   readonly command: string;
@@ -58,6 +72,7 @@ export class Job {
   stages?: number[];
   readonly #reap: () => Promise<void>;
   readonly #waiters = new Set<{ wake(reason: Wake): void; show(chunk: Buffer): void }>();
+  readonly #handles: ({ unref(): unknown } | undefined)[];
   #stopping?: Promise<void>;
 
   constructor({ child, stream, stages }: Started, { command, confinement, output, masks, reap, settle }: JobOptions) {
@@ -65,6 +80,7 @@ export class Job {
     this.command = command;
     this.output = output;
     this.#reap = reap;
+    this.#handles = [child, stages];
     const pass = (bytes: Buffer): void => {
       output.add(bytes);
       for (const waiter of this.#waiters) waiter.show(bytes);
@@ -98,9 +114,11 @@ export class Job {
   }
 
   /** Leaves the command running, whatever the reason for waking. */
-  wait({ signal, timeoutSeconds, onOutput }: WaitOptions): Promise<Wake> {
+  wait({ signal, timeoutSeconds, onOutput, until }: WaitOptions): Promise<Wake> {
     if (this.code !== undefined) return Promise.resolve('ended');
     if (signal?.aborted) return Promise.resolve('cancelled');
+    const printed = until && watchFor(until);
+    if (printed?.(this.output.peek())) return Promise.resolve('printed');
     return new Promise((resolve) => {
       const decoder = new StringDecoder();
       let shown = 0;
@@ -112,8 +130,11 @@ export class Job {
           resolve(reason);
         },
         show(chunk: Buffer): void {
-          if (shown < MAX_LIVE_BYTES) onOutput?.(plainText(decoder.write(chunk)));
+          if (shown >= MAX_LIVE_BYTES && !printed) return;
+          const text = decoder.write(chunk);
+          if (shown < MAX_LIVE_BYTES) onOutput?.(plainText(text));
           shown += chunk.length;
+          if (printed?.(text)) waiter.wake('printed');
         },
       };
       const cancel = (): void => waiter.wake('cancelled');
@@ -122,6 +143,11 @@ export class Job {
       signal?.addEventListener('abort', cancel);
       this.#waiters.add(waiter);
     });
+  }
+
+  /** Lets this process exit while the command runs on. */
+  disown(): void {
+    for (const handle of this.#handles) handle?.unref();
   }
 
   /** Ends the command and everything it started, and waits for them. */

@@ -30,6 +30,8 @@ export interface Reaper {
   watch(groups: Iterable<number>): void;
   /** Ends the watched groups and everything tagged, and waits for them. */
   reap(): Promise<void>;
+  /** Ends only the watchdog. */
+  dismiss(): void;
 }
 
 /** A watchdog process. It has its own session, so that no signal meant for Orca reaches it. */
@@ -47,6 +49,7 @@ export async function startReaper(tag: string, path = ''): Promise<Reaper> {
   (child.stdin as Socket).unref().on('error', () => {});
   return {
     watch: (groups) => void child.stdin.write(`${[...groups].join('|') || 'none'}\n`),
+    dismiss: () => void child.kill('SIGKILL'),
     async reap() {
       child.ref();
       child.stdin.end();

@@ -13,7 +13,7 @@ export const timeoutSeconds = z.number().min(1).max(MAX_TIMEOUT_SECONDS).default
 export const jobId = z
   .string()
   .min(1)
-  .describe('Id from bash, as job-1.')
+  .describe('As job-1.')
   .overwrite((id) => id.replace(/^(?:job[_ -]?)?(?=\d+$)/i, 'job-'));
 
 export function logNote({ log }: Pick<CommandResult, 'log'>): string {

@@ -1,49 +1,34 @@
+import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '@orca/base';
 import type { Masks } from '../masks.ts';
 import { bypassLoopback } from '../network/environment.ts';
-import type { NetworkPolicy } from '../network/route.ts';
 import { Refusal, toRefusal } from '../refusal.ts';
 import type { Boundary, Confinement, Sealed } from '../sandbox/boundary.ts';
 import { noCopyNote, sealedNotes } from '../sandbox/denial.ts';
-import type { Launch, Location, Sandbox } from '../sandbox/sandbox.ts';
+import type { Launch, Location, Sandbox, SandboxOptions } from '../sandbox/sandbox.ts';
 import { guardDisks, removeWrittenSince } from './disk-guard.ts';
 import { Job, type WaitOptions } from './job.ts';
 import { Output } from './output.ts';
+import { processesOf, signalGroup } from './processes.ts';
 import { type Reaper, startReaper } from './reaper.ts';
 import { enterFolder, spawnCommand } from './spawn.ts';
 import { Standby } from './standby.ts';
+import { UNATTENDED } from './unattended.ts';
 
 const MAX_RUNNING_JOBS = 16;
 const MAX_KEPT_JOBS = 64;
+/** A command that passes its timeout may be hung, so only a few may go on as jobs. */
+const MAX_OVERDUE_JOBS = 3;
 
-/** Nobody is there to answer an editor, a pager or a prompt. */
-const UNATTENDED = {
-  GIT_EDITOR: 'true',
-  // With `true`, an interactive rebase would run its default plan and look like a success.
-  GIT_SEQUENCE_EDITOR: 'false',
-  GIT_TERMINAL_PROMPT: '0',
-  GIT_PAGER: 'cat',
-  PAGER: 'cat',
-  EDITOR: 'false',
-  VISUAL: 'false',
-  TERM: 'dumb',
-  NO_COLOR: '1',
-  // Their checks for a newer version would be refused, and the model told of a host that its command never needed.
-  npm_config_update_notifier: 'false',
-  PIP_DISABLE_PIP_VERSION_CHECK: '1',
-};
-
-export interface ShellOptions {
+export interface ShellOptions extends SandboxOptions {
   cwd: string;
-  env: Record<string, string | undefined>;
   scratch: string;
   /** Called when a command is first confined. Without it, such a command is refused. */
   boundary?: () => Promise<Boundary>;
-  /** The hosts that a confined command may reach. Without it, there is no proxy. */
-  network?: NetworkPolicy;
   /** Default: `cwd`, on the host. */
   locate?: (confinement: Confinement) => Promise<Location>;
   /** Real paths in the workspace that undo has no copy of. Confined commands cannot change them. */
@@ -63,6 +48,11 @@ interface StartOptions {
   raw?: boolean;
 }
 
+interface RunOptions extends WaitOptions, StartOptions {
+  /** At its timeout the command goes on as a job, if there is room for one. */
+  becomesJob?: boolean;
+}
+
 export interface CommandResult {
   /** Null: it was killed, or never started. */
   code: number | null;
@@ -70,6 +60,8 @@ export interface CommandResult {
   output: string;
   timedOut: boolean;
   cancelled: boolean;
+  /** The id under which it goes on, after a timeout. */
+  job?: string;
   killedBy?: string;
   /** The exit codes in its last pipe, if it ended with one. */
   stages?: number[];
@@ -85,39 +77,37 @@ export interface FinishedJob {
   code: number | null;
 }
 
+type OnKilled = (fault: string, free: () => Promise<void>) => void;
+
 /** Everything started between one `close` and the next. */
 interface Generation {
   tag: string;
   reaper: Promise<Reaper>;
   groups: Set<number>;
   running: Set<Job>;
+  /** The output pipes that some process still holds. */
+  streams: Set<Socket>;
   /** Commands on their way to a process. */
   starting: Set<Promise<Job>>;
   sandbox?: Sandbox;
-  /** That of the last command, and so probably of the next. */
+  /** Ends the disk guard of the processes that confined commands have left behind. */
+  unguardOrphans?: () => void;
+  /** The last command's confinement, for which the next command's sandbox is made. */
   confinement?: Confinement;
   standby?: Promise<Standby | undefined>;
 }
 
-/** False if the group has already gone. */
-export function signalGroup(group: number, signal: 0 | 'SIGKILL'): boolean {
-  try {
-    return process.kill(-group, signal);
-  } catch {
-    return false;
-  }
-}
-
-/** A session's commands. None outlives `close`, or this process. */
+/** A session's commands. None outlives `close` or this process, unless `disown` lets it. */
 export class Shell {
   readonly #options: ShellOptions;
   readonly #jobs = new Map<string, Job>();
   readonly #untold = new Set<string>();
+  /** The jobs that began as commands, and passed their timeouts. */
+  readonly #overdue = new Set<string>();
   #generation?: Generation;
   #closing: Promise<unknown> = Promise.resolve();
   #commandCount = 0;
   #jobCount = 0;
-  #live = 0;
   #diskFault?: string;
 
   constructor(options: ShellOptions) {
@@ -125,7 +115,7 @@ export class Shell {
   }
 
   /** A timeout or an abort ends the command and all it started before this resolves. */
-  async run(command: string, options: WaitOptions & StartOptions): Promise<CommandResult> {
+  async run(command: string, options: RunOptions): Promise<CommandResult> {
     const unstarted = { code: null, output: '', timedOut: false, cancelled: false };
     if (options.signal?.aborted) return { ...unstarted, cancelled: true };
     let job: Job;
@@ -136,10 +126,14 @@ export class Shell {
       return { ...unstarted, output: message, startError: message };
     }
     const wake = await job.wait(options);
-    if (wake !== 'ended') await job.stop();
+    const goesOn = wake === 'timeout' && options.becomesJob && this.#running(this.#overdue).length < MAX_OVERDUE_JOBS;
+    const id = goesOn ? this.#addJob(job) : undefined;
+    if (id) this.#overdue.add(id);
+    else if (wake !== 'ended') await job.stop();
     return {
       ...(await job.output.take(options.maxBytes)),
-      code: job.code ?? null,
+      code: id ? null : (job.code ?? null),
+      job: id,
       killedBy: job.killedBy,
       stages: job.stages,
       timedOut: wake === 'timeout',
@@ -149,16 +143,10 @@ export class Shell {
 
   /** Starts a background job and returns its id. */
   async startJob(command: string, maxBytes: number, confinement?: Confinement): Promise<string> {
-    const ended = [...this.#jobs].filter(([, job]) => job.code !== undefined).map(([id]) => id);
-    if (this.#jobs.size - ended.length >= MAX_RUNNING_JOBS) {
+    if (this.#running().length >= MAX_RUNNING_JOBS) {
       throw new Refusal(`${MAX_RUNNING_JOBS} jobs are running, which is the limit. End one with stop_job first.`);
     }
-    for (const id of ended.slice(0, -MAX_KEPT_JOBS)) if (!this.#untold.has(id)) this.#jobs.delete(id);
-    const job = await this.#start(command, { maxBytes, confinement });
-    const id = `job-${++this.#jobCount}`;
-    this.#jobs.set(id, job);
-    this.#untold.add(id);
-    return id;
+    return this.#addJob(await this.#start(command, { maxBytes, confinement }));
   }
 
   /** Makes the next command's sandbox now, if the last command had one. */
@@ -179,12 +167,19 @@ export class Shell {
   }
 
   get hasRunningJobs(): boolean {
-    return [...this.#jobs.values()].some((job) => job.code === undefined);
+    return this.#running().length > 0;
   }
 
-  /** How many commands are running, or have left a process that still holds their output. */
+  /** Counts the commands whose output some process still holds, and the processes that confined ones have left. */
   get liveCommands(): number {
-    return this.#live;
+    const { streams = [], sandbox } = this.#generation ?? {};
+    // A stream is closed a moment before it says so, and its command may have ended by then.
+    return [...streams].filter(({ closed }) => !closed).length + (sandbox?.namespaces?.orphans() ?? 0);
+  }
+
+  /** Whether anything that a command started is known to be running. */
+  get isBusy(): boolean {
+    return this.liveCommands > 0 || [...(this.#generation?.groups ?? [])].some((group) => signalGroup(group, 0));
   }
 
   job(id: string): Job {
@@ -218,12 +213,50 @@ export class Shell {
     });
   }
 
+  /** Ends the commands that went on past their timeouts. */
+  async stopOverdueJobs(): Promise<void> {
+    const running = this.#running(this.#overdue);
+    this.#overdue.clear();
+    await Promise.all(running.map((job) => job.stop()));
+  }
+
+  /** Lets the unconfined processes started so far outlive this one. Confined ones end with their namespaces. */
+  async disown(): Promise<void> {
+    const generation = this.#generation;
+    if (!generation) return;
+    await Promise.allSettled(generation.starting);
+    (await generation.reaper).dismiss();
+    for (const job of generation.running) job.disown();
+    generation.running.clear();
+    for (const stream of [...generation.streams].filter(({ closed }) => !closed)) {
+      // A process that writes to a pipe with no reader is killed. This reader lives as long as any writer.
+      const env = { PATH: `/usr/bin:/bin:${this.#options.env.PATH ?? ''}` };
+      const reader = spawn('cat', { cwd: '/', env, detached: true, stdio: [stream, 'ignore', 'ignore'] });
+      reader.on('error', () => {}).unref();
+      stream.destroy();
+    }
+    await this.close();
+  }
+
   /** Ends every process started so far and waits for them. The shell stays usable. */
   async close(): Promise<void> {
     const generation = this.#generation;
     this.#generation = undefined;
     if (generation) this.#closing = Promise.all([this.#closing, this.#end(generation)]);
     await this.#closing;
+  }
+
+  #running(ids: Iterable<string> = this.#jobs.keys()): Job[] {
+    return [...ids].flatMap((id) => this.#jobs.get(id) ?? []).filter((job) => job.code === undefined);
+  }
+
+  #addJob(job: Job): string {
+    const ended = [...this.#jobs].filter(([, { code }]) => code !== undefined).map(([id]) => id);
+    for (const id of ended.slice(0, -MAX_KEPT_JOBS)) if (!this.#untold.has(id)) this.#jobs.delete(id);
+    const id = `job-${++this.#jobCount}`;
+    this.#jobs.set(id, job);
+    this.#untold.add(id);
+    return id;
   }
 
   async #end(generation: Generation): Promise<void> {
@@ -234,6 +267,7 @@ export class Shell {
     const watchdog = await reaper.catch(() => undefined);
     await Promise.all([...running].map((job) => job.stop()));
     await watchdog?.reap();
+    generation.unguardOrphans?.();
     await generation.sandbox?.close();
   }
 
@@ -241,7 +275,7 @@ export class Shell {
     const tag = `ORCA_JOB_${randomUUID().replaceAll('-', '')}_`;
     const reaper = startReaper(tag, this.#options.env.PATH);
     reaper.catch(() => (this.#generation = undefined));
-    return { tag, reaper, groups: new Set(), running: new Set(), starting: new Set() };
+    return { tag, reaper, groups: new Set(), running: new Set(), streams: new Set(), starting: new Set() };
   }
 
   #start(command: string, options: StartOptions): Promise<Job> {
@@ -277,7 +311,7 @@ export class Shell {
 
   async #launch(generation: Generation, command: string, options: StartOptions): Promise<Job> {
     const { maxBytes, confinement = 'none', raw } = options;
-    const { groups, running, standby: ahead } = generation;
+    const { groups, running, streams, standby: ahead } = generation;
     const { cwd, scratch, explainFailure } = this.#options;
     const masks = raw ? undefined : this.#options.masks;
     const script = masks?.unmask(command) ?? command;
@@ -301,10 +335,9 @@ export class Shell {
       }));
     const { child, group, stream } = started;
     reaper.watch(groups.add(group));
-    this.#live++;
-    // The sandbox's first process holds the output open for as long as any other lives.
+    streams.add(stream);
     stream.once('close', () => {
-      this.#live--;
+      streams.delete(stream);
       sandbox?.release();
     });
 
@@ -312,19 +345,17 @@ export class Shell {
     const output = new Output(log, maxBytes);
     const addNote = (note: string): void => output.add(Buffer.from(`\n[sandbox] ${note}\n`));
     const reap = async (): Promise<void> => {
+      const sessions = new Set(sandbox?.namespaces && groups.has(group) ? processesOf(group, true).values() : []);
       const own = await startReaper(`${tag}=`, this.#options.env.PATH).catch(() => undefined);
-      own?.watch(groups.has(group) ? [group] : []);
+      own?.watch(groups.has(group) ? sessions.add(group) : []);
       await own?.reap();
       // Needed only when no watchdog could start.
       if (child.exitCode === null && child.signalCode === null) signalGroup(group, 'SIGKILL');
     };
     let freeing: Promise<void> | undefined;
-    const temp = sandbox ? join(scratch, 'tmp') : tmpdir();
-    const unguard = guardDisks([cwd, temp], group, (why) => {
-      const freed = sandbox ? " Anything that it wrote in the session's /tmp has been removed." : '';
-      this.#diskFault = `A command was killed before it filled the disk: ${why}.${freed}`;
-      addNote(this.#diskFault);
-      if (sandbox) freeing = reap().then(() => removeWrittenSince(temp, startedAt));
+    const unguard = this.#guardDisks(group, sandbox !== undefined, startedAt, (fault, free) => {
+      addNote(fault);
+      if (sandbox) freeing = reap().then(free);
     });
     const settle = async (): Promise<void> => {
       await freeing;
@@ -350,7 +381,32 @@ export class Shell {
     void job.ended.then(() => {
       running.delete(job);
       forget();
+      if (sandbox && this.#generation === generation) this.#guardOrphans(generation, startedAt);
     });
     return job;
+  }
+
+  /** `onKilled` gets the fault, and the way to free what was written in the session's /tmp. */
+  #guardDisks(leader: number, confined: boolean, since: number, onKilled: OnKilled): () => void {
+    const temp = confined ? join(this.#options.scratch, 'tmp') : tmpdir();
+    return guardDisks([this.#options.cwd, temp], leader, confined, (why) => {
+      const freed = confined ? " Anything that it wrote in the session's /tmp has been removed." : '';
+      this.#diskFault = `A command was killed before it filled the disk: ${why}.${freed}`;
+      onKilled(this.#diskFault, () => removeWrittenSince(temp, since));
+    });
+  }
+
+  /** A daemon leaves its command's group and guard, and becomes a child of the process space's first process. */
+  #guardOrphans(generation: Generation, since: number): void {
+    const namespaces = generation.sandbox?.namespaces;
+    const unguard = (): void => {
+      generation.unguardOrphans?.();
+      generation.unguardOrphans = undefined;
+    };
+    if (!namespaces?.orphans()) return unguard();
+    generation.unguardOrphans ??= this.#guardDisks(namespaces.group, true, since, (_, free) => {
+      unguard();
+      void namespaces.close().then(free);
+    });
   }
 }

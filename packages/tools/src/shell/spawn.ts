@@ -28,6 +28,9 @@ export interface Waiting {
 const WAIT = `next() { LC_ALL=C IFS= read -rd '' _orca || exit; }; next; [ "$_orca" ] || exec 3>&-; next; exec bash -c -- "$_orca" </dev/null`;
 /** When memory runs out, Linux then kills a command before the daemon, which holds every session. */
 const DIE_FIRST = 'echo 1000 >/proc/self/oom_score_adj';
+const SEARCHES_PROCESSES = /\b(?:pkill|pgrep|ps)\s/;
+/** Quoting can make a command four times as long, and Linux refuses an argument over 128 KiB. */
+const MAX_REQUOTED_CHARS = 30_000;
 const HAS_PIPE = /(?<!\|)\|(?!\|)/;
 /** `npm test | tail` exits 0 whatever the tests did. This goes on the command's first line, to keep line numbers. */
 const REPORT_STAGES = `exec 97>&3 3>&-; trap '{ echo "\${PIPESTATUS[*]}" >&97; } 2>/dev/null || :' EXIT; `;
@@ -52,7 +55,11 @@ export function enterFolder({ enter, cwd }: Pick<Location, 'enter' | 'cwd'>): st
 
 function scriptOf(command: string): { piped: boolean; script: string } {
   const piped = HAS_PIPE.test(command);
-  return { piped, script: piped ? REPORT_STAGES + command : command };
+  const script = piped ? REPORT_STAGES + command : command;
+  if (!SEARCHES_PROCESSES.test(command) || command.length > MAX_REQUOTED_CHARS) return { piped, script };
+  // `pkill -f app.js; node app.js` would find its own shell, whose arguments hold the whole command.
+  const quoted = `'${script.replaceAll("'", `'\\''`)}'`;
+  return { piped, script: `ORCA_SCRIPT=${quoted} exec bash -c 'eval "unset ORCA_SCRIPT; $ORCA_SCRIPT"'` };
 }
 
 export function spawnCommand(command: string, cwd: string, launch: Launch): Promise<Started> {

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { machine, noSandbox, REPOSITORY } from '../sandbox/session.fixture.ts';
 
-/** A sandbox that was made ahead has a first process that is older than the command. */
-const AGE = "awk '{ print $22 }' /proc/1/stat";
+/** A sandbox that was made ahead has a shell that is older than the command. */
+const AGE = "awk '{ print $22 }' /proc/$$/stat";
 
 async function standingBy(setup = REPOSITORY) {
   const home = machine(setup);
@@ -26,6 +26,7 @@ describe.skipIf(noSandbox)('a sandbox that is made ahead', () => {
     'printf %s \'é\\n  "日本"\t\\\n\n\'\n\n',
     'echo out; echo err > /dev/stderr; no-such-program',
     'false | (exit 3) | true',
+    `pgrep -f 'no such process' | (exit 3) | echo "it's $0" $ORCA_SCRIPT`,
     `echo ${'long '.repeat(20_000)} >/dev/null; exit 7`,
   ])('gives what a new one gives (%#)', async (command) => {
     const { run } = await standingBy();

@@ -6,7 +6,7 @@ import { jobId, logNote } from './report.ts';
 export const stopJob = defineTool({
   name: 'stop_job',
   summary: 'Stop a background job.',
-  description: 'Ends a background job and its children. Use instead of kill or pkill. Not for other processes.',
+  description: 'Ends a job and its children. Use instead of kill. Not for other processes.',
   schema: z.strictObject({ job_id: jobId }),
   example: { job_id: 'job-1' },
   access: () => ({ kind: 'job' }),
