@@ -28,7 +28,15 @@ describe.skipIf(lacks('bwrap'))('the sandbox', () => {
       { files: PROJECT, git: true },
     );
     const run = await w.exec(['go']);
-    expect(results(run)).toEqual([/^success/, /^success/, /^success/, /^success.*\npong/, /stop_job/].map(like));
+    expect(results(run)).toEqual(
+      [
+        /^success/,
+        /^success/,
+        /^success/,
+        /^success.*\npong/,
+        process.platform === 'linux' ? /Exit code 1/ : /stop_job/,
+      ].map(like),
+    );
     expect([run.code, w.git('log', '-1', '--format=%s', 'topic')]).toEqual([0, 'Add']);
   });
 

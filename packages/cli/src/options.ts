@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { EFFORTS, type Flags, MODES } from '@orca/protocol';
+import { EFFORTS, type Flags, MODES, TOOLSETS } from '@orca/protocol';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
 /** The exit code when `--timeout` runs out, as for `timeout(1)`. */
@@ -17,6 +17,7 @@ export interface SessionOptions {
   ratchet?: boolean;
   offPeak?: boolean;
   agent?: string;
+  toolset?: Flags['toolset'];
   review?: boolean;
   maxSteps?: number;
   maxTurns?: number;
@@ -66,6 +67,9 @@ export function withEndpointOptions(command: Command): Command {
 export function withSessionOptions(command: Command): Command {
   return withTurnOptions(command.option('--cwd <folder>', 'where to work (default: here)'))
     .option('--agent <name>', 'take this role: explorer, planner, reviewer, or an agent file of yours', notBlank)
+    .addOption(
+      choice('--toolset <name>', 'shell offers the model only bash and its jobs (default: standard)', TOOLSETS),
+    )
     .option('--review', 'have a fresh reviewer read the diff before the work counts as done; findings go back once');
 }
 
@@ -96,6 +100,7 @@ export function flagsOf(options: SessionOptions): Flags {
     ratchet: options.ratchet,
     off_peak: options.offPeak,
     agent: options.agent,
+    toolset: options.toolset,
     review: options.review,
     max_steps: options.maxSteps ?? options.maxTurns,
     max_tool_calls: options.maxToolCalls,

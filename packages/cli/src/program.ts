@@ -53,6 +53,7 @@ export function createProgram(): Command {
     .argument('[prompt...]', 'the task; with none, or a last word -, stdin is read')
     .option('--resume <id>', 'go on with this session; the prompt is then optional')
     .option('--continue', "go on with this folder's last session")
+    .option('--keep-services', 'let what the model leaves running outlive Orca; needs --mode full-auto')
     .option('--output-schema <file>', 'end with JSON that fits this JSON Schema, and print only that')
     .addOption(
       choice('--output-format <format>', 'the answer, or one JSON event a line', ['text', 'jsonl']).default('text'),

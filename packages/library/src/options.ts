@@ -1,5 +1,5 @@
 // Checks what callers pass, since not all of them have a type checker.
-import { ALLOWANCES, EFFORTS, type Flags, MODES, type Role } from '@orca/protocol';
+import { ALLOWANCES, EFFORTS, type Flags, MODES, TOOLSETS, type Role } from '@orca/protocol';
 import { type Environment, OrcaError } from '@orca/base';
 import { builtinName, BUILTIN_NAMES } from '@orca/runtime/roles';
 import * as z from 'zod';
@@ -58,6 +58,7 @@ const fixed = {
   instructions: prose.optional(),
   agent: text.optional(),
   agents: z.record(z.string().regex(/^[\w-]{1,64}$/), agent).optional(),
+  toolset: z.enum(TOOLSETS).optional(),
   builtinTools: anything
     .refine(
       (value) =>
@@ -136,6 +137,7 @@ export function flagsOf(options: StartOptions): Flags {
   return {
     instructions: options.instructions,
     agent: options.agent,
+    toolset: options.toolset,
     agents: agents && Object.entries(agents).map(([name, each]) => roleOf(name, each)),
     builtin_tools: typeof builtinTools === 'object' ? [...builtinTools] : builtinTools === false ? [] : undefined,
     output_schema: outputSchema && jsonSchemaOf(outputSchema),

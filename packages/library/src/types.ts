@@ -106,6 +106,8 @@ export interface StartOptions<Result = unknown> extends TurnOptions {
    * always stay. Default: true.
    */
   builtinTools?: boolean | readonly string[] | undefined;
+  /** `shell` offers only `bash`, its jobs and the way to give up. Default: the setting. */
+  toolset?: 'standard' | 'shell' | undefined;
   /** A turn succeeds only with a `result` that fits this. */
   outputSchema?: OutputSchema<Result> | undefined;
   /** A fresh reviewer reads the diff before the work counts as done, and its findings go back once. */

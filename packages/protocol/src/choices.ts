@@ -1,4 +1,5 @@
 export const MODES = ['suggest', 'auto-edit', 'full-auto', 'plan'] as const;
+export const TOOLSETS = ['standard', 'shell'] as const;
 export const EFFORTS = ['low', 'high', 'max'] as const;
 export type Mode = (typeof MODES)[number];
 /** What a backlog's `allow:` line may name. */

@@ -1,7 +1,7 @@
 // The schemas that several events share.
 import * as z from 'zod';
 import { array, boolean, number, object, string } from 'zod';
-import { ALLOWANCES, EFFORTS, MODES, PROOFS } from './choices.ts';
+import { ALLOWANCES, EFFORTS, MODES, TOOLSETS, PROOFS } from './choices.ts';
 
 export const status = z.enum([
   'success',
@@ -71,6 +71,7 @@ export const flagsSchema = limits.partial().extend({
   agent: string().optional(),
   agents: array(role).optional(),
   instructions: string().optional(),
+  toolset: z.enum(TOOLSETS).optional(),
   builtin_tools: array(string()).optional(),
   output_schema: json.optional(),
   team: boolean().optional(),

@@ -84,7 +84,9 @@ export const payloadSchemas = {
   ),
   'user.image': object({ name: string(), url: string() }).describe('The user attached an image to their next message.'),
   'session.renamed': object({ title: string() }).describe('The user gave the session a title.'),
-  'note.added': object({ code: string(), text: string() }).describe('Orca told the model something.'),
+  'note.added': object({ code: string(), text: string(), cleared: array(string()).optional() }).describe(
+    'Orca told the model something. `cleared` are the checks that had timed out, and have since passed as jobs.',
+  ),
   'hold.started': object({
     reason: z.enum(['setup', 'queued', 'off_peak', 'rate_limit', 'verifier', 'outage', 'balance']),
     until_ms: number().optional(),
@@ -157,6 +159,7 @@ export const payloadSchemas = {
       result: string(),
       exact: string().optional(),
       change: string().optional(),
+      polls: boolean().optional(),
     }).optional(),
   }).describe(
     "A call's envelope. `checks` are the tests, builds and lints that it proved to pass or fail. Of the checks that were failing, its passes cover those in `cleared`, and may cover those in `unclear`. `stash` is what it did with `git stash`. `details.exit.stages` are the exit codes in a command's last pipe.",

@@ -37,7 +37,14 @@ class Sessions implements RemoteSessions {
     const pool = poolOf(settings, env);
     const { mode, budget } = settings;
     const verifier = mode === 'plan' ? undefined : settings.verifier;
-    const flags = { ...budget, mode, verifier, ratchet: settings.ratchet, ...travelling(options.flags) };
+    const flags = {
+      ...budget,
+      mode,
+      verifier,
+      ratchet: settings.ratchet,
+      ...(settings.toolset === 'shell' && !options.flags?.agent && { toolset: settings.toolset }),
+      ...travelling(options.flags),
+    };
     // The role comes from the user's files, as it does here. The worker may lack it, or have another of that name.
     if (flags.agent)
       flags.agents = [...(flags.agents ?? []), ...(await requireAgents([flags.agent], cwd, env, flags.agents))];

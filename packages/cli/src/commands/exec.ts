@@ -21,14 +21,20 @@ interface ExecOptions extends SessionOptions {
   resume?: string;
   continue?: boolean;
   outputSchema?: string;
+  keepServices?: boolean;
   /** `quiet` leaves stdout to the caller. */
   outputFormat: 'text' | 'jsonl' | 'quiet';
 }
 
 export async function exec(words: string[], options: ExecOptions): Promise<number> {
-  const { outputSchema: file } = options;
+  const { outputSchema: file, keepServices } = options;
   const output_schema = file === undefined ? undefined : (await import('@orca/runtime/roles')).readOutputSchema(file);
-  const launch: Launch = { env: process.env, flags: { ...flagsOf(options), output_schema }, attended: canAsk() };
+  const launch: Launch = {
+    env: process.env,
+    flags: { ...flagsOf(options), output_schema },
+    attended: canAsk(),
+    keepServices,
+  };
   const id = await sessionToResume(options);
   const prompt = await readPrompt(words.length === 0 && !process.stdin.isTTY ? ['-'] : words);
   if (options.goal && !prompt.trim()) throw new OrcaError('--goal needs a prompt, which states the goal.');

@@ -1,5 +1,5 @@
 import { type Command } from 'commander';
-import { choice, whole } from '../options.ts';
+import { choice, port, whole } from '../options.ts';
 import { lazy } from './actions.ts';
 
 export function addWorkCommands(program: Command): void {
@@ -26,7 +26,15 @@ export function addWorkCommands(program: Command): void {
   program
     .command('shell <id> [command...]')
     .description("open a shell, or run one command after --, where the session's commands run")
+    .option('--host-network', "keep your own network, although a server listens in the session's")
     .action(lazy(() => import('../commands/shell.ts'), 'shell'));
+
+  program
+    .command('open [id]')
+    .description("open a server in a session's sandbox in your browser (default: the last session)")
+    .option('--port <port>', 'which of its ports to open (default: the lowest)', port)
+    .option('--no-open', 'only print the addresses')
+    .action(lazy(() => import('../commands/open.ts'), 'open'));
 
   program
     .command('rm <id...>')

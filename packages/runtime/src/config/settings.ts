@@ -1,4 +1,4 @@
-import { EFFORTS, MODES } from '@orca/protocol';
+import { EFFORTS, MODES, TOOLSETS } from '@orca/protocol';
 import { DEFAULT_BASE_URL, DEFAULT_CONTEXT_WINDOW, DEFAULT_MODEL } from '@orca/provider';
 import * as z from 'zod';
 import type { Secrets } from '../secrets/secrets.ts';
@@ -108,6 +108,7 @@ export const settingsSchema = z.strictObject({
   fallback_model: text.optional().describe('Taken up for the rest of the session when the model stays at capacity.'),
   reasoning_effort: choice(EFFORTS).default('high').describe('`low`, `high` or `max`.'),
   mode: choice(MODES).default('auto-edit').describe('`suggest`, `auto-edit`, `full-auto` or `plan`.'),
+  toolset: choice(TOOLSETS).default('standard').describe('`standard`, or `shell` for `bash` and its jobs alone.'),
   max_tokens: count.default(128_000).describe("One reply's output cap; lowered to an eighth of the window."),
   context_window: count
     .min(4096)

@@ -25,6 +25,7 @@ const FREE = new Set([
   'verifier_reports',
   'verifier_timeout_seconds',
   'ratchet',
+  'toolset',
   'checks',
   'max_parallel_verifiers',
   'max_parallel_sessions',

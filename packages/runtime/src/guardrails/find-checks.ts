@@ -160,7 +160,8 @@ function exitOfStage({ commands, prefixes }: Pipeline, at: number, exit: Exit, p
   const readers = commands.slice(at + 1, MAX_PARTS);
   if (code === 0 || (code && readers.every((part) => READS_ALL.test(wordsOf(part)[0] ?? '')))) return { code };
   if (readers.length === 0) return whole;
-  return pipefail ? { code: exit.code } : {};
+  // A pipe that timed out has no part that passed.
+  return pipefail || exit.code === null ? { code: exit.code } : {};
 }
 
 /** What `echo "exit=$?"` printed. Where several lines fit, only an echo that ends the command is sure of its own. */

@@ -1,3 +1,4 @@
+import type { Access } from '@orca/tools';
 import type { Guardrail } from './guardrail.ts';
 
 /** A call that has had the same result this often is no longer run. */
@@ -5,6 +6,17 @@ export const REFUSE_AFTER = 2;
 const STOP_AT = 5;
 /** Results that differ only in times may be progress, as in a countdown or a benchmark, so they get far longer. */
 const SIMILAR = { noteAt: 5, stopAt: 20 };
+
+const SLEEPS = /(?:^|[\s;&|(])sleep\s+[\d.$"]/;
+
+/**
+ * Whether a call that ran no check may be waiting for something to happen: it sleeps, or it looks while a process of
+ * the session's is running.
+ */
+export function isPoll(access: Access, busy: boolean): boolean {
+  if (access.kind === 'command') return busy || SLEEPS.test(access.command);
+  return busy && access.kind === 'read';
+}
 
 export const repeating: Guardrail = ({ repeat }) => {
   if (repeat?.count === 1 && repeat.similar === SIMILAR.noteAt) {

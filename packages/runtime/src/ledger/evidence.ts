@@ -55,6 +55,7 @@ export class Evidence {
     if (type === 'guardrail.tripped' && payload.code === 'claimUnsupported') {
       for (const check of this.failingChecks.values()) check.unclear = false;
     }
+    if (type === 'note.added') for (const each of payload.cleared ?? []) this.failingChecks.delete(each);
     if (type === 'workspace.changed') this.addChanges(payload);
     if (type === 'tool.call.completed' && !isBookkeeping(payload.name)) this.addResult(payload);
     if (type === 'verification.completed') {

@@ -3,6 +3,8 @@ import { isBookkeeping } from './evidence.ts';
 
 /** The longest cycle that counts as a loop. Reading a file again after longer than this is ordinary work. */
 const CYCLE_STEPS = 6;
+/** How long a poll may go on giving one result before it counts as a repeat. */
+const POLLING_MS = 10 * 60_000;
 
 interface Repeat {
   tool: string;
@@ -13,6 +15,8 @@ interface Repeat {
   /** The same, leaving times and ids aside. */
   similar: number;
   step: number;
+  /** When it first got this result. */
+  sinceMs: number;
   /** The call changes things itself. */
   acts: boolean;
 }
@@ -39,7 +43,7 @@ export class Repeats {
       .sort((a, b) => b.count - a.count || b.similar - a.similar)[0];
   }
 
-  apply({ type, payload }: OrcaEvent): void {
+  apply({ type, payload, timestamp_ms }: OrcaEvent): void {
     switch (type) {
       case 'step.completed':
         this.step++;
@@ -50,7 +54,7 @@ export class Repeats {
         this.succeeded = true;
         break;
       case 'tool.call.completed':
-        this.addResult(payload);
+        this.addResult(payload, timestamp_ms);
         break;
       case 'workspace.changed':
         if (payload.after && this.succeeded) this.addChange(payload.after);
@@ -74,19 +78,21 @@ export class Repeats {
     }
   }
 
-  private addResult({ name, status, fingerprint }: Payload<'tool.call.completed'>): void {
+  private addResult({ name, status, fingerprint }: Payload<'tool.call.completed'>, nowMs: number): void {
     this.succeeded = status === 'success';
     // Only a wait on a running job succeeds without a fingerprint, and that is work.
     if (!fingerprint && this.succeeded) this.idleContinuations = 0;
     if (!fingerprint) return;
-    const { call, result, exact = result, change } = fingerprint;
+    const { call, result, exact = result, change, polls } = fingerprint;
     this.lastCall = call;
     // If we only assume that a command changed something (`change === call`), count that the first time it runs.
     if (change && (change !== call || !this.changes.has(change))) this.addChange(change);
     const before = this.of(call);
     const same = before?.result === result;
     // Identical calls in one step count once: the model has not yet seen the first one's result.
-    const more = Number(before?.step !== this.step);
+    const isNew = before?.step !== this.step;
+    const sinceMs = same ? before.sinceMs : nowMs;
+    const more = Number(isNew && !(polls && nowMs - sinceMs < POLLING_MS));
     this.calls.set(call, {
       tool: name,
       result,
@@ -94,6 +100,7 @@ export class Repeats {
       count: before?.exact === exact ? before.count + more : 1,
       similar: same ? before.similar + more : 1,
       step: this.step,
+      sinceMs,
       acts: change !== undefined || before?.acts === true,
     });
     if (!same && this.succeeded && !isBookkeeping(name)) this.idleContinuations = 0;

@@ -193,12 +193,16 @@ async function judgeCommand(
   const reach = mode === 'full-auto' || noSandbox ? 'unsandboxed' : escalate;
   const confinement = reach === 'unsandboxed' ? 'none' : (reach ?? (mode === 'plan' ? 'read-only' : 'workspace'));
 
-  // A sandboxed command cannot see the user's processes, so ask only about a kill that runs outside it.
-  const kills = /kill/.test(command) && (await import('./rules.ts')).killsByName(command);
+  // On Linux a confined command sees its session's processes, and only those. On macOS it could find none of them.
+  const ownProcesses = confinement !== 'none' && process.platform === 'linux';
+  const kills =
+    !ownProcesses &&
+    /kill/.test(command) &&
+    (await import('./rules.ts')).killsByName(command, caller.root.rules.permissions);
   if (kills && (mode === 'full-auto' || confinement !== 'none')) {
     return {
       refusal:
-        "Not run: killing by name can end the user's own programs. Start a server with background, and end it with stop_job.",
+        "Not run: killing by name can end the user's own programs. Kill by process id, or start a server with background and end it with stop_job.",
     };
   }
   const hazard =

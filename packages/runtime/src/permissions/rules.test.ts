@@ -272,3 +272,10 @@ it.each([
   const allow = { tool: 'bash', pattern: '*cargo *', decision: 'allow' } as const;
   expect(decide([deny, allow], command)).toBe(decision);
 });
+
+it('lets a kill by name pass only by a rule for that very kill, outside the sandbox', () => {
+  const allow = (tool: string) => [{ tool, pattern: 'pkill -f vite', decision: 'allow' as const }];
+  expect(killsByName('pkill -f vite; sleep 1; npm start > log &', allow('bash:unsandboxed'))).toBe(false);
+  expect(killsByName('pkill -f vite; killall node', allow('bash:unsandboxed'))).toBe(true);
+  expect(killsByName('pkill -f vite', allow('bash'))).toBe(true);
+});

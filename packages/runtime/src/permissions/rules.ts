@@ -161,11 +161,11 @@ function exactPattern(words: ShellWord[]): string | undefined {
   return escapeWildcard(asTyped(words));
 }
 
-/** Whether it ends processes chosen by name, or all of them, which can take the user's own along. */
-export function killsByName(command: string): boolean {
+/** The parts that end processes chosen by name, or all of them, which can take the user's own along. */
+function killsIn(command: string): ShellWord[][] {
   const { segments } = readShell(command);
   const searches = segments.some((words) => /^(pgrep|pidof|ps)$/.test(programOf(words)));
-  return segments.some((words) => {
+  return segments.filter((words) => {
     const program = programOf(words);
     const args = words.slice(1);
     if (/^(-0|-l|-L|--help|--version)$/.test(args[0]?.value ?? '')) return false;
@@ -175,4 +175,12 @@ export function killsByName(command: string): boolean {
     if (args.slice(1).some(({ value }) => value === '-1')) return true;
     return args.some((word) => isDynamic(word) && word.value !== '$!' && (searches || /^(\{\})?$/.test(word.value)));
   });
+}
+
+/** Whether it kills by name, leaving aside each such kill that one of `rules` allows outside the sandbox. */
+export function killsByName(command: string, rules: readonly Rule[] = []): boolean {
+  const allowing = rules.filter((rule) => rule.decision === 'allow' && speaksOf(rule, 'bash:unsandboxed'));
+  const isAllowed = (words: ShellWord[]): boolean =>
+    allowSpellings(words).some((text) => allowing.some(({ pattern }) => matchesCommand(pattern, text)));
+  return !killsIn(command).every(isAllowed);
 }

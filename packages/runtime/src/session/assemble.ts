@@ -1,3 +1,4 @@
+import { OrcaError } from '@orca/base';
 import { type Message, requestReply } from '@orca/provider';
 import { sandboxProblem } from '@orca/tools';
 import { orcaHome } from '../config/home.ts';
@@ -22,6 +23,8 @@ import { Site } from '../site/site.ts';
 export interface Launch extends ToolChoices {
   /** Whether anyone can answer a question. */
   attended: boolean;
+  /** What the model leaves running outlives the session. Needs full-auto. */
+  keepServices?: boolean;
   /** Default: the endpoint in the settings. */
   model?: Model;
   gate?: Gate;
@@ -47,8 +50,11 @@ export interface Parts {
   worktree?: Worktree;
 }
 
-export async function settingsFor({ remote }: Launch, source: SettingsSource): Promise<LoadedSettings> {
+export async function settingsFor({ remote, keepServices }: Launch, source: SettingsSource): Promise<LoadedSettings> {
   const loaded = await loadSettings(source);
+  if (keepServices && loaded.settings.mode !== 'full-auto') {
+    throw new OrcaError('--keep-services needs --mode full-auto, since a sandbox ends with Orca.');
+  }
   return remote?.adjust(loaded) ?? loaded;
 }
 
@@ -87,6 +93,7 @@ export function createScope(parts: Parts, runChild: RunChild): Scope {
     parent,
     settings,
     attended: launch.attended,
+    keepServices: launch.keepServices,
     gate: launch.gate,
     remote: parent ? undefined : launch.remote,
     model: launch.model ?? ((request, options) => requestReply(endpoint, request, options)),
@@ -107,7 +114,7 @@ export function createScope(parts: Parts, runChild: RunChild): Scope {
 function createRoot(session: TrackerNeeds, loaded: LoadedSettings, launch: Launch): Root {
   const { cwd, env, ledger, record, site } = session;
   const reload = (): Promise<LoadedSettings> =>
-    settingsFor(launch, { cwd: site.worktree?.source ?? cwd, env, flags: {} });
+    settingsFor({ ...launch, keepServices: false }, { cwd: site.worktree?.source ?? cwd, env, flags: {} });
   let problem: Promise<string | undefined> | undefined;
   let children = { turn: 0, count: 0 };
   return {

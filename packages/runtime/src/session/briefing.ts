@@ -14,7 +14,18 @@ import { hasRatchet, verifierOf } from '../site/verifier.ts';
 type Needs = Recorder &
   Pick<
     Scope,
-    'home' | 'cwd' | 'env' | 'attended' | 'settings' | 'tools' | 'site' | 'root' | 'parent' | 'remote' | 'done'
+    | 'home'
+    | 'cwd'
+    | 'env'
+    | 'attended'
+    | 'keepServices'
+    | 'settings'
+    | 'tools'
+    | 'site'
+    | 'root'
+    | 'parent'
+    | 'remote'
+    | 'done'
   >;
 
 const OPENING = 'Working folder: ';
@@ -46,6 +57,7 @@ async function describeSituation(scope: Needs): Promise<string> {
       `Ignored files of the user's that you do not have: ${describeLeftBehind(plan.leftBehind)}.`,
     scope.remote?.note,
     describeSandbox(scope),
+    describeServices(scope),
     describeAudience(scope),
   ];
   return lines.filter(Boolean).join('\n');
@@ -66,6 +78,12 @@ function describeSandbox(scope: Needs): string {
   const writes = mode === 'plan' ? ['$TMPDIR'] : ['the working folder', '$TMPDIR', 'tool caches', ...writable];
   const reach = network.length > 0 ? `reach only ${listed(network)}, which needs no permission` : 'have no network';
   return `Commands may write ${listed(writes)}, and ${reach}.`;
+}
+
+function describeServices(scope: Needs): string {
+  if (scope.keepServices) return 'What you leave running stays up after you finish.';
+  const reach = modeOf(scope) !== 'full-auto' && process.platform === 'linux' && !scope.parent && !scope.remote;
+  return `What you leave running ends when this session closes.${reach ? ' Until then, the user reaches your servers only with `orca open`.' : ''}`;
 }
 
 function describeAudience(scope: Needs): string {

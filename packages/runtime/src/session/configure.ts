@@ -11,6 +11,7 @@ const FIXED = {
   agent: 'agent',
   agents: 'list of agents',
   instructions: 'set of instructions',
+  toolset: 'toolset',
   builtin_tools: 'choice of tools',
   output_schema: 'output schema',
 } as const;
@@ -19,7 +20,7 @@ const FIXED = {
 export function checkFixedFlags(header: Header, chosen: Flags): void {
   for (const [name, what] of Object.entries(FIXED) as [keyof typeof FIXED, string][]) {
     // By way of JSON, as the journal has it.
-    const [given, held] = [chosen, header.flags].map((flags): unknown =>
+    const [given, held] = [chosen, { toolset: 'standard', ...header.flags } as Flags].map((flags): unknown =>
       JSON.parse(JSON.stringify(flags[name] ?? null)),
     );
     // A host may always withhold all built-in tools. The prefix stays, and calls to them fail.

@@ -56,7 +56,11 @@ export async function createSession(launch: HostedLaunch, origin: Origin): Promi
     carried_over: origin.carried_over,
     mode: settings.mode,
     endpoint: settings.base_url,
-    flags: { ...flags, ...(settings.profile && { profile: settings.profile }) },
+    flags: {
+      ...flags,
+      ...(settings.profile && { profile: settings.profile }),
+      ...(toolkit.toolset && { toolset: toolkit.toolset }),
+    },
     context_window: settings.context_window,
     request: {
       model: (flags.model ? undefined : agent?.model) ?? settings.model,

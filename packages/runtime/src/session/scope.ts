@@ -98,6 +98,8 @@ export interface Scope extends Recorder {
   /** Without the key. */
   readonly env: Environment;
   readonly attended: boolean;
+  /** What the model leaves running outlives the session. */
+  readonly keepServices?: boolean;
   settings: Settings;
 
   readonly store: SessionStore;

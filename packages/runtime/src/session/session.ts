@@ -178,7 +178,7 @@ export class Session extends StoredSession {
     // The journal's lock must go even if a process or a server will not.
     const tracker = parent ? undefined : root.tracker;
     await Promise.all([
-      shell.close().finally(() => site.close()),
+      (this.scope.keepServices ? shell.disown() : shell.close()).finally(() => site.close()),
       files.close(),
       tracker?.close(),
       this.closeTools(),

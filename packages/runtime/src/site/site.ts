@@ -35,6 +35,9 @@ interface SiteOptions {
 
 const CONTAINER_SOCKETS = ['/var/run/docker.sock', '/run/podman/podman.sock'];
 
+/** Beside the scratch folder, where no command can write. */
+export const networkFileIn = (folder: string): string => join(folder, 'network.json');
+
 export class Site {
   readonly scratch: string;
   /** How many mounted folders have been removed after a command failed to. */
@@ -72,11 +75,12 @@ export class Site {
   }
 
   createShell(options?: Omit<ShellOptions, 'cwd' | 'env' | 'scratch'>): Shell {
-    const { cwd, env } = this.#options;
+    const { cwd, env, folder } = this.#options;
     return new Shell({
       cwd,
       env,
       scratch: this.scratch,
+      networkFile: networkFileIn(folder),
       boundary: () => this.boundary(),
       locate: (confinement) => this.locate(confinement),
       explainFailure: () => this.#removeEmptiedMounts(),

@@ -1,6 +1,6 @@
 import { limitTools } from '@orca/provider';
 import type { Flags } from '@orca/protocol';
-import { builtinTools, type JsonSchema, type Tool, updateGoal, updatePlan } from '@orca/tools';
+import { builtinTools, type JsonSchema, shellTools, type Tool, updateGoal, updatePlan } from '@orca/tools';
 import { requireKey } from '../config/load.ts';
 import { type Environment, OrcaError } from '@orca/base';
 import type { McpServerInput, Settings } from '../config/settings.ts';
@@ -31,6 +31,8 @@ export interface ToolChoices {
 export interface Toolkit {
   /** In the order in which they are offered. */
   tools: readonly Tool[];
+  /** Undefined for the standard one. */
+  toolset?: 'shell';
   /** None without the built-in tools: such a session is not working on the project in its folder. */
   guidance?: Guidance;
   hooks: readonly Hook[];
@@ -55,11 +57,14 @@ export async function gatherToolkit(
   const env = withoutKeys(launch.env, settings);
   const isKnown = (tool: string): boolean => known?.some(({ name }) => name === tool) ?? false;
   const { agent, agents, builtin_tools: subset, output_schema } = launch.flags;
+  // A role or a list of tools is a choice already, which the setting does not override.
+  const isShell = (launch.flags.toolset ?? (known || agent || subset ? undefined : settings.toolset)) === 'shell';
   // Journals from before `builtin_tools` show only by their tools that they had none.
-  const hadNone = known && !isKnown('read_file') && !agent && !subset;
+  const hadNone = known && !isKnown('read_file') && !agent && !subset && !isShell;
   const bare = launch.builtinTools === false || subset?.length === 0 || hadNone;
   const guidance = bare ? undefined : new Guidance(cwd, env, source, await deniedFiles(settings, [cwd, source], env));
-  let tools = guidance ? [...builtinTools, askUser, delegateTask] : [updatePlan, updateGoal];
+  const offered = isShell ? shellTools : [...builtinTools, askUser, delegateTask];
+  let tools = guidance ? [...offered] : [updatePlan, updateGoal];
   const { hooks = [], warnings = [] } = guidance ? await loadHooks(source, env) : {};
   let memory: string | undefined;
   const roster = await Roster.read(source, env, agents);
@@ -71,14 +76,14 @@ export async function gatherToolkit(
   if (guidance) {
     const { skills, survey } = await guidance.current();
     warnings.push(...survey.warnings);
-    if (hasWebTools(settings)) {
+    if (!isShell && hasWebTools(settings)) {
       tools.push(...webTools({ baseUrl: settings.base_url, apiKey, env }, settings.web_call_usd));
     }
     if (skills.length || isKnown('use_skill')) tools.push(guidance.skillTool());
     // A program's own tool of that name comes first.
     if (settings.memory && !launch.tools?.some(({ name }) => name === 'remember')) {
       const file = memoryFile(source, env);
-      tools.push(rememberTool(file));
+      if (!isShell) tools.push(rememberTool(file));
       if (!known) memory = readMemory(file, warnings);
     }
   }
@@ -102,7 +107,8 @@ export async function gatherToolkit(
       `At most 128 tools are sent. Choose among a server's with \`tools\` in [[mcp_servers]]. Left out: ${dropped.join(', ')}.`,
     );
   }
-  return { tools: kept, guidance, hooks, roster, role, memory, warnings, close: async () => mcp?.close() };
+  const toolset = isShell && guidance ? 'shell' : undefined;
+  return { tools: kept, toolset, guidance, hooks, roster, role, memory, warnings, close: async () => mcp?.close() };
 }
 
 /** Only a session with a schema pays for loading ajv. */

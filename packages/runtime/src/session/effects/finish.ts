@@ -6,7 +6,7 @@ import { recordFailure, type StepNeeds, step } from './step.ts';
 import { releaseSlot } from './verify.ts';
 
 type Needs = StepNeeds &
-  Pick<Scope, 'id' | 'home' | 'store' | 'env' | 'journal' | 'shell' | 'root' | 'parent' | 'handover'>;
+  Pick<Scope, 'id' | 'home' | 'store' | 'env' | 'journal' | 'shell' | 'keepServices' | 'root' | 'parent' | 'handover'>;
 
 /** One last reply. Its request keeps the tools, since dropping them would lose the cache; its calls never run. */
 export const report: Effect<Needs> = async (scope, signal) => {
@@ -38,6 +38,7 @@ export const settle: Effect<Needs> = async (scope) => {
   scope.gate?.leave();
   await releaseSlot(scope);
   await scope.shell.standDown();
+  if (!scope.keepServices) await scope.shell.stopOverdueJobs();
   if (!turn.open) return undefined;
   if (!scope.parent) await scope.root.tracker.endTurn();
   if (scope.ledger.header.worktree)

@@ -2,6 +2,7 @@ import { OrcaError } from '@orca/base';
 import { commandsOf } from '@orca/protocol';
 import { confineVerifier, modeOf } from '../../permissions/policy.ts';
 import { brief } from '../briefing.ts';
+import { reportFinishedJobs } from '../finished-jobs.ts';
 import type { HookNeeds } from '../hooks.ts';
 import { MODE_NOTES, READ_ONLY_NOTE } from '../prompt.ts';
 import { tell } from '../../ledger/recorder.ts';
@@ -11,7 +12,7 @@ import { verifierOf } from '../../site/verifier.ts';
 import type { Effect } from './effect.ts';
 import { needsSetup, peakEnd } from './wait.ts';
 
-type Needs = HookNeeds & Pick<Scope, 'attended' | 'settings' | 'guidance' | 'gate' | 'parent'>;
+type Needs = HookNeeds & Pick<Scope, 'attended' | 'keepServices' | 'settings' | 'guidance' | 'gate' | 'parent'>;
 
 export function takeSteering({ ledger, record }: Pick<Scope, 'ledger' | 'record'>): void {
   if (ledger.steering.length) record('steering.taken', { count: ledger.steering.length });
@@ -31,8 +32,7 @@ export const prepare: Effect<Needs> = async (scope, signal) => {
   if (needsSetup(scope)) return { hold: scope.gate?.enter() ?? 'setup' };
 
   await brief(scope);
-  const jobs = shell.takeFinishedJobs().map(({ id, code }) => `Job ${id} ended with ${code ?? 'a signal'}.`);
-  if (jobs.length) tell(scope, 'jobs_finished', `${jobs.join(' ')} await_job gives the output.`);
+  await reportFinishedJobs(scope);
   await scope.files.reportEdits();
   const guidance = await scope.guidance?.update(ledger.transcript.messages, scope.tools.has('use_skill'));
   if (guidance) tell(scope, 'guidance', guidance);

@@ -1,7 +1,7 @@
 import { type Envelope, failure, resolveRealPath, runTool, type Tool } from '@orca/tools';
 import { coverage } from '../../guardrails/coverage.ts';
 import { callPrint, exactPrint, resultPrint } from '../../guardrails/fingerprint.ts';
-import { REFUSE_AFTER } from '../../guardrails/loops.ts';
+import { isPoll, REFUSE_AFTER } from '../../guardrails/loops.ts';
 import type { Payload } from '@orca/protocol';
 import { type CallResult, completeCall } from '../../ledger/recorder.ts';
 import type { PossibleChanges } from '../../work/change-tracker.ts';
@@ -130,8 +130,14 @@ async function start(scope: Needs, cleared: Extract<Cleared, { tool: Tool }>, si
   const envelope = await runTool(tool, call.arguments, { ...toolContext(scope, call.id, signal), ...reach });
   keys?.refresh(scope.cwd, words);
   keys?.notice(envelope.data ?? '');
-  if (!fromCommand || scope.root.rules.permissions.length === 0) return envelope;
-  return (await import('../../permissions/unreadable.ts')).sendableOutput(scope, envelope, Boolean(call.answer));
+  if (!fromCommand) return envelope;
+  const sendable =
+    scope.root.rules.permissions.length > 0
+      ? await (await import('../../permissions/unreadable.ts')).sendableOutput(scope, envelope, Boolean(call.answer))
+      : envelope;
+  if (access.kind !== 'command' || envelope.details?.exit?.code !== 0) return sendable;
+  const lost = (await import('../../guardrails/lost-state.ts')).lostStateNote(access.command);
+  return lost ? { ...sendable, message: `${sendable.message} ${lost}` } : sendable;
 }
 
 function whyNotNow(scope: Needs, signal: AbortSignal): string | undefined {
@@ -142,10 +148,11 @@ function whyNotNow(scope: Needs, signal: AbortSignal): string | undefined {
 
 /** What the guardrails need to know of a result. */
 async function observe(
-  { site, ledger, settings }: Needs,
-  { call, access }: Cleared,
+  { site, shell, ledger, settings }: Needs,
+  cleared: Cleared,
   envelope: CallResult,
 ): Promise<Partial<Payload<'tool.call.completed'>>> {
+  const { call, access } = cleared;
   const { exit, file, diff } = envelope.details ?? {};
   const { failing } = ledger.evidence;
   const reading =
@@ -162,8 +169,11 @@ async function observe(
   const acts = access.kind === 'foreign' ? !access.readOnly : reading?.acts && exit?.code === 0;
   const action = acts && envelope.status === 'success' ? print : undefined;
   const change = diff ? `${file?.path}:${file?.hash}` : action;
-  const fingerprint = { call: print, result: resultPrint(envelope), exact: exactPrint(envelope), change };
+  // A command that timed out has just become the process that is running.
+  const polls =
+    ('tool' in cleared && exit?.code !== null && !reading?.checks.length && isPoll(access, shell.isBusy)) || undefined;
+  const fingerprint = { call: print, result: resultPrint(envelope), exact: exactPrint(envelope), change, polls };
   if (!reading) return { ...coverage(failing, envelope.checks ?? []), fingerprint };
-  const { checks, cleared, unclear, stash } = reading;
-  return { ...(checks.length > 0 && { checks }), cleared, unclear, stash, fingerprint };
+  const { checks, unclear, stash } = reading;
+  return { ...(checks.length > 0 && { checks }), cleared: reading.cleared, unclear, stash, fingerprint };
 }
