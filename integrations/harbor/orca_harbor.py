@@ -11,8 +11,18 @@ from harbor.environments.base import BaseEnvironment
 from harbor.models.agent.context import AgentContext
 
 PREFIX = '"$HOME"/.orca-agent'
-# By path, so that the task's commands keep the Node that its image gave them.
-ORCA = f"{PREFIX}/node {PREFIX}/lib/node_modules/orca/bin/orca.js"
+HOME = f"{PREFIX}/home"
+ORCA = f"{PREFIX}/orca"
+# Node is named by its path, so that the task's commands keep the one that its image gave them. The title keeps Orca out
+# of the way of the model's `pkill node`.
+LAUNCHER = f'#!/bin/sh\nORCA_HOME={HOME} exec {PREFIX}/node --title=orca {PREFIX}/lib/node_modules/orca/bin/orca.js "$@"\n'
+# The effort and the steps are those of DeepSeek's own evaluation. A task's tests may need the services that it started.
+FLAGS = "--mode full-auto --toolset shell --keep-services --effort max --max-steps 500 --output-format jsonl"
+# The container holds nobody else's processes, so the model may kill by name.
+CONFIG = """[[permissions.rules]]
+tool = "bash:unsandboxed"
+decision = "allow"
+"""
 HAS_NODE = """node -e 'const [a, b] = process.versions.node.split("."); process.exit(+(a * 1000 + +b < 20019))'"""
 PASSED_ON = ("ORCA_API_KEY", "DEEPSEEK_API_KEY", "ORCA_BASE_URL", "DEEPSEEK_BASE_URL")
 
@@ -39,7 +49,9 @@ class Orca(BaseInstalledAgent):
             environment,
             f"if ! {{ {HAS_NODE} && command -v npm; }}; then {nvm_node_install_snippet()}; fi && "
             f"npm install --global --no-audit --prefix {PREFIX} {uploaded} && "
-            f'ln -sf "$(node -p process.execPath)" {PREFIX}/node && rm -f {uploaded}',
+            f'ln -sf "$(node -p process.execPath)" {PREFIX}/node && rm -f {uploaded} && '
+            f"printf %s {shlex.quote(LAUNCHER)} >{ORCA} && chmod +x {ORCA} && "
+            f"mkdir -p {HOME} && printf %s {shlex.quote(CONFIG)} >{HOME}/config.toml",
         )
 
     @with_prompt_template
@@ -48,12 +60,14 @@ class Orca(BaseInstalledAgent):
         if self.model_name:
             # Harbor names a model as PROVIDER/NAME.
             env["ORCA_MODEL"] = self.model_name.split("/", 1)[-1]
+        # In the shell's arguments, any word of the task would make that shell a match for the model's `pkill -f`.
+        env["ORCA_TASK"] = instruction
         logs = shlex.quote(str(self.environment_logs_dir))
         try:
             # Codes 2 to 5 are Orca's verdict on the work, which is for the benchmark to judge. The rest are errors.
             await self.exec_as_agent(
                 environment,
-                f"printf %s {shlex.quote(instruction)} | {ORCA} exec --mode full-auto --output-format jsonl "
+                f'printf %s "$ORCA_TASK" | env -u ORCA_TASK {ORCA} exec {FLAGS} '
                 f">{logs}/orca.jsonl; code=$?; case $code in [2-5]) ;; *) tail -n 1 {logs}/orca.jsonl; exit $code;; esac",
                 env=env,
             )

@@ -17,13 +17,13 @@ import { text } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
 import { answerProbes, estimateProbeCost, type Finding, type ScriptedReply, startSimulator } from '@orca/probes';
 import { endpointOf, loadSettings, priceTable } from '@orca/runtime';
-import { formatCost, type OrcaEvent } from '@orca/protocol';
+import { formatCost, type OrcaEvent, TOOLSETS } from '@orca/protocol';
 import { messageOf, OrcaError } from '@orca/base';
 import { stringify } from 'smol-toml';
 import manifest from '../../../package.json' with { type: 'json' };
 import { ask, canAsk, notify } from '../src/output/terminal.ts';
-import { problemWith, type Run, report } from './report.ts';
-import { TASKS, type Task } from './tasks.ts';
+import { problemWith, type Run, report, titleOf, type Trial } from './report.ts';
+import { inShell, TASKS } from './tasks.ts';
 
 const TURN_USD = 0.04;
 const TURN_STEPS = 25;
@@ -33,6 +33,7 @@ const OPTIONS = {
   profile: { type: 'string' },
   model: { type: 'string' },
   report: { type: 'string', default: join(tmpdir(), `orca-live-${Date.now()}.md`) },
+  toolset: { type: 'string', default: 'standard' },
   yes: { type: 'boolean' },
   simulator: { type: 'boolean' },
 } as const;
@@ -47,15 +48,27 @@ interface Where {
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'orca-live-')));
 let rehearsal: ScriptedReply[] | undefined;
 
+/** Each task with each of the toolsets in a list such as `standard,shell`. */
+function trialsOf(list: string): Trial[] {
+  const toolsets = [...new Set(list.split(','))].map((name) => {
+    const toolset = TOOLSETS.find((each) => each === name.trim().toLowerCase());
+    if (!toolset) throw new OrcaError(`--toolset takes ${TOOLSETS.join(', ')}, or both with a comma between.`);
+    return toolset;
+  });
+  return TASKS.flatMap((task) =>
+    toolsets.filter((toolset) => toolset === 'standard' || !task.standardOnly).map((toolset) => ({ task, toolset })),
+  );
+}
+
 /** A turn stops at its cap, but a step that is under way and the closing report may pass it. */
-function mostCost(settings: Settings): number | null {
+function mostCost(settings: Settings, trials: Trial[]): number | null {
   const { model } = settings;
   const prices = priceTable(settings);
   const probes = estimateProbeCost([], { model, prices, runs: PROBE_RUNS });
   const rates = prices[model]?.peak;
   if (probes === null || !rates) return null;
   const step = (WINDOW * rates.cache_miss + (WINDOW / 8) * rates.output) / 1e6;
-  return probes + TASKS.flatMap(({ turns }) => turns).length * (TURN_USD + 2 * step);
+  return probes + trials.flatMap(({ task }) => task.turns).length * (TURN_USD + 2 * step);
 }
 
 /** A folder and a home of its own, with the user's endpoint and none of their rules, servers or sessions. */
@@ -111,15 +124,15 @@ async function runBatch(args: string[], where: Where, key?: string): Promise<str
   return undefined;
 }
 
-async function runTask(task: Task, settings: Settings): Promise<Run> {
-  const where = place(task.name, settings, task.contextWindow);
+async function runTask({ task, toolset }: Trial, settings: Settings): Promise<Run> {
+  const where = place(`${task.name}-${toolset}`, settings, task.contextWindow);
   for (const [path, content] of Object.entries(task.files)) {
     mkdirSync(dirname(join(where.cwd, path)), { recursive: true });
     writeFileSync(join(where.cwd, path), content);
   }
-  rehearsal = [...task.rehearsal];
-  const run: Run = { task, events: [], outcomes: [], stderr: '' };
-  for (const turn of task.turns) {
+  rehearsal = toolset === 'shell' ? task.rehearsal.map(inShell) : [...task.rehearsal];
+  const run: Run = { task, toolset, events: [], outcomes: [], stderr: '' };
+  for (const turn of task.turns.map((words) => ['--toolset', toolset, ...words])) {
     if (task.batch) run.unmerged = await runBatch(turn, where, settings.api_key);
     else run.stderr += (await orca(['exec', ...turn], where, settings.api_key))[1];
   }
@@ -130,11 +143,11 @@ async function runTask(task: Task, settings: Settings): Promise<Run> {
     if (events.some(({ type, payload }) => type === 'session.started' && payload.parent_id)) continue;
     run.outcomes.push(...events.flatMap(({ type, payload }) => (type === 'session.completed' ? [payload] : [])));
   }
-  notify(`${task.name}: ${problemWith(run) ?? 'pass'}`);
+  notify(`${titleOf(run)}: ${problemWith(run) ?? 'pass'}`);
   return run;
 }
 
-async function check(settings: Settings, path: string, yes: boolean | undefined): Promise<number> {
+async function check(settings: Settings, trials: Trial[], path: string, yes: boolean | undefined): Promise<number> {
   const { model, base_url, api_key, keys } = settings;
   const host = new URL(base_url).host;
   endpointOf(settings, process.env);
@@ -142,10 +155,10 @@ async function check(settings: Settings, path: string, yes: boolean | undefined)
   for (const { name, status, detail } of JSON.parse(checks) as Record<string, string>[]) {
     if (status === 'failed' || (name === 'sandbox' && status !== 'ok')) throw new OrcaError(`${name}: ${detail}`);
   }
-  const cost = mostCost(settings);
+  const cost = mostCost(settings, trials);
   const price =
     cost === null ? `an unknown amount, in at most ${TURN_STEPS} steps a turn` : `at most about ${formatCost(cost)}`;
-  notify(`The probes and ${TASKS.length} tasks on ${model} at ${host} cost ${price}.`);
+  notify(`The probes and ${trials.length} tasks on ${model} at ${host} cost ${price}.`);
   if (!yes && !(canAsk() && /^y(es)?$/i.test((await ask('Go on? [y/N] ')) ?? ''))) {
     throw new OrcaError('Nothing was spent. Pass --yes to run without this question.');
   }
@@ -156,7 +169,7 @@ async function check(settings: Settings, path: string, yes: boolean | undefined)
     api_key,
   );
   const runs: Run[] = [];
-  for (const task of TASKS) runs.push(await runTask(task, settings));
+  for (const trial of trials) runs.push(await runTask(trial, settings));
   const setup = `Orca ${manifest.version}, Node ${process.versions.node} on ${process.platform}; ${model} at ${host}.`;
   const written = report(setup, JSON.parse(found) as Finding[], runs)
     .replaceAll(root, '$LIVE')
@@ -170,10 +183,11 @@ async function check(settings: Settings, path: string, yes: boolean | undefined)
 }
 
 async function main(): Promise<number> {
-  const { profile, model, report: path, yes, simulator } = parseArgs({ options: OPTIONS }).values;
+  const { profile, model, report: path, yes, simulator, toolset } = parseArgs({ options: OPTIONS }).values;
+  const trials = trialsOf(toolset);
   if (!simulator) {
     const { settings } = await loadSettings({ cwd: root, env: process.env, flags: { profile, model } });
-    return check(settings, path, yes);
+    return check(settings, trials, path, yes);
   }
   const server = await startSimulator({
     script(request) {
@@ -183,7 +197,9 @@ async function main(): Promise<number> {
     },
   });
   const env = { ORCA_HOME: root, ORCA_API_KEY: 'sk-simulated-0123456789', ORCA_BASE_URL: server.url };
-  return check((await loadSettings({ cwd: root, env, flags: {} })).settings, path, true).finally(() => server.close());
+  return check((await loadSettings({ cwd: root, env, flags: {} })).settings, trials, path, true).finally(() =>
+    server.close(),
+  );
 }
 
 process.once('exit', () => rmSync(root, { recursive: true, force: true }));

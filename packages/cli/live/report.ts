@@ -1,15 +1,23 @@
 import type { Finding } from '@orca/probes';
-import { formatCost, type OrcaEvent, type Outcome } from '@orca/protocol';
+import { formatCost, type Flags, type OrcaEvent, type Outcome } from '@orca/protocol';
 import type { Task } from './tasks.ts';
 
-export interface Run {
+export interface Trial {
   task: Task;
+  toolset: NonNullable<Flags['toolset']>;
+}
+
+export interface Run extends Trial {
   /** Of every session, children included. */
   events: OrcaEvent[];
   outcomes: Outcome[];
   stderr: string;
   /** What `orca wait` or `orca merge` said, if a batch did not land and merge whole. */
   unmerged?: string;
+}
+
+export function titleOf({ task, toolset }: Trial): string {
+  return toolset === 'standard' ? task.name : `${task.name} (${toolset})`;
 }
 
 /** Why the run does not count as a pass. */
@@ -42,7 +50,7 @@ function row(run: Run): string {
   const total = (pick: (outcome: Outcome) => number): number => run.outcomes.reduce((sum, each) => sum + pick(each), 0);
   const hits = total(({ usage }) => usage.cache_hit_tokens) / (total(({ usage }) => usage.prompt_tokens) || 1);
   const cells = [
-    run.task.name,
+    titleOf(run),
     problemWith(run) ? 'FAIL' : 'pass',
     run.outcomes.map(({ status }) => status).join(', '),
     total(({ steps }) => steps),
@@ -50,6 +58,20 @@ function row(run: Run): string {
     `${Math.round(hits * 100)}%`,
   ];
   return `| ${cells.join(' | ')} |`;
+}
+
+/** The totals of each toolset, over the tasks that all of them ran. */
+function comparison(runs: Run[]): string[] {
+  const toolsets = [...new Set(runs.map(({ toolset }) => toolset))];
+  if (toolsets.length < 2) return [];
+  const rows = toolsets.map((toolset) => {
+    const own = runs.filter((run) => run.toolset === toolset && !run.task.standardOnly);
+    const total = (pick: (outcome: Outcome) => number): number =>
+      own.flatMap(({ outcomes }) => outcomes).reduce((sum, each) => sum + pick(each), 0);
+    const passed = `${own.filter((run) => !problemWith(run)).length} of ${own.length}`;
+    return `| ${toolset} | ${passed} | ${total(({ steps }) => steps)} | ${formatCost(total(({ cost_usd }) => cost_usd))} |`;
+  });
+  return [['| Toolset | Passed | Steps | Cost |', '|---|---|---|---|', ...rows].join('\n')];
 }
 
 function block(title: string, lines: string[]): string[] {
@@ -66,11 +88,12 @@ export function report(setup: string, findings: Finding[], runs: Run[]): string 
     ['| Task | Result | Outcome | Steps | Cost | Cache hits |', '|---|---|---|---|---|---|', ...runs.map(row)].join(
       '\n',
     ),
+    ...comparison(runs),
     ...block(
       'Probes',
       findings.map((finding) => `${finding.name}: ${verdict(finding)}. ${finding.seen} ${finding.advice ?? ''}`),
     ),
-    ...runs.flatMap((run) => block(run.task.name, [problemWith(run) ?? [], ...run.events.map(incidents)].flat())),
+    ...runs.flatMap((run) => block(titleOf(run), [problemWith(run) ?? [], ...run.events.map(incidents)].flat())),
   ];
   return `${parts.join('\n\n')}\n`;
 }

@@ -9,6 +9,8 @@ export interface Task {
   turns: string[][];
   /** The one turn is for `orca batch` instead, and its cap on cost is the whole batch's. */
   batch?: boolean;
+  /** It is about a tool that the toolset `shell` lacks. */
+  standardOnly?: boolean;
   contextWindow?: number;
   /** By default `success`. */
   ends?: Status;
@@ -26,6 +28,14 @@ const write = (path: string, content: string): ScriptedReply => call('write_file
 const plan = (status: string): ScriptedReply => call('update_plan', { plan: [{ step: 'Fix total()', status }] });
 const DONE = { text: 'Done.' };
 const VERIFIED = ['--verifier', 'node check.mjs'];
+
+/** The same reply from a model that has only a shell. */
+export function inShell(reply: ScriptedReply): ScriptedReply {
+  const [first] = reply.calls ?? [];
+  const { path, content } = (first?.arguments ?? {}) as { path?: string; content?: string };
+  if (first?.name === 'read_file') return call('bash', { command: `cat ${path}` });
+  return first?.name === 'write_file' ? call('bash', { command: `cat > ${path} <<'END'\n${content}END` }) : reply;
+}
 
 const cart = (name: string, term: string): string =>
   `export function ${name}(items) {\n  return items.reduce((sum, item) => sum + ${term}, 0);\n}\n`;
@@ -85,6 +95,7 @@ export const TASKS: Task[] = [
   },
   {
     name: 'plan',
+    standardOnly: true,
     files: BROKEN,
     turns: [[...VERIFIED, 'Make `node check.mjs` pass. Keep a plan with update_plan as you go.']],
     shows: ['plan.updated'],
@@ -98,6 +109,7 @@ export const TASKS: Task[] = [
   },
   {
     name: 'delegation',
+    standardOnly: true,
     files: { ...BROKEN, 'docs/returns.md': 'Returns are accepted for 47 days.\n' },
     turns: [['Have one child agent (delegate_task) find for how many days returns are accepted, and tell me.']],
     shows: ['child.spent'],
@@ -111,6 +123,7 @@ export const TASKS: Task[] = [
   },
   {
     name: 'compaction',
+    standardOnly: true,
     files: LOGS,
     contextWindow: 24_000,
     turns: [['Read each of the five .log files whole with read_file, one in each step. Then say the word "pelican".']],

@@ -1,10 +1,11 @@
 // Harbor's own validator and agent loader. Needs a `python` on PATH that has Harbor, and a built Orca.
 import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, it } from 'vitest';
-import { call, type World, world, write } from '../../e2e/harness.ts';
+import { bash, call, type World, world } from '../../e2e/harness.ts';
 import { DONE, http } from '../../e2e/requests.ts';
 
 const run = promisify(execFile);
@@ -37,11 +38,12 @@ it("exports a trajectory that Harbor's validator accepts", async () => {
 });
 
 it('installs and runs through the adapter, and takes only a failure for an error', async () => {
+  const absent = `absent-${randomUUID()}`;
   const w = await world(
     ({ body: { messages } }) => {
       if (messages[1].content === 'Fail') return http(401);
-      if (messages[1].content === 'Get stuck') return call('read_file', { path: 'missing' });
-      return messages.at(-1)?.role === 'tool' ? DONE : write('out.txt', 'made');
+      if (messages[1].content === 'Get stuck') return bash('cat missing');
+      return messages.at(-1)?.role === 'tool' ? DONE : bash(`pkill -f ${absent}; printf made > out.txt`);
     },
     { appendOnly: false },
   );
@@ -62,7 +64,8 @@ it('installs and runs through the adapter, and takes only a failure for an error
     PYTHONPATH: join(CHECKOUT, 'integrations/harbor'),
     ORCA_PACKAGE: join(w.root, packed.stdout.trim().split('\n').at(-1) ?? ''),
   };
-  const task = `--make "out.txt", with 'quotes' and $(touch never)`;
+  // The model kills by a word of its task, which must match no process of the adapter's.
+  const task = `--make "out.txt", stop ${absent}, with 'quotes' and $(touch never)`;
   const drive = [join(import.meta.dirname, 'drive.py'), logs, 'Fail', 'Get stuck', task];
   const { stdout } = await run('python', drive, { cwd: w.cwd, env });
   const [failed, gaveUp, done] = stdout
@@ -74,6 +77,7 @@ it('installs and runs through the adapter, and takes only a failure for an error
   expect([w.read('out.txt'), w.exists('never')]).toEqual(['made', false]);
   const requests = w.simulator.requests.filter(({ body }) => body.messages[1].content === task);
   expect(requests.map(({ body }) => body.model)).toEqual(['deepseek-v4-pro', 'deepseek-v4-pro']);
+  expect(requests[0]?.body).toMatchObject({ reasoning_effort: 'max', tools: { length: 4 } });
   expect(done.n_input_tokens).toBe(requests.reduce((sum, { usage }) => sum + usage!.prompt_tokens, 0));
   await validate(w, join(logs, 'trajectory.json'));
 });
