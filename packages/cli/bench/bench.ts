@@ -1,14 +1,17 @@
 // npm run bench -- [--peers FOLDER] [--peer-node NODE] [--rounds N] [MEASURE...]
+// npm run bench -- recorded FOLDER [--cases]
 import { spawnSync } from 'node:child_process';
 import { cpus, networkInterfaces } from 'node:os';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
+import { OrcaError } from '@orca/base';
 import { table } from '../src/output/table.ts';
 import { type Agent, findPeers, orca } from './agents.ts';
 import { batch } from './batch.ts';
 import { changes, edits, hundred } from './changes.ts';
 import { type Figures, launch, long, median, parallel, resume, steps, stored, thousand } from './measures.ts';
 import { cargo, go, thirty } from './projects.ts';
+import { harborSettings, recorded } from './recorded/recorded.ts';
 import { cargoRoom, goBatch, mavenRoom, room } from './rooms.ts';
 
 const SHARED = { launch, steps, changes, parallel };
@@ -35,8 +38,24 @@ const { values, positionals } = parseArgs({
     peers: { type: 'string' },
     'peer-node': { type: 'string', default: process.execPath },
     rounds: { type: 'string', default: '3' },
+    cases: { type: 'boolean' },
   },
 });
+
+if (positionals[0] === 'recorded') {
+  try {
+    const [, folder, ...rest] = positionals;
+    if (!folder || rest.length > 0) throw new OrcaError('Name one folder: npm run bench -- recorded FOLDER');
+    const report = await recorded(resolve(process.env.INIT_CWD ?? '.', folder), harborSettings(), values.cases);
+    await new Promise((written) => process.stdout.write(`${report}\n`, written));
+    process.exit(0);
+  } catch (error) {
+    if (!(error instanceof OrcaError)) throw error;
+    console.error(error.message);
+    process.exit(1);
+  }
+}
+
 const peers = values.peers ? findPeers(resolve(values.peers), values['peer-node']) : [];
 
 // A peer may call its makers' servers, so peers run only where there is nothing but loopback.
