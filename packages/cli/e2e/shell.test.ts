@@ -125,7 +125,7 @@ it.skipIf(notLinux)('offers only a shell in under 3 KB, with the sandbox, rules,
     'stop_job',
     'update_goal',
   ]);
-  expect(Buffer.byteLength(JSON.stringify(tools) + messages[0].content)).toBeLessThan(3000);
+  expect(Buffer.byteLength(JSON.stringify([tools, messages[0].content]))).toBeLessThan(3000);
   expect(JSON.stringify(tools) + w.sent(0)).not.toMatch(/_file|update_plan/);
   expect(w.sent()).not.toContain('private');
   expect(w.exists(join(w.env.HOME, 'outside'))).toBe(false);

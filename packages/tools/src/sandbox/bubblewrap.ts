@@ -15,11 +15,9 @@ export const ISOLATION = ['--unshare-user', '--unshare-ipc', '--cap-drop', 'ALL'
  */
 export const SHARED_PROC = '/dev/pts';
 
-const READ_ONLY_HOST = [
-  ...['--ro-bind', '/', '/', '--dev', '/dev', '--bind', SHARED_PROC, '/proc'],
-  // The kernel's settings belong to root, with or without capabilities.
-  ...(process.getuid?.() === 0 ? ['--ro-bind', `${SHARED_PROC}/sys`, '/proc/sys'] : []),
-];
+/** The kernel's settings belong to root, with or without capabilities. */
+const KERNEL_SETTINGS = process.getuid?.() === 0 ? ['--ro-bind', `${SHARED_PROC}/sys`, '/proc/sys'] : [];
+const READ_ONLY_HOST = ['--ro-bind', '/', '/', '--dev', '/dev', '--bind', SHARED_PROC, '/proc', ...KERNEL_SETTINGS];
 
 export function mountArguments(mounts: Mount[], temp: string): string[] {
   const flags = ({ path, kind }: Mount): string[] =>

@@ -30,16 +30,20 @@ export interface Namespaces {
   close(): Promise<void>;
 }
 
+function joining(pid: number, ...namespaces: string[]): string[] {
+  return ['--target', String(pid), '--user', ...namespaces, '--preserve-credentials', '--'];
+}
+
 /** nsenter's arguments for a program that needs only the network of the process `pid`. */
 export function joinNetwork(pid: number): string[] {
-  return ['--target', String(pid), '--user', '--net', '--preserve-credentials', '--'];
+  return joining(pid, '--net');
 }
 
 /** `enter` leads into a view. */
 export async function openNamespaces(bwrap: string, path?: string, enter: string[] = []): Promise<Namespaces> {
   const holder = [systemProgram('bash', 'bash', path), '--norc', '-c', HOLD, systemProgram('cat', 'coreutils', path)];
   const unshare = ['--unshare-user', '--unshare-net', '--unshare-pid', '--as-pid-1'];
-  const [program = bwrap, ...args] = [...enter, bwrap, ...unshare, '--dev-bind', '/', '/', '--proc', SHARED_PROC];
+  const [program, ...args] = [...enter, bwrap, ...unshare, '--dev-bind', '/', '/', '--proc', SHARED_PROC];
   const child = spawn(program, [...args, ...holder], { cwd: '/', env: {}, detached: true });
   if (child.pid === undefined) await once(child, 'spawn');
   let errors = '';
@@ -58,11 +62,7 @@ export async function openNamespaces(bwrap: string, path?: string, enter: string
     pid,
     group: child.pid as number,
     // With --no-fork, bwrap stays outside and only its child is inside, so `ps` and `pkill -f` never meet bwrap.
-    join: (network) => [
-      ...['--target', String(pid), '--user', '--mount', '--pid', '--no-fork'],
-      ...(network ? ['--net'] : []),
-      ...['--preserve-credentials', '--'],
-    ],
+    join: (network) => joining(pid, '--mount', '--pid', '--no-fork', ...(network ? ['--net'] : [])),
     isEmpty: () => others().length === 0,
     orphans: () => others().filter((id) => processStat(id, proc)?.parent === 1).length,
     isOpen: () => child.exitCode === null && child.signalCode === null,

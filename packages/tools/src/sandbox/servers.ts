@@ -62,7 +62,7 @@ async function listenOn(port: number): Promise<Server> {
 /** Serves one of those ports on the host's loopback: under the same number, if that is free. */
 export async function forwardPort({ enter }: Servers, port: number): Promise<Forward> {
   const server = await listenOn(port).catch(() => listenOn(0));
-  const [program = '', ...args] = [...enter, process.execPath, '-e', RELAY, String(port)];
+  const [program, ...args] = [...enter, process.execPath, '-e', RELAY, String(port)];
   const relay = spawn(program, args, {
     cwd: '/',
     env: {},
