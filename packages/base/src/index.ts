@@ -2,6 +2,7 @@
 export * from './errors.ts';
 export * from './json-pointer.ts';
 export * from './paths.ts';
+export * from './proxy.ts';
 export * from './queue.ts';
 export * from './values.ts';
 export * from './wording.ts';

@@ -13,6 +13,12 @@ process.stdout.once('error', ({ code = '' }: NodeJS.ErrnoException) => {
   process.on('exit', () => (process.exitCode ||= 1));
 });
 
+// A library's notice that a feature is experimental, as for a SOCKS proxy, is nothing that a user can act on.
+const [printWarning] = process.listeners('warning');
+process.removeAllListeners('warning').on('warning', (warning) => {
+  if (warning.name !== 'ExperimentalWarning') printWarning?.(warning);
+});
+
 /** An unusable folder first shows as the failure of some call deep inside it, which names neither cause nor fix. */
 function explain(error: unknown): string {
   if (process.env.ORCA_DEBUG && error instanceof Error && error.stack) return error.stack;

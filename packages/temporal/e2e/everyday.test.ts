@@ -1,7 +1,7 @@
 // What people do with a local session, done with one on a worker.
 import { afterAll, beforeAll, beforeEach, expect, it, onTestFailed } from 'vitest';
 import { terminal } from '../../cli/e2e/tmux.ts';
-import { BIN, bash, DONE, SETUP, startPool, type TestPool, until } from './pool.ts';
+import { BIN, bash, DONE, freePort, SETUP, startPool, type TestPool, until } from './pool.ts';
 
 let pool: TestPool;
 
@@ -103,4 +103,11 @@ it("follows the guidance of the session's commit, not of one that the worker saw
   pool.git('rm', '-q', 'AGENTS.md');
   commit('.agents/agents/helper.md', '---\ndescription: Helps late.\n---\nHelp.\n');
   expect(await told()).toEqual(['Helps late']);
+});
+
+it('reaches a server on this machine directly, whatever the proxy', async () => {
+  const env = { ...pool.env, https_proxy: `http://127.0.0.1:${await freePort()}` };
+  const { code, stdout, stderr } = await pool.orca(['spawn', '--remote', 'Skip the proxy'], env);
+  expect({ code, stderr }).toMatchObject({ code: 0 });
+  await pool.must('wait', stdout.trim());
 });

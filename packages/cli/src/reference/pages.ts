@@ -90,7 +90,7 @@ export function settingsPage(): string {
         ['`ORCA_BASE_URL`, else `DEEPSEEK_BASE_URL`', '`base_url`'],
         ['`ORCA_MODEL`, `ORCA_MODE`, `ORCA_PROFILE`', '`model`, `mode`, `profile`'],
         ['`ORCA_HOME`', 'Default: `~/.orca`. Orca writes only under its `runtime/` folder.'],
-        ['`HTTPS_PROXY`, `HTTP_PROXY`, `NO_PROXY`', 'The proxy for requests to the endpoint.'],
+        ['`HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY`, `NO_PROXY`', 'The proxy for requests to the endpoint.'],
         ['`NO_COLOR`', 'Turns colour off.'],
         ['`ORCA_STATELY_URL`', 'The page that `orca inspect --stately` frames.'],
         ['`ORCA_DEBUG`', 'Prints a stack trace with an error.'],

@@ -123,8 +123,8 @@ export function classifyNetworkError(error: unknown, endpoint: Endpoint, proxied
     return failure('connection', `${connection} ${advice}`, { retryable: false });
   }
   if (proxied) {
-    const retryable = code !== 'ENOTFOUND' && !/\(40[37]\)/.test(reason);
-    return failure('connection', `${connection} Check HTTPS_PROXY, HTTP_PROXY and NO_PROXY.`, { retryable });
+    const retryable = !/^ENOTFOUND$|SOCKS5_AUTH/.test(code) && !/\(40[37]\)/.test(reason);
+    return failure('connection', `${connection} Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY.`, { retryable });
   }
   if (code === 'ENOTFOUND') return wrongUrl(endpoint, `names a host that was not found (${reason}).`);
   if (code === 'HPE_INVALID_CONSTANT' || /wrong version number/i.test(reason)) {

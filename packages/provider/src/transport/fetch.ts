@@ -1,9 +1,10 @@
+import { proxyFor } from '@orca/base';
 import type { Agent, IncomingHttpHeaders } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { classifyNetworkError } from '../failures/classify.ts';
 import { FailureError } from '../failures/failure.ts';
 import type { Endpoint } from '../protocol.ts';
-import { proxyDispatcher, proxyFor } from './proxy.ts';
+import { proxyDispatcher } from './proxy.ts';
 
 interface Outgoing {
   method: string;

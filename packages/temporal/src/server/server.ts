@@ -1,5 +1,5 @@
 // All that Orca asks of the Temporal server.
-import { type Environment, messageOf, OrcaError } from '@orca/base';
+import { type Environment, isThisMachine, messageOf, OrcaError } from '@orca/base';
 import type { Client, Connection } from '@temporalio/client';
 import { connectionOf, type Pool } from './settings.ts';
 
@@ -14,7 +14,9 @@ export class Server {
   ) {}
 
   static async connect(pool: Pool, env: Environment): Promise<Server> {
-    const options = connectionOf(pool, env);
+    // gRPC would send even a loopback address to `https_proxy`.
+    const isLocal = isThisMachine(URL.parse(`http://${pool.temporal}`)?.hostname ?? '');
+    const options = { ...connectionOf(pool, env), channelArgs: { 'grpc.enable_http_proxy': isLocal ? 0 : 1 } };
     const { Client, Connection } = await import('@temporalio/client');
     const { namespace } = pool;
     const connection = Connection.lazy({ ...options, metadata: { 'temporal-namespace': namespace } });

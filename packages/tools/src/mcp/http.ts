@@ -7,6 +7,7 @@ import {
   StreamableHTTPClientTransport,
   type TransportSendOptions,
 } from '@modelcontextprotocol/client';
+import { isThisMachine, proxyFor, socksLogin } from '@orca/base';
 import { type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit } from 'undici';
 import { StoredLogin } from './oauth.ts';
 import { hasOwnToken, MAX_MESSAGE_BYTES, type Target } from './target.ts';
@@ -15,18 +16,18 @@ import { within } from './wait.ts';
 const FAREWELL_MS = 1000;
 
 /** Node's own `fetch` ignores the session's proxy, and gives up after 300 seconds whatever the deadline. */
-export function agentFor({ env }: Target): Dispatcher {
-  const httpProxy = env.http_proxy || env.HTTP_PROXY || env.all_proxy || env.ALL_PROXY || '';
-  const httpsProxy = env.https_proxy || env.HTTPS_PROXY || httpProxy;
-  const asUrl = (proxy: string): string => (!proxy || proxy.includes('://') ? proxy : `http://${proxy}`);
+export function agentFor({ env, url = '' }: Target): Dispatcher {
+  // A login may be on another host than the server, so the proxy is chosen for any host, and this one is excepted.
+  const proxy = (scheme: string): string => proxyFor({ protocol: scheme, hostname: '' }, env) ?? '';
+  const { hostname, protocol } = new URL(url);
+  const bypass = env.no_proxy || env.NO_PROXY || '';
   return new EnvHttpProxyAgent({
-    httpProxy: asUrl(httpProxy),
-    httpsProxy: asUrl(httpsProxy),
-    noProxy: env.no_proxy || env.NO_PROXY || '',
+    httpProxy: proxy('http:'),
+    httpsProxy: proxy('https:'),
+    noProxy: isThisMachine(hostname) && bypass !== '*' ? `${bypass},${hostname}` : bypass,
     proxyTunnel: false,
-    headersTimeout: 0,
-    bodyTimeout: 0,
-  });
+    ...socksLogin(proxy(protocol)),
+  }).compose((dispatch) => (options, handler) => dispatch({ ...options, headersTimeout: 0, bodyTimeout: 0 }, handler));
 }
 
 export function fetchThrough(dispatcher: Dispatcher): FetchLike {

@@ -247,7 +247,7 @@ describe('over HTTP', () => {
   test("the session's proxy is used", async () => {
     const [origin, proxy] = [await serve(), await serve()];
     const { call } = await bench().open(
-      { url: origin.url, headers: origin.headers },
+      { url: origin.url.replace('127.0.0.1', 'desk.test'), headers: origin.headers },
       { env: { SECRET, http_proxy: new URL(proxy.url).host } },
     );
     await call('count');

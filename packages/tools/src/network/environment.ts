@@ -1,5 +1,5 @@
 // Proxy variables: the user's, and those that a command is given.
-import type { Environment } from '@orca/base';
+import { type Environment, proxyUrl } from '@orca/base';
 import { type Destination, isLoopback, withoutBrackets } from './hosts.ts';
 
 const LOCAL = 'localhost,.localhost,127.0.0.1,127.0.0.0/8,::1,0.0.0.0';
@@ -45,9 +45,9 @@ function isBypassed(env: Environment, { host, port }: Destination): boolean {
 export function upstreamFor(env: Environment, scheme: 'http' | 'https', destination: Destination): URL | undefined {
   const value = [`${scheme}_proxy`, 'all_proxy'].flatMap((name) => [env[name], env[name.toUpperCase()]]).find(Boolean);
   if (!value || isLoopback(destination.host) || isBypassed(env, destination)) return undefined;
-  const url = URL.parse(value.includes('://') ? value : `http://${value}`);
+  const url = URL.parse(proxyUrl(value));
   // The value may hold a password, so it is not quoted.
-  if (!url || !/^https?:$/.test(url.protocol))
-    throw new Error("the user's own proxy is not an http:// or https:// one");
+  if (!url || !/^(https?|socks5):$/.test(url.protocol))
+    throw new Error("the user's own proxy is not an http://, https:// or socks5:// one");
   return url;
 }

@@ -26,7 +26,8 @@ function credentials(upstream?: URL): IncomingHttpHeaders {
 
 async function connectUpstream({ hostname, port, protocol }: URL): Promise<Socket> {
   const host = withoutBrackets(hostname);
-  if (protocol === 'http:') return connect({ host, port: Number(port || 80), allowHalfOpen: true });
+  if (protocol !== 'https:')
+    return connect({ host, port: Number(port || (protocol === 'http:' ? 80 : 1080)), allowHalfOpen: true });
   const servername = isIP(host) ? undefined : host;
   return (await import('node:tls')).connect({ host, servername, port: Number(port || 443) });
 }
@@ -39,6 +40,18 @@ async function tunnelThrough(socket: Socket, upstream: URL, { host, port }: Dest
   const [{ statusCode }, , head] = (await once(asking, 'connect')) as [IncomingMessage, Socket, Buffer];
   if (statusCode !== 200) throw new Error(`the user's own proxy answered ${statusCode}`);
   socket.unshift(head);
+}
+
+/** Once a SOCKS proxy has agreed, `socket` is as good as one to the destination. */
+async function socksThrough(socket: Socket, upstream: URL, { host, port }: Destination): Promise<void> {
+  const { SocksClient } = (await import('socks')).default;
+  const login = { userId: unescape(upstream.username), password: unescape(upstream.password) };
+  await SocksClient.createConnection({
+    command: 'connect',
+    proxy: { type: 5, host: withoutBrackets(upstream.hostname), port: Number(upstream.port || 1080), ...login },
+    destination: { host: withoutBrackets(host), port },
+    existing_socket: socket,
+  });
 }
 
 function join(a: Socket, b: Socket): void {
@@ -139,7 +152,9 @@ export class HostProxy {
       socket.destroy();
       throw error instanceof AggregateError ? error.errors[0] : error;
     }
-    return { socket, upstream };
+    if (upstream?.protocol !== 'socks5:') return { socket, upstream };
+    await socksThrough(socket, upstream, destination);
+    return { socket };
   }
 
   async #tunnel(authority: string, client: Socket, head: Buffer): Promise<void> {
