@@ -11,9 +11,12 @@ type Server = z.output<typeof mcpServerSchema>;
 
 const MAX_SERVERS = 100;
 const TRANSPORTS: unknown[] = ['stdio', 'http', 'streamable-http'];
-const KNOWN = /^(type|command|args|env|url|headers|oauth|timeout|tools|includeTools|disabled|enabled|description)$/;
+/** `alwaysLoad` asks for what Orca always does. */
+const KNOWN =
+  /^(type|command|args|cwd|env|url|headers|oauth|timeout|tools|includeTools|disabled|enabled|description|alwaysLoad)$/;
 /** Other agents' ways to take tools away. */
 const RESTRICTS = /^(dis|en|allow|exclude|include|den).*tools$/i;
+const IGNORED_OAUTH = ['authServerMetadataUrl', 'enabled'];
 const PROJECT_DIR = '${CLAUDE_PROJECT_DIR}';
 const PROGRAM = /\.([cm]?[jt]s|py|sh|rb|php|jar)$|\/(node_modules|\.?venv)\//;
 
@@ -25,10 +28,11 @@ interface ListedServer {
   plainDigest: string;
 }
 
-export function readMcpJson(root: string): { servers: ListedServer[]; warnings: string[] } {
+export function readMcpJson(root: string): { servers: ListedServer[]; warnings: string[]; disabled: string[] } {
   const file = join(root, '.mcp.json');
   const servers: ListedServer[] = [];
   const warnings: string[] = [];
+  const disabled: string[] = [];
   try {
     const json = readJsonObject(file);
     const { mcpServers = Object.keys(json).length > 0 ? null : {} } = json;
@@ -36,12 +40,15 @@ export function readMcpJson(root: string): { servers: ListedServer[]; warnings: 
     if (Object.keys(mcpServers).length > MAX_SERVERS) throw new Error(`${file} has over ${MAX_SERVERS} servers.`);
     for (const [name, entry] of Object.entries(mcpServers)) {
       const written = isObject(entry) ? entry : {};
-      const { type = 'stdio', command, args, env, url, headers, timeout, tools = written.includeTools } = written;
-      if (written.disabled === true || written.enabled === false) continue;
+      const { type = 'stdio', command, args, cwd, env, url, headers, tools = written.includeTools } = written;
+      if (written.disabled === true || written.enabled === false) {
+        disabled.push(name);
+        continue;
+      }
       const oauth = oauthOf(written.oauth);
-      const call_timeout_seconds = typeof timeout === 'number' && timeout >= 1000 ? timeout / 1000 : undefined;
+      const call_timeout_seconds = Number(written.timeout) >= 1000 ? Number(written.timeout) / 1000 : undefined;
       const fields = { name, command, args, env, url, headers };
-      const { data, error } = mcpServerSchema.safeParse({ ...fields, oauth, tools, call_timeout_seconds });
+      const { data, error } = mcpServerSchema.safeParse({ ...fields, cwd, oauth, tools, call_timeout_seconds });
       const unknown = Object.keys(written).filter((key) => !KNOWN.test(key));
       const limit = unknown.find((key) => RESTRICTS.test(key) && JSON.stringify(written[key]) !== '[]');
       const problem = !TRANSPORTS.includes(type)
@@ -54,18 +61,22 @@ export function readMcpJson(root: string): { servers: ListedServer[]; warnings: 
         continue;
       }
       const ignored = unknown.filter((key) => JSON.stringify(written[key]) !== '[]');
+      if (written.timeout !== undefined && !call_timeout_seconds) ignored.push('a timeout that is not 1000 ms or more');
+      if (isObject(written.oauth))
+        ignored.push(...IGNORED_OAUTH.filter((key) => key in (written.oauth as object)).map((key) => `oauth.${key}`));
       if (ignored.length > 0) warnings.push(`${file}: the server ${name}: Orca ignores ${listed(ignored)}.`);
-      const plainDigest = digestOf(Object.values(fields));
+      // The folder decides which code runs.
+      const plainDigest = digestOf([...Object.values(fields), ...(cwd ? [cwd] : [])]);
       servers.push({
         server: data,
         plainDigest,
-        digest: (oauth ?? tools) ? digestOf([fields, oauth, tools]) : plainDigest,
+        digest: (oauth ?? tools) ? digestOf([plainDigest, oauth, tools]) : plainDigest,
       });
     }
   } catch (error) {
     warnings.push(`${messageOf(error)} Its servers are left out.`);
   }
-  return { servers, warnings };
+  return { servers, warnings, disabled };
 }
 
 /** In Orca's names. An unknown key stays, and the schema refuses it: it may be a misspelt `scopes`. */
@@ -73,7 +84,9 @@ function oauthOf(oauth: unknown): unknown {
   if (!isObject(oauth)) return oauth ?? undefined;
   const { clientId, clientSecret, callbackPort, scopes, authServerMetadataUrl: _, enabled: __, ...rest } = oauth;
   const pinned = Array.isArray(scopes) ? scopes.join(' ') : (scopes ?? rest.scope);
-  return { client_id: clientId, client_secret: clientSecret, callback_port: callbackPort, ...rest, scopes: pinned };
+  // A client that was registered for Claude Code returns to `localhost`.
+  const callback = callbackPort === undefined ? {} : { callback_port: callbackPort, callback_host: 'localhost' };
+  return { client_id: clientId, client_secret: clientSecret, ...callback, ...rest, scopes: pinned };
 }
 
 /** The servers that the user has trusted as they now stand. */

@@ -49,6 +49,7 @@ export const mcpServerSchema = z
       .describe('Its tools are named `mcp__NAME__TOOL`. A later server replaces one of the same name.'),
     command: text.optional().describe('The program of a stdio server. It runs outside the sandbox.'),
     args: z.array(z.string()).default([]).describe("The program's arguments."),
+    cwd: text.optional().describe("The folder that it runs in, from the project's root. Default: the working folder."),
     env: variables.default({}).describe("Variables for the program. `${VAR}` is filled in from the session's."),
     url: text.optional().describe('The address of a streamable HTTP server. `${VAR}` is filled in.'),
     headers: variables.default({}).describe('Sent with each HTTP request. `${VAR}` is filled in.'),
@@ -59,6 +60,9 @@ export const mcpServerSchema = z
         scope: text.optional().describe('Scopes to ask for besides those that the server demands.'),
         scopes: text.optional().describe('The only scopes to ask for, whatever the server demands.'),
         callback_port: z.int().min(1).max(65_535).optional().describe('The port that the browser returns to.'),
+        callback_host: choice(['127.0.0.1', 'localhost'])
+          .optional()
+          .describe('Its host, as registered. Default: `127.0.0.1`.'),
       })
       .optional()
       .describe('For `orca mcp login`, where the server does not register clients by itself.'),

@@ -62,7 +62,7 @@ async function authorize(
   const credentials: Credentials = { pinned: target.oauth?.scopes };
   const state = randomUUID();
   const answered = callback(listener, state);
-  const redirectUrl = `http://127.0.0.1:${(listener.address() as AddressInfo).port}${CALLBACK}`;
+  const redirectUrl = `http://${target.oauth?.callback_host ?? '127.0.0.1'}:${(listener.address() as AddressInfo).port}${CALLBACK}`;
   const provider = providerFor(target, credentials, redirectUrl, (url) => {
     // The server chose this address, and the system would hand any other kind to some program.
     if (!/^https?:$/.test(url.protocol)) throw new Error('its login page is not an http:// or https:// URL');

@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { statSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { systemCode } from '../refusal.ts';
@@ -46,11 +47,12 @@ export class ProcessTransport implements Transport {
   }
 
   async start(): Promise<void> {
-    const { command = '', args, env } = this.#target;
+    const { command = '', args, cwd = this.#cwd, env } = this.#target;
+    if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw new Error('its cwd is not a folder');
     const tag = `ORCA_MCP_${randomUUID().replaceAll('-', '')}`;
     const reaper = await (this.#reaper = startReaper(tag, env.PATH));
     if (this.#closing) throw new Error('it was stopped');
-    const child = spawn(command, args, { cwd: this.#cwd, env: { ...env, [tag]: '1' }, detached: true });
+    const child = spawn(command, args, { cwd, env: { ...env, [tag]: '1' }, detached: true });
     if (child.pid === undefined) {
       const [error] = await once(child, 'error');
       if (systemCode(error) !== 'ENOENT') throw error;

@@ -1,4 +1,5 @@
 // From a server's settings and a session's environment to what is really run or reached.
+import { resolve } from 'node:path';
 import type { Environment } from '@orca/base';
 import { Refusal } from '../refusal.ts';
 
@@ -6,10 +7,18 @@ export interface ServerConfig {
   name: string;
   command?: string;
   args: string[];
+  cwd?: string;
   env: Record<string, string>;
   url?: string;
   headers: Record<string, string>;
-  oauth?: { client_id?: string; client_secret?: string; scope?: string; scopes?: string; callback_port?: number };
+  oauth?: {
+    client_id?: string;
+    client_secret?: string;
+    scope?: string;
+    scopes?: string;
+    callback_port?: number;
+    callback_host?: string;
+  };
   tools?: string[];
   share: 'session' | 'folder' | 'project';
   start_timeout_seconds: number;
@@ -74,17 +83,21 @@ export function resolveTarget(config: ServerConfig, session: Environment, logins
   const url = config.url === undefined ? undefined : checkUrl(expand(config.url, 'a word in url'));
   const secret = config.oauth?.client_secret && expand(config.oauth.client_secret, 'a word in client_secret');
   if (secret) secrets.push(secret);
+  const clientId = config.oauth?.client_id && expand(config.oauth.client_id, 'a word in client_id');
+  const inHome = (path: string): string => path.replace(/^~(?=\/|$)/, () => session.HOME ?? '~');
+  const cwd = config.cwd && resolve(session.CLAUDE_PROJECT_DIR ?? '', inHome(expand(config.cwd, 'a word in cwd')));
   for (const [, value] of [...env, ...headers, ...(url?.searchParams ?? [])]) {
     // A server that quotes a token leaves out the "Bearer" before it.
     secrets.push(value.trim(), value.trim().split(' ').at(-1) ?? '');
   }
   return {
     ...config,
-    command: config.command?.replace(/^~(?=\/)/, () => session.HOME ?? '~'),
+    command: config.command && inHome(config.command),
+    cwd,
     env: Object.fromEntries([...inherited.sort(([a], [b]) => (a < b ? -1 : 1)), ...env]) as Target['env'],
     headers: Object.fromEntries(headers),
     url: url?.href,
-    oauth: config.oauth && { ...config.oauth, client_secret: secret },
+    oauth: config.oauth && { ...config.oauth, client_id: clientId, client_secret: secret },
     warnings,
     logins,
     secrets: secrets.filter(({ length }) => length >= MIN_SECRET_CHARS).sort((a, b) => b.length - a.length),
