@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { like, play, results, rule, together } from './guards.ts';
-import { bash, call, until, write } from './harness.ts';
+import { bash, call, lacks, until, write } from './harness.ts';
 import { type HookRow, hooked, LOG, says } from './hook-files.ts';
 
 const decides = (permissionDecision: string, more = {}) =>
@@ -184,5 +184,45 @@ describe('Stop', () => {
     const w = await hooked(play(write('a', 'good')), [['Stop', 'echo bad > a']]);
     const { outcome } = await w.exec(['go', '--verifier', 'grep -q good a']);
     expect(outcome).toMatchObject({ status: 'verification_failed', verified: false });
+  });
+});
+
+it("passes on a reason that comes as JSON with exit 2, and a Stop hook's context", async () => {
+  const context = says({ hookSpecificOutput: { hookEventName: 'Stop', additionalContext: 'Update the log.' } });
+  const w = await hooked(play(bash('true')), [
+    ['PreToolUse', `${decides('deny', { permissionDecisionReason: 'Not today.' })}; exit 2`],
+    ['Stop', `grep -q '"stop_hook_active":true' || ${context}`],
+  ]);
+  await w.exec(['go']);
+  expect(w.sent()).toMatch(/Not today\..*Update the log\./s);
+});
+
+describe.skipIf(lacks('python3'))('a hook that cannot run', () => {
+  const MISSING = 'python3 "$CLAUDE_PROJECT_DIR"/.claude/hooks/gone.py';
+
+  it('is reported once in a session, and costs no request', async () => {
+    const commands = [MISSING, 'sh gone.sh', './gone.sh', 'if true; then echo "'];
+    const w = await hooked(play(write('a.txt', 'one'), write('b.txt', 'two')), [
+      ['PostToolUse', MISSING],
+      ...commands.map((command): HookRow => ['Stop', command]),
+    ]);
+    const { id, code, of } = await w.exec(['go']);
+    expect([code, w.simulator.requests.length, of('warning').length]).toEqual([0, 3, 5]);
+    expect(w.sent()).not.toContain('gone.py');
+    expect((await w.exec(['--resume', id, 'more'])).of('warning')).toEqual([]);
+    expect((await w.orca(['doctor'])).stdout).toContain('runs .claude/hooks/gone.py, which does not exist');
+  });
+
+  it('leaves the call that it guards to the user', async () => {
+    const w = await hooked(play(write('a.txt', 'one')), [['PreToolUse', MISSING]]);
+    const { outcome } = await w.exec(['go']);
+    expect([outcome.status, w.exists('a.txt'), w.simulator.requests.length]).toEqual(['approval_required', false, 1]);
+  });
+
+  it("is not one that passes on why the model's program cannot", async () => {
+    const files = { '.claude/hooks/check.sh': 'test -e asked || { touch asked; python3 app.py; }' };
+    const w = await hooked(play(), [['Stop', 'sh .claude/hooks/check.sh']], { files });
+    await w.exec(['go']);
+    expect(w.sent()).toMatch(/can't open file.*app\.py/);
   });
 });

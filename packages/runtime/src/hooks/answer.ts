@@ -1,4 +1,5 @@
 // What a hook meant by its exit code and its output.
+import { basename } from 'node:path';
 import { isObject } from '@orca/base';
 import { type Arguments, clip } from '@orca/tools';
 import * as z from 'zod';
@@ -6,6 +7,9 @@ import { describeIssues } from '../config/json-file.ts';
 import type { HookEvent } from './hook.ts';
 
 const MAX_TEXT_BYTES = 10_000;
+/** How Python, dash and uv say that a script is missing. Each exits with 2, as a hook does to block. */
+const NO_SCRIPT =
+  /^(?:\S+: can't open file '(.+)': \[Errno \d+\] .+|\S+: \d+: (?:\.: )?(?:Can't|cannot) open ([^:\n]+)(?:: .+)?|error: Failed to spawn: `(.+)`\n\s*Caused by: .+)$/;
 
 export interface HookAnswer {
   /** `halt` ends the turn. `block` refuses the prompt or the call, or refuses to let the turn end. */
@@ -43,6 +47,15 @@ const outputSchema = z.object({
 });
 const DECISIONS = { block: 'block', deny: 'block', approve: 'allow', allow: 'allow', ask: 'ask' } as const;
 const BY_STRICTNESS = ['halt', 'block', 'ask', 'allow'] as const;
+
+/**
+ * Whether exit 2 came from an interpreter that never started the hook. The script must be one that the command names,
+ * since a hook may also be passing on why the model's own program failed.
+ */
+export function neverStarted(command: string, stdout: string, stderr: string): boolean {
+  const script = NO_SCRIPT.exec(stderr.trim().slice(0, MAX_TEXT_BYTES))?.slice(1).find(Boolean);
+  return !stdout.trim() && script !== undefined && command.includes(basename(script));
+}
 
 /** As in Claude Code, JSON counts whatever the exit code, and exit 2 blocks whatever the JSON. */
 export function readAnswer(event: HookEvent, code: number | null, stdout: string, stderr: string): HookAnswer {

@@ -125,13 +125,16 @@ function readFile(
     if (condition) translateRule(condition, { rooted: '.', relative: ['.'] });
     const scripts = own ? [] : readScripts(command, root);
     const timeoutSeconds = Math.min(timeout ?? DEFAULT_SECONDS[event] ?? USUAL_SECONDS, MAX_SECONDS);
+    const ignored = Object.keys(handler as object).filter((key) => key !== 'type' && !(key in handlerSchema.shape));
+    if (ignored.length > 0) found.unsupported.push(`${listed(ignored)} of a ${event} hook in ${file}`);
     const when = { event, matcher, pattern: patternOf(matcher), condition: condition || undefined };
     found.hooks.push({ ...when, command, timeoutSeconds, file, root, scripts });
   }
   function readEvent(name: string, groups: unknown): void {
     const event = HOOK_EVENTS.find((each) => each.toLowerCase() === name.trim().toLowerCase());
     if (!event && /^pre.?tool/i.test(name.trim())) throw new Error('the event is spelt PreToolUse');
-    if (!event || !events.includes(event)) return void found.unsupported.push(`${name} hooks in ${file}`);
+    if (!event || !events.includes(event))
+      return void found.unsupported.push(`${name} hooks in ${file}, since Orca has no such event`);
     const [what, guards] = [`A ${event} hook in ${file} is left out`, event.endsWith('ToolUse')];
     function readGroup(known: HookEvent, group: unknown): void {
       const { matcher, hooks } = groupSchema.parse(group);
@@ -177,7 +180,7 @@ export function projectHooks(home: string, root: string): HookFile {
       ...files.flatMap((file) => file.warnings),
       ...(off && hooks.length > 0 ? [`The project's hooks are off: ${off} sets disableAllHooks.`] : []),
     ],
-    unsupported: files.flatMap((file) => file.unsupported),
+    unsupported: [...new Set(files.flatMap((file) => file.unsupported))],
   };
 }
 

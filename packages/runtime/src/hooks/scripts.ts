@@ -97,6 +97,16 @@ export function readScripts(command: string, root: string): Script[] {
   return paths.flatMap((path) => readScript(root, path) ?? []);
 }
 
+/** The scripts that a hook names in the project, and that are not there. */
+export function missingScripts({ command, root }: Hook): string[] {
+  const missing = new Set<string>();
+  mapScripts(command, root, (path) => {
+    if (CODE.test(path) && !existsSync(join(root, path))) missing.add(path);
+    return undefined;
+  });
+  return [...missing];
+}
+
 function areIntact(scripts: Script[], copy: string): boolean {
   const paths = scripts.map(({ path }) => path);
   const isSame = ({ path, bytes, mode }: Script): boolean => {

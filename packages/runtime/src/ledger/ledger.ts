@@ -22,6 +22,8 @@ export class Ledger extends SessionSnapshot {
   readonly grants: { tool: string; pattern: string }[] = [];
   /** The hash of each file as the model last saw it, by real path. */
   readonly seen = new Map<string, string>();
+  /** What the user has been told of hooks that failed. */
+  readonly hookFailures = new Set<string>();
   readonly refused = new RefusedHosts();
   /** The lines of those files that it has not been shown. */
   readonly unseen = new Map<string, [number, number][]>();
@@ -109,6 +111,9 @@ export class Ledger extends SessionSnapshot {
         break;
       case 'approval.resolved':
         this.resolveApproval(payload);
+        break;
+      case 'warning':
+        if (payload.code === 'hook_failed') this.hookFailures.add(payload.message);
         break;
       case 'work.tested':
         this.lastTested = payload;

@@ -35,6 +35,11 @@ function matching({ hooks }: Pick<Scope, 'hooks'>, event: HookEvent, ...names: s
   return [...new Map(found.map((hook) => [`${hook.command}\0${hook.condition}\0${hook.unusable}`, hook])).values()];
 }
 
+/** A broken hook goes on being tried, since it may be mended, but the same failure is a warning only once. */
+function reportOnce({ ledger, record }: HookNeeds, message: string): void {
+  if (!ledger.hookFailures.has(message)) record('warning', { code: 'hook_failed', message });
+}
+
 /** Hooks run one after another, since two formatters would otherwise write one file at once. */
 async function runAll(
   scope: HookNeeds,
@@ -70,7 +75,7 @@ async function runAll(
     const { code, answer } = await runHook(hook, input, place, signal);
     const { decision, reason, updatedInput: updated_input, problem, message } = answer;
     record('hook.completed', { ...about, exit_code: code, decision, reason, updated_input, problem });
-    if (problem) record('warning', { code: 'hook_failed', message: `The ${event} hook \`${command}\` ${problem}` });
+    if (problem) reportOnce(scope, `The ${event} hook \`${command}\` ${problem}`);
     if (message) record('warning', { code: 'hook_message', message });
     answers.push(hook.borrowed && decision === 'allow' ? { ...answer, decision: undefined } : answer);
   }
