@@ -52,7 +52,7 @@ test("only a skill's name and description enter the prompt, and its body loads o
     {
       files: {
         '.agents/skills/notes/SKILL.md': `\ufeff${skill('notes', '>\n  Writes release\n  notes', 'PROJECT BODY').replaceAll('\n', '\r\n')}`,
-        '.agents/skills/broken/SKILL.md': 'no front matter',
+        '.agents/skills/broken/SKILL.md': '---\ndescription: Never closed\nBODY',
       },
     },
   );
@@ -66,7 +66,7 @@ test("only a skill's name and description enter the prompt, and its body loads o
     'There is no skill nope. Use one of: notes, pdf.',
     'PDF BODY',
   ]);
-  expect(of('warning')[0]?.message).toMatch(/broken\/SKILL\.md is left out: it must start with a name/);
+  expect(of('warning')[0]?.message).toMatch(/broken\/SKILL\.md is left out: its front matter has no closing/);
 });
 
 test('a skill added to a session that began without any is named with its path', async () => {
@@ -95,11 +95,11 @@ test('doctor counts the guidance, and says why a skill is left out', async () =>
   const files = {
     'AGENTS.md': 'rule',
     '.agents/skills/pdf/SKILL.md': skill('pdf', 'Use when: asked', 'BODY'),
-    '.agents/skills/bare/SKILL.md': '---\nname: bare\n---\nBODY',
+    '.agents/skills/bare/SKILL.md': '---\nname: bare\n---\n',
     '.agents/skills/long/SKILL.md': skill('n'.repeat(65), 'Long', 'BODY'),
   };
   const { code, stdout } = await (await world([], { files })).orca(['doctor']);
-  expect(stdout).toMatch(/! guidance +1 AGENTS\.md file, 1 skill\n.*bare.*add `description: .*\n.*long.*Shorten it/);
+  expect(stdout).toMatch(/! guidance +1 AGENTS\.md file, 1 skill\n.*bare.*it has no text.*\n.*long.*Shorten it/);
   expect(code).toBe(0);
 });
 

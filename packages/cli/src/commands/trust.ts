@@ -4,12 +4,13 @@ import { cwdOf } from '../options.ts';
 import { say, warn } from '../output/terminal.ts';
 
 export async function trust(options: { cwd?: string; revoke?: boolean }): Promise<void> {
-  const [home, root] = [orcaHome(process.env), projectRoot(await workingFolder(cwdOf(options)), process.env)];
+  const cwd = await workingFolder(cwdOf(options));
+  const [home, root] = [orcaHome(process.env), projectRoot(cwd, process.env)];
   if (options.revoke) {
     await setTrust(home, root, false);
     return say(`${root} is no longer trusted.`);
   }
-  const { trusted, widened, warnings, unsupported } = await trustProject(home, root, process.env);
+  const { trusted, widened, warnings, unsupported } = await trustProject(home, root, process.env, cwd);
   say(`${root} is trusted: its .orca/config.toml may now set the mode and rules, and name commands to run.`);
   if (widened.length > 0) say('\nIt now allows the following. Anything more will need trust again:');
   for (const change of widened) say(`  ${change.replaceAll('\n', '\n    ')}`);

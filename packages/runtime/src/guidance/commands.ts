@@ -1,16 +1,19 @@
 // A prompt `/NAME ARGUMENTS` stands for a command file or a skill. Nothing is read until there is such a prompt.
 import { dirname, join } from 'node:path';
 import { type Environment, messageOf } from '@orca/base';
+import { fillIn, type PromptFile, parsePromptFile } from './prompt-file.ts';
+import { findSkills } from './skills.ts';
 import { type GuidanceFolder, guidanceFolders, Survey } from './survey.ts';
-import { findSkills, type Skill, splitFrontMatter } from './skills.ts';
 
 const FOLDERS = ['.claude/commands', '.agents/commands'];
 const MAX_COMMANDS = 200;
-const PLACEHOLDER = /\$ARGUMENTS\[(\d+)\]|\$ARGUMENTS\b|\$(\d)(?![\d.,]?\d)/g;
+const MAX_STACKED = 6;
 
-export interface Command extends Omit<Skill, 'hidden'> {
+export interface Command extends PromptFile {
   /** Without the slash. One in a subfolder is `FOLDER:NAME`. */
   name: string;
+  /** Another name that runs it, if no command has that one: its file's, or its skill's folder's. */
+  alias?: string;
   kind: 'command' | 'skill';
 }
 
@@ -21,24 +24,22 @@ async function commandsIn(survey: Survey, place: GuidanceFolder, folder: string)
   }
   const commands: Command[] = [];
   for (const path of paths.slice(0, MAX_COMMANDS)) {
-    const file = survey.read(place, join(folder, path));
-    if (!file) continue;
+    const source = survey.read(place, join(folder, path));
+    if (!source) continue;
     try {
-      const { field, body } = await splitFrontMatter(file.text);
-      if (!body) throw new Error('it has no text.');
-      commands.push({
-        name: path.replace('/', ':').slice(0, -'.md'.length),
-        description: (field?.('description') || body.split('\n', 1)[0] || '').slice(0, 200).toWellFormed(),
-        argumentHint: field?.('argument-hint') ?? '',
-        kind: 'command',
-        path: file.path,
-        body,
-      });
+      const { file } = await parsePromptFile(survey, source);
+      if (!file.body) throw new Error('it has no text.');
+      const parts = typable(path.slice(0, -'.md'.length)).split('/');
+      commands.push({ ...file, name: parts.join(':'), alias: parts.at(-1), kind: 'command' });
     } catch (error) {
-      survey.warnings.push(`The command ${file.path} is left out: ${messageOf(error)}`);
+      survey.warnings.push(`The command ${source.path} is left out: ${messageOf(error)}`);
     }
   }
   return commands;
+}
+
+function typable(name: string): string {
+  return name.replace(/\s+/g, '-');
 }
 
 /** By name. A project's replaces the user's, and in one folder a skill replaces a command file. */
@@ -47,8 +48,10 @@ export async function findCommands(survey: Survey, places: GuidanceFolder[]): Pr
   for (const place of places) {
     const commands: Command[] = [];
     for (const folder of FOLDERS) commands.push(...(await commandsIn(survey, place, folder)));
-    for (const skill of await findSkills(survey, [place])) commands.push({ ...skill, kind: 'skill' });
-    for (const command of commands) found.set(command.name.toLowerCase(), command);
+    for (const { modelOnly, name, folder, ...skill } of await findSkills(survey, [place])) {
+      if (!modelOnly) commands.push({ ...skill, name: typable(name), alias: typable(folder), kind: 'skill' });
+    }
+    for (const command of commands) survey.replace(found, command.name, command);
   }
   return [...found.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
@@ -58,27 +61,32 @@ export function listCommands(cwd: string, env: Environment): Promise<Command[]> 
   return findCommands(new Survey(), guidanceFolders(cwd, env, cwd));
 }
 
-/** What the model is sent for this prompt. Undefined if it names no command, and so stays as it is. */
-export function expandCommand(prompt: string, commands: Command[]): string | undefined {
-  const [, typed, input = ''] = /^\/(\S+)\s*(.*)$/s.exec(prompt.trim()) ?? [];
-  const wanted = typed?.toLowerCase();
-  const command =
-    commands.find(({ name }) => name.toLowerCase() === wanted) ??
-    commands.find(({ name }) => name.toLowerCase().split(':')[1] === wanted);
-  if (!wanted || !command) return undefined;
+/** The commands at the start of a prompt. In `/test /fix 123`, each of the two gets `123`. */
+export function commandsNamed(prompt: string, commands: Command[]): { named: Command[]; input: string } {
+  const named: Command[] = [];
+  let input = prompt.trim();
+  while (named.length < MAX_STACKED) {
+    const [start = '', typed] = /^\/(\S+)\s*/.exec(input) ?? [];
+    const by = (key: 'name' | 'alias'): Command | undefined =>
+      commands.find((each) => each[key]?.toLowerCase() === typed?.toLowerCase());
+    const command = typed && (by('name') ?? by('alias'));
+    if (!command) break;
+    named.push(command);
+    input = input.slice(start.length);
+  }
+  return { named, input };
+}
 
-  const words = [...input.matchAll(/"([^"]*)"(?!\S)|'([^']*)'(?!\S)|\S+/g)].map(([bare, a, b]) => a ?? b ?? bare);
-  let used = false;
-  const body = command.body.replace(PLACEHOLDER, (written, index?: string, digit?: string) => {
-    const position = index ?? digit;
-    const value = position === undefined ? input : words[Number(position)];
-    used ||= value !== undefined;
-    return value ?? written;
-  });
-  const parts = [
-    body,
-    input && !used && `ARGUMENTS: ${input}`,
-    command.kind === 'skill' && `Paths in this skill are relative to ${dirname(command.path)}.`,
-  ];
-  return parts.filter(Boolean).join('\n\n');
+/** What the model is sent for this prompt. Undefined if it names no command, and so stays as it is. */
+export function expandCommand(
+  prompt: string,
+  commands: Command[],
+  variables?: Parameters<typeof fillIn>[2],
+): string | undefined {
+  const { named, input } = commandsNamed(prompt, commands);
+  const parts = named.flatMap((command) => [
+    fillIn(command, input, variables),
+    ...(command.kind === 'skill' ? [`Paths in this skill are relative to ${dirname(command.path)}.`] : []),
+  ]);
+  return named.length > 0 ? parts.join('\n\n') : undefined;
 }

@@ -1,38 +1,43 @@
 // Skills in the Agent Skills format (agentskills.io).
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { defineTool, failure, success, type Tool } from '@orca/tools';
 import * as z from 'zod';
 import { messageOf } from '@orca/base';
-import type { GuidanceFolder, Survey } from './survey.ts';
+import { fillIn, type PromptFile, parsePromptFile } from './prompt-file.ts';
+import type { GuidanceFile, GuidanceFolder, Survey } from './survey.ts';
 
 const FOLDERS = ['.claude/skills', '.agents/skills'];
 const MAX_NAME_CHARS = 64;
 const MAX_SKILLS = 200;
-const MAX_DESCRIPTION_CHARS = 1024;
 
-export interface Skill {
+export interface Skill extends PromptFile {
   name: string;
-  description: string;
-  argumentHint: string;
+  /** Claude Code knows a skill by this, whatever its name. */
+  folder: string;
   /** Only the user may run it, as `/NAME`. */
   hidden: boolean;
-  path: string;
-  body: string;
+  /** Only the model may load it. */
+  modelOnly: boolean;
 }
 
 /** By name. A project's skill replaces the user's of the same name. */
 export async function findSkills(survey: Survey, places: GuidanceFolder[]): Promise<Skill[]> {
   const skills = new Map<string, Skill>();
   for (const [place, folder] of places.flatMap((each) => FOLDERS.map((name) => [each, name] as const))) {
-    const entries = survey.list(place, folder);
-    if (entries.length > MAX_SKILLS) {
+    const paths = survey.markdownFiles(place, folder, 'SKILL.md').filter((path) => {
+      const isSkill = /\/skill\.md$/i.test(path);
+      if (!isSkill && !/(^|\/)readme\.md$/i.test(path))
+        survey.notes.push(`${place.label}/${folder}/${path}, since a skill is a folder with a SKILL.md`);
+      return isSkill;
+    });
+    if (paths.length > MAX_SKILLS) {
       survey.warnings.push(`${place.label}/${folder} has over ${MAX_SKILLS} skills; the rest are left out.`);
     }
-    for (const entry of entries.slice(0, MAX_SKILLS)) {
-      const file = survey.read(place, join(folder, entry, 'SKILL.md'));
+    for (const path of paths.slice(0, MAX_SKILLS)) {
+      const file = survey.read(place, join(folder, path));
       try {
-        const skill = file && (await parseSkill(entry, file.path, file.text));
-        if (skill) skills.set(skill.name, skill);
+        const skill = file && (await parseSkill(survey, file));
+        if (skill) survey.replace(skills, skill.name, skill);
       } catch (error) {
         survey.warnings.push(`The skill ${file?.path} is left out: ${messageOf(error)}`);
       }
@@ -41,42 +46,41 @@ export async function findSkills(survey: Survey, places: GuidanceFolder[]): Prom
   return [...skills.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** With no front matter, there is no `field`. */
-export async function splitFrontMatter(text: string): Promise<{ field?: (name: string) => string; body: string }> {
-  const [header, yaml = ''] = /^---[ \t]*\n(?:(.*?)\n)??---[ \t]*(?:\n|$)/s.exec(text) ?? [];
-  if (header === undefined) return { body: text };
-  const { fieldReader } = await import('./front-matter.ts');
-  return { field: fieldReader(yaml), body: text.slice(header.length).trim() };
-}
-
-async function parseSkill(folderName: string, path: string, text: string): Promise<Skill> {
-  const { field, body } = await splitFrontMatter(text);
-  if (!field) throw new Error('it must start with a name and a description between two --- lines.');
-  const name = field('name') || folderName;
-  const description = field('description').slice(0, MAX_DESCRIPTION_CHARS);
-  if (!description) throw new Error('it has no description. Between the --- lines, add `description: When to use it`.');
+async function parseSkill(survey: Survey, source: GuidanceFile): Promise<Skill> {
+  const { file, field } = await parsePromptFile(survey, source);
+  const folder = basename(dirname(file.path));
+  const name = field?.('name') || folder;
   if (name.length > MAX_NAME_CHARS)
     throw new Error(`its name is too long. Shorten it to ${MAX_NAME_CHARS} characters.`);
-  const hidden = /^(true|yes)$/i.test(field('disable-model-invocation'));
-  return { name, description, argumentHint: field('argument-hint'), hidden, path, body };
+  const flag = (key: string): boolean | undefined => {
+    const value = field?.(key);
+    if (value && !/^(true|yes|on|1|false|no|off|0)$/i.test(value)) throw new Error(`its ${key} must be true or false.`);
+    return value ? /^(true|yes|on|1)$/i.test(value) : undefined;
+  };
+  const [hidden = false, invocable = true] = [flag('disable-model-invocation'), flag('user-invocable')];
+  return { ...file, name, folder, hidden, modelOnly: !invocable };
 }
 
-export function useSkill(current: () => Promise<Skill[]>): Tool {
+export function useSkill(current: () => Promise<Skill[]>, variables: Parameters<typeof fillIn>[2]): Tool {
   return defineTool({
     name: 'use_skill',
     summary: "load a skill's instructions",
     description:
       "Load a listed skill's instructions. Use before a task that its description matches. Do not load one twice.",
-    schema: z.strictObject({ name: z.string().min(1).max(64).describe("A listed skill's name, up to 64 characters.") }),
+    schema: z.strictObject({
+      name: z.string().min(1).max(64).describe("A listed skill's name, up to 64 characters."),
+      args: z.string().max(10_000).optional().describe('Its arguments, up to 10000 characters. Default: none.'),
+    }),
     example: { name: 'release-notes' },
     access: () => ({ kind: 'session' }),
-    async run({ name }) {
+    async run({ name, args = '' }) {
       const skills = await current();
       const skill = skills.find((each) => each.name.toLowerCase() === name.toLowerCase());
       if (!skill) {
         return failure(`There is no skill ${name}. Use one of: ${skills.map((each) => each.name).join(', ')}.`);
       }
-      return success(`Skill ${skill.name}. Paths in it are relative to ${dirname(skill.path)}.`, skill.body);
+      const message = `Skill ${skill.name}. Paths in it are relative to ${dirname(skill.path)}.`;
+      return success(message, fillIn(skill, args.trim(), variables));
     },
   });
 }

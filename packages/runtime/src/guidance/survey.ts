@@ -4,11 +4,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { readUserFile, stamp } from '../config/file.ts';
 import { orcaHome, userHome } from '../config/home.ts';
 import { downFromRoot } from '../config/project.ts';
-import { type Environment, messageOf, OrcaError } from '@orca/base';
+import { type Environment, isInside, messageOf, OrcaError } from '@orca/base';
+import { mayHoldSecrets } from '../secrets/files.ts';
 
 const MAX_FILE_BYTES = 256 << 10;
 const MARKDOWN = /\.md$/i;
-export const CLAUDE_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'];
+const MAX_FOLDERS = 1000;
 
 interface Root {
   folder: string;
@@ -22,7 +23,7 @@ export interface GuidanceFolder {
   label: string;
   /** The first that has a file supplies it. */
   roots: Root[];
-  /** Whether a rule denies reading a file there. */
+  /** Whether a rule or `sandbox.hidden` denies reading a file there. */
   denies?: (path: string) => boolean;
 }
 
@@ -46,6 +47,15 @@ export function guidanceFolders(
   return [...own, ...project];
 }
 
+export interface GuidanceFile {
+  path: string;
+  text: string;
+}
+
+function isFolder(path: string): boolean {
+  return Boolean(stamp(path)) && statSync(path).isDirectory();
+}
+
 interface Listing {
   stamp: string;
   /** None if the folder is missing or unreadable. */
@@ -65,6 +75,8 @@ function listing(folder: string, earlier?: Listing): Listing {
 /** Reads guidance, and remembers what it looked at, so that a change costs a few `stat`s to notice. */
 export class Survey {
   readonly warnings: string[] = [];
+  /** What has no effect and does no harm, which only `orca doctor` shows. */
+  readonly notes: string[] = [];
   private readonly stamps = new Map<string, string>();
   private readonly listings = new Map<string, Listing>();
 
@@ -84,27 +96,40 @@ export class Survey {
     return [...names].filter((name) => !name.startsWith('.')).sort();
   }
 
-  /** The Markdown files in a subfolder and one level below it, by their paths in it. */
-  markdownFiles(place: GuidanceFolder, subfolder: string): string[] {
-    const below = (entry: string): string[] =>
-      this.list(place, join(subfolder, entry)).map((name) => join(entry, name));
-    return this.list(place, subfolder)
-      .flatMap((entry) => (MARKDOWN.test(entry) ? entry : below(entry)))
-      .filter((path) => MARKDOWN.test(path));
-  }
-
-  /** A folder's instructions: its AGENTS.md, or else what it has for Claude Code. */
-  instructions(place: GuidanceFolder, folder: string): { name: string; path: string; text: string }[] {
-    const read = (name: string): { name: string; path: string; text: string }[] => {
-      const file = this.read(place, join(folder, name));
-      return file ? [{ name, ...file }] : [];
+  /**
+   * The Markdown files at any depth of a subfolder, by their paths in it. In a folder that has a file named `only`,
+   * that one stands for all that the folder holds.
+   */
+  markdownFiles(place: GuidanceFolder, subfolder: string, only?: string): string[] {
+    const [files, entered] = [[] as string[], new Set<string>()];
+    const visit = (folder: string): void => {
+      const names = this.list(place, join(subfolder, folder));
+      const main = folder && names.find((name) => name.toLowerCase() === only?.toLowerCase());
+      for (const name of main ? [main] : names) {
+        const entry = join(folder, name);
+        const { path = '', within = '/' } = this.find(place, join(subfolder, entry)) ?? {};
+        if (!isFolder(path)) {
+          if (MARKDOWN.test(name)) files.push(entry);
+          else if (!stamp(path)) this.warnings.push(`${path} is a link that leads nowhere.`);
+          else if (!only) this.notes.push(`${path}, since it is not a .md file`);
+          continue;
+        }
+        const real = realpathSync(path);
+        if (!isInside(within, real)) this.warnings.push(`${path} links out of the project. It is left out.`);
+        else if (!entered.has(real) && entered.add(real).size <= MAX_FOLDERS) visit(entry);
+      }
     };
-    const shared = read('AGENTS.md');
-    return (shared.length > 0 ? shared : CLAUDE_FILES.flatMap(read)).filter(({ text }) => text);
+    for (const { folder } of place.roots) {
+      if (isFolder(join(folder, subfolder))) entered.add(realpathSync(join(folder, subfolder)));
+    }
+    visit('');
+    if (entered.size > MAX_FOLDERS)
+      this.warnings.push(`${place.label}/${subfolder} has over ${MAX_FOLDERS} folders; the rest are left out.`);
+    return files;
   }
 
-  /** The file at this path, with its name in any letter case. A file that cannot be used becomes a warning. */
-  read({ roots, denies }: GuidanceFolder, wanted: string): { path: string; text: string } | undefined {
+  /** The entry at this path, with its name in any letter case. */
+  find({ roots }: GuidanceFolder, wanted: string): { path: string; within?: string } | undefined {
     const [subfolder, name] = [dirname(wanted), basename(wanted)];
     const found = roots.flatMap(({ folder, within }) => {
       const entries = this.entries(join(folder, subfolder));
@@ -112,20 +137,35 @@ export class Survey {
       return entry ? [{ path: join(folder, subfolder, entry), within }] : [];
     });
     // A tracked link to an untracked file leads nowhere in a worktree.
-    const file = found.find(({ path }) => this.exists(path)) ?? found[0];
+    return found.find(({ path }) => this.exists(path)) ?? found[0];
+  }
+
+  /** The file that `find` gives. One that cannot be used becomes a warning. */
+  read(place: GuidanceFolder, wanted: string): GuidanceFile | undefined {
+    const file = this.find(place, wanted);
     if (!file) return undefined;
-    const { path, within } = file;
+    const { path, within = '/' } = file;
     try {
       if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new OrcaError(`${path} is not a file.`);
-      if (within && !realpathSync(path).startsWith(join(within, '/'))) {
-        throw new OrcaError(`${path} links out of the project.`);
-      }
-      if (denies?.(path) || denies?.(realpathSync(path))) throw new OrcaError(`A rule denies reading ${path}.`);
-      return { path, text: readUserFile(path, MAX_FILE_BYTES)?.trim() ?? '' };
+      const real = realpathSync(path);
+      if (!isInside(within, real)) throw new OrcaError(`${path} links out of the project.`);
+      if (place.denies?.(path) || place.denies?.(real)) throw new OrcaError(`A rule denies reading ${path}.`);
+      if (!MARKDOWN.test(real) && (mayHoldSecrets(basename(real)) || /\/\.git\//i.test(real)))
+        throw new OrcaError(`${path} may hold secrets.`);
+      const text = readUserFile(path, MAX_FILE_BYTES)?.trim() ?? '';
+      if (text.includes('\0')) throw new OrcaError(`${path} is not text.`);
+      return { path, text };
     } catch (error) {
       this.warnings.push(`${messageOf(error)} It is left out.`);
       return undefined;
     }
+  }
+
+  /** Adds to `found`, and notes any file that this one takes the place of. */
+  replace<Entry extends { path?: string }>(found: Map<string, Entry>, name: string, entry: Entry): void {
+    const earlier = found.get(name.toLowerCase())?.path;
+    if (earlier && entry.path) this.notes.push(`${earlier}, since ${entry.path} is also named ${name}`);
+    found.set(name.toLowerCase(), entry);
   }
 
   private entries(folder: string): string[] {

@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import { isObject, listed } from '@orca/base';
 import type { Role } from '@orca/protocol';
-import { fieldReader, readYaml } from '../guidance/front-matter.ts';
+import { fieldReader, plainKey, readYaml } from '../guidance/front-matter.ts';
 import { builtinName, isMisspelt, misspeltTool } from '../config/tool-names.ts';
 
 const MAX_DESCRIPTION_CHARS = 1024;
@@ -22,13 +22,14 @@ const EFFORTS = new Map<string, Role['effort']>([
   ['max', 'max'],
 ]);
 const PERMISSION_MODES = /^(|plan|default|manual|acceptEdits|auto|dontAsk|bypassPermissions|ignore)$/i;
-const UNSUPPORTED = ['hooks', 'mcpServers', 'skills', 'memory', 'isolation'];
 const LIMITS = ['tools', 'allowedTools', 'disallowedTools', 'permissionMode', 'permission', 'maxTurns', 'readonly'];
 /** OpenCode's names for tools. */
 const OTHER_NAMES = new Map([
   ['patch', 'Edit'],
   ['list', 'Glob'],
 ]);
+/** Those that Orca obeys, and those that ask nothing of it. */
+const UNDERSTOOD = [...LIMITS, 'name', 'description', 'model', 'effort', 'color'].map(plainKey);
 const LOOKING = ['Read', 'Grep', 'Glob'];
 
 /** Throws if the file cannot be used. `notes` says what in it has no effect. */
@@ -37,11 +38,8 @@ export function parseAgent(path: string, text: string): { role: Role; notes: str
   if (header === undefined) throw new Error('it must start with a name and a description between two --- lines.');
   // A list's lines are joined, so a comment must not lend it words: `- Read # never Write`.
   const plain = yaml.replace(/^([ \t]*-[ \t].*?|[ \t]*|[\w-]*tools[ \t]*:.*?)(?<!\S)#.*$/gim, '$1');
-  const read = fieldReader(plain);
+  const field = fieldReader(plain);
   const blocks = limitsIn(plain);
-  // A limit must not be lost to its spelling: `maxTurns` is also `max_turns` and `max-turns`.
-  const field = (name: string): string =>
-    read(name) || read(name.replace(/[A-Z]/g, '_$&')) || read(name.replace(/[A-Z]/g, '-$&'));
 
   const name = field('name') || basename(path).replace(/\.md$/i, '');
   if (!NAME.test(name)) throw new Error('its name must be up to 64 letters, digits and dashes.');
@@ -52,7 +50,8 @@ export function parseAgent(path: string, text: string): { role: Role; notes: str
   if (!/^([1-9]\d{0,8})?$/.test(turns)) throw new Error(`its maxTurns is ${turns}. Use a whole number above 0.`);
   if (!PERMISSION_MODES.test(mode)) throw new Error(`its permissionMode is ${mode}. Use plan, or leave it out.`);
 
-  const notes = UNSUPPORTED.filter(field).map((key) => `its ${key} field is ignored.`);
+  const ignored = field.names.filter((key) => !UNDERSTOOD.includes(plainKey(key)) && field(key));
+  const notes = [...new Set(ignored)].map((key) => `its ${key} field is ignored.`);
   if (field('hooks').includes('PreToolUse'))
     throw new Error('its PreToolUse hooks would not run. Move them to .claude/settings.json, or use a rule.');
   const allowed = field('tools') || field('allowedTools');
@@ -93,7 +92,7 @@ function limitsIn(frontMatter: string): Map<string, string> {
     .trim()
     .split(/\n(?=["']?[\w-]+["']?[ \t]*[:：])/)) {
     const [start = '', written = ''] = /^["']?([\w-]+)["']?[ \t]*[:：]/.exec(block) ?? [];
-    const key = written.replace(/[_-]/g, '').toLowerCase();
+    const key = plainKey(written);
     const known = LIMITS.some((limit) => limit.toLowerCase() === key);
     const meant = /^(deny|denied|disabled?|excluded?|forbidden|blocked)tools$/.test(key)
       ? 'disallowedTools'

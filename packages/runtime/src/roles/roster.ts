@@ -14,7 +14,10 @@ const SHIPPED: GuidanceFolder = { label: 'Orca', roots: [{ folder: fileURLToPath
 export type Agent = Role & { path?: string };
 
 interface Found {
-  agents: Agent[];
+  /** By name, in lower case. */
+  agents: Map<string, Agent>;
+  /** The files that are not agents, or that another replaces. */
+  unused: string[];
   /** The files that are left out, and why. */
   leftOut: string[];
   /** The same, by name. Another agent of that name would run without this one's limits. */
@@ -25,7 +28,13 @@ interface Found {
 
 async function readAgents(places: GuidanceFolder[], folders: string[]): Promise<Found> {
   const survey = new Survey();
-  const found: Found = { agents: [], leftOut: survey.warnings, broken: new Map(), notes: new Map() };
+  const found: Found = {
+    agents: new Map(),
+    unused: survey.notes,
+    leftOut: survey.warnings,
+    broken: new Map(),
+    notes: new Map(),
+  };
   for (const place of places) {
     const files = folders
       .flatMap((folder) => survey.markdownFiles(place, folder).map((path) => join(folder, path)))
@@ -41,7 +50,7 @@ async function readAgents(places: GuidanceFolder[], folders: string[]): Promise<
       }
       try {
         const { role, notes } = (await import('./agent-file.ts')).parseAgent(file.path, file.text);
-        found.agents.push({ ...role, path: file.path });
+        survey.replace(found.agents, role.name, { ...role, path: file.path });
         found.broken.delete(role.name.toLowerCase());
         found.notes.set(file.path, notes);
       } catch (error) {
@@ -72,11 +81,15 @@ export class Roster {
   static async read(checkout: string, env: Environment, given: Role[] = []): Promise<Roster> {
     const found = await readAgents(guidanceFolders(checkout, env, checkout), FOLDERS);
     for (const { name } of given) found.broken.delete(name.toLowerCase());
-    return new Roster(distinct([...found.agents, ...given]), found);
+    return new Roster(distinct([...found.agents.values(), ...given]), found);
   }
 
   get leftOut(): string[] {
     return this.found.leftOut;
+  }
+
+  get unused(): string[] {
+    return this.found.unused;
   }
 
   notesOn({ path = '' }: Agent): string[] {
@@ -84,7 +97,7 @@ export class Roster {
   }
 
   async all(): Promise<Agent[]> {
-    return distinct([...(await readAgents([SHIPPED], ['agents'])).agents, ...this.own]);
+    return distinct([...(await readAgents([SHIPPED], ['agents'])).agents.values(), ...this.own]);
   }
 
   async require(name: string): Promise<Agent> {
@@ -106,8 +119,11 @@ export async function requireAgents(names: string[], cwd: string, env: Environme
 }
 
 /** The agents of this folder, with what was seen and left out. */
-export async function listAgents(cwd: string, env: Environment): Promise<{ agents: Agent[]; warnings: string[] }> {
+export async function listAgents(
+  cwd: string,
+  env: Environment,
+): Promise<{ agents: Agent[]; warnings: string[]; unused: string[] }> {
   const roster = await Roster.read(cwd, env);
   const warnings = [...roster.leftOut, ...roster.own.flatMap((agent) => roster.notesOn(agent))];
-  return { agents: await roster.all(), warnings };
+  return { agents: await roster.all(), warnings, unused: roster.unused };
 }

@@ -11,6 +11,7 @@ export async function screenPrompts(
 ): Promise<string | undefined> {
   const { ledger, record, guidance } = scope;
   const { screened } = scope.done;
+  guidance?.setSession(scope.id, ledger.setup.request.effort);
   const hooks = scope.hooks.length > 0 ? await import('./hooks.ts') : undefined;
   await hooks?.onSessionStart(scope, signal);
   const refusals: string[] = [];

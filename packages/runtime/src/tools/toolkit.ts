@@ -6,8 +6,8 @@ import { type Environment, OrcaError } from '@orca/base';
 import type { McpServerInput, Settings } from '../config/settings.ts';
 import { Guidance } from '../guidance/guidance.ts';
 import { memoryFile, readMemory, rememberTool } from '../guidance/memory.ts';
+import { reachOf } from '../guidance/reach.ts';
 import { type Hook, loadHooks } from '../hooks/hook.ts';
-import { deniedFiles } from '../permissions/denied-files.ts';
 import { withoutKeys } from '../config/secrets.ts';
 import { type Agent, Roster } from '../roles/roster.ts';
 import { narrowTools } from '../roles/narrow-tools.ts';
@@ -62,7 +62,7 @@ export async function gatherToolkit(
   // Journals from before `builtin_tools` show only by their tools that they had none.
   const hadNone = known && !isKnown('read_file') && !agent && !subset && !isShell;
   const bare = launch.builtinTools === false || subset?.length === 0 || hadNone;
-  const guidance = bare ? undefined : new Guidance(cwd, env, source, await deniedFiles(settings, [cwd, source], env));
+  const guidance = bare ? undefined : new Guidance(cwd, env, await reachOf(settings, cwd, env, source), source);
   const offered = isShell ? shellTools : [...builtinTools, askUser, delegateTask];
   let tools = guidance ? [...offered] : [updatePlan, updateGoal];
   const { hooks = [], warnings = [] } = guidance ? await loadHooks(source, env) : {};

@@ -73,7 +73,11 @@ export async function* diagnose(cwd: string, env: Environment, flags: Flags): As
     yield* exposedKeys(loaded.files, env);
     yield* servers(loaded.settings, cwd, env);
   }
-  yield* projectFiles(await realpath(cwd).catch(() => cwd), env, typeof loaded === 'string' || loaded.settings.memory);
+  yield* projectFiles(
+    await realpath(cwd).catch(() => cwd),
+    env,
+    typeof loaded === 'string' ? undefined : loaded.settings,
+  );
   yield await git(env);
   yield await ripgrep(env);
   const problem = await sandboxProblem(env);

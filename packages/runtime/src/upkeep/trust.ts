@@ -8,6 +8,8 @@ import { projectFileOf, readProjectConfig, setTrust, trustedConfig } from '../co
 import { type Settings, settingsSchema } from '../config/settings.ts';
 import { readTrust } from '../config/trust.ts';
 import { holdBack, type Widening } from '../config/widening.ts';
+import { Guidance } from '../guidance/guidance.ts';
+import { importDigest, reachOf } from '../guidance/reach.ts';
 import { borrowedHooks, describeHook, hookDigest, projectHooks } from '../hooks/definitions.ts';
 import { shellQuote } from '../hooks/scripts.ts';
 
@@ -27,7 +29,14 @@ interface TrustReport {
   unsupported: string[];
 }
 
-export async function trustProject(home: string, root: string, env: Environment): Promise<TrustReport> {
+/** The files outside the project that its instructions would import, if each were trusted. */
+async function outsideImports(cwd: string, env: Environment): Promise<string[]> {
+  const reach = { ...(await reachOf(undefined, cwd, env)), trusts: async () => true };
+  return [...(await new Guidance(cwd, env, reach).current()).instructions.outside];
+}
+
+/** `cwd`: a folder of the project, whose instructions count too. */
+export async function trustProject(home: string, root: string, env: Environment, cwd = root): Promise<TrustReport> {
   const [{ hooks, unusable, warnings, unsupported }, mcp] = [projectHooks(home, root), readMcpJson(root)];
   const entries = [
     ...hooks.map((hook) => {
@@ -43,20 +52,25 @@ export async function trustProject(home: string, root: string, env: Environment)
   const { widenings } = holdBack(config, before ? await trustedConfig(home, root, before) : {}, user);
   const borrowed = borrowedHooks(root, env);
   const givenUp = [...unusable, ...borrowed.unusable].map(hookDigest);
-  await setTrust(home, root, true, [...entries.map(({ digest }) => digest), ...givenUp]);
+  const imports = await outsideImports(cwd, env);
+  await setTrust(home, root, true, [...entries.map(({ digest }) => digest), ...givenUp, ...imports.map(importDigest)]);
   return {
     trusted: entries.map(({ digest, ...entry }) => ({ ...entry, isNew: !before?.digests.includes(digest) })),
-    widened: widenings.map(describeWidening),
+    widened: [
+      ...widenings.map(describeWidening),
+      ...imports.map((path) => `sending ${path} to the model, as an @import`),
+    ],
     warnings: [...warnings, ...borrowed.warnings, ...mcp.warnings],
     unsupported,
   };
 }
 
-function describeServer({ name, command, args, env, url, headers, oauth }: Settings['mcp_servers'][number]): string {
+function describeServer(server: Settings['mcp_servers'][number]): string {
+  const { name, command, args, cwd, env, url, headers, oauth } = server;
   const word = (text: string): string => (/^[\w@%+=:,./${}-]+$/.test(text) ? text : shellQuote(text));
   const target = url ?? [command ?? '', ...args].map(word).join(' ');
   const values = Object.entries({ ...env, ...headers }).map(([key, value]) => `\n${key}=${shownValue(key, value)}`);
-  return `${name}: ${target}${values.join('')}${oauth?.scopes ? `\nscopes: ${oauth.scopes}` : ''}`;
+  return `${name}: ${target}${cwd ? `\nin ${cwd}` : ''}${values.join('')}${oauth?.scopes ? `\nscopes: ${oauth.scopes}` : ''}`;
 }
 
 function describeWidening({ key, value, removed }: Widening): string {

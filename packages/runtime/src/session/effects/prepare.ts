@@ -34,9 +34,10 @@ export const prepare: Effect<Needs> = async (scope, signal) => {
   await brief(scope);
   await reportFinishedJobs(scope);
   await scope.files.reportEdits();
-  const guidance = await scope.guidance?.update(ledger.transcript.messages, scope.tools.has('use_skill'));
+  const warn = (message: string): void => scope.record('warning', { code: 'settings', message });
+  const guidance = await scope.guidance?.update(ledger.transcript.messages, scope.tools.has('use_skill'), warn);
   if (guidance) tell(scope, 'guidance', guidance);
-  const notes = scope.guidance?.folders.notes(ledger.transcript.messages, ledger.seen.keys()) ?? [];
+  const notes = (await scope.guidance?.notesFor(ledger.transcript.messages, ledger.seen.keys(), warn)) ?? [];
   for (const note of notes) tell(scope, 'guidance', note);
   const mode = modeOf(scope);
   const note = mode === 'plan' && ledger.header.role ? READ_ONLY_NOTE : MODE_NOTES[mode];
