@@ -1,8 +1,15 @@
 import { once } from 'node:events';
-import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { createServer as createHttpServer } from 'node:http';
+import { type AddressInfo, connect, createServer, type Server, type Socket } from 'node:net';
 import { expect, it, onTestFinished } from 'vitest';
 import { play, results } from './guards.ts';
 import { bash, lacks, world } from './harness.ts';
+
+async function listen(server: Server): Promise<number> {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return (server.address() as AddressInfo).port;
+}
 
 /** A SOCKS5 proxy that wants a password, takes only names, and leads each to this machine. */
 async function socksProxy() {
@@ -21,23 +28,23 @@ async function socksProxy() {
     client.pipe(server).pipe(client);
   }
   const proxy = createServer((client) => void serve(client.on('error', () => {})).catch(() => client.destroy()));
-  await once(proxy.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void proxy.close());
-  return { asked, url: `socks5h://me:p%40w@127.0.0.1:${(proxy.address() as AddressInfo).port}` };
+  return { asked, url: `socks5h://me:p%40w@127.0.0.1:${await listen(proxy)}` };
 }
 
 it.skipIf(lacks('curl'))("reaches the model, an MCP server and a command's hosts through a SOCKS proxy", async () => {
   const { asked, url } = await socksProxy();
   const fetchTwice = 'for tunnel in "" -p; do curl -s $tunnel -o /dev/null -w "HTTP %{http_code} " "$(cat url)"; done';
-  const w = await world(play(bash(fetchTwice)), { rejections: true });
-  const named = (name: string) => w.simulator.url.replace('127.0.0.1', name);
+  const w = await world(play(bash(fetchTwice)));
+  const port = await listen(createHttpServer((_, response) => response.writeHead(418).end()));
+  const named = (name: string) => `http://${name}:${port}`;
   w.put('url', named('files.test'));
   const server = `[[mcp_servers]]\nname = "desk"\nurl = "${named('desk.test')}"`;
   w.put(`${w.home}/config.toml`, `[sandbox]\nnetwork = ["${new URL(named('files.test')).host}"]\n${server}`);
 
-  const ran = await w.exec(['go'], { env: { ALL_PROXY: url, DEEPSEEK_BASE_URL: named('model.test') } });
+  const DEEPSEEK_BASE_URL = w.simulator.url.replace('127.0.0.1', 'model.test');
+  const ran = await w.exec(['go'], { env: { ALL_PROXY: url, DEEPSEEK_BASE_URL } });
   expect([ran.code, ran.stderr]).toEqual([0, '']);
-  expect(results(ran)[0]).toMatch(/HTTP 40[14] HTTP 40[14]/);
+  expect(results(ran)[0]).toContain('HTTP 418 HTTP 418');
   expect([...new Set(asked)].sort()).toEqual(['desk.test', 'files.test', 'model.test']);
   expect(w.simulator.requests[0]?.headers).not.toHaveProperty('proxy-authorization');
 });
