@@ -167,3 +167,21 @@ it('can be cancelled, and its daemon stopped, while git hangs', { timeout: 240_0
   await w.ok(['resume', id]);
   await w.ok(['wait', id]);
 });
+
+it('resumes where the repository has been moved to, with a task under way and one not started', async () => {
+  const [reached, gate] = [latch(), latch()];
+  const slow = async () => (reached.open(), await gate.opened, DONE);
+  const w = await batches({ b: [write('b.txt', 'b'), slow] });
+  const id = await w.batch(['a', 'b after a', 'c after b']);
+  await reached.opened;
+  await w.ok(['cancel', id]);
+  await w.orca(['wait', id]);
+  gate.open();
+  const cwd = join(w.root, 'moved');
+  renameSync(w.cwd, cwd);
+  onTestFinished(() => renameSync(cwd, w.cwd));
+  await w.ok(['resume', id], { cwd });
+  await w.ok(['wait', id], { cwd });
+  await w.ok(['merge', id], { cwd });
+  expect(['a', 'b', 'c'].map((name) => w.read(`../moved/${name}.txt`))).toEqual(['a', 'b', 'c']);
+});

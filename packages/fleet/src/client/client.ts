@@ -13,7 +13,7 @@ import {
   type SessionStore,
 } from '@orca/runtime';
 import { SessionWork } from '@orca/runtime/work';
-import { type FSWatcher, mkdirSync, watch } from 'node:fs';
+import { existsSync, type FSWatcher, mkdirSync, watch } from 'node:fs';
 import { EventEmitter } from 'eventemitter3';
 import { type Attachment, type Command, type Flags, isBusy, type Reply, type Summary, toMessage } from '@orca/protocol';
 import type { DaemonStatus, Method, Params, Result, Started, Task } from '@orca/protocol/rpc';
@@ -145,6 +145,7 @@ export class Client {
       if (await this.store.isHeld(id)) throw heldElsewhere(this.store.kind, id);
       return false as Reply<Sent>;
     }
+    await this.followMove(id);
     return this.request('deliver', { id, env: this.env, message }) as Promise<Reply<Sent>>;
   }
 
@@ -229,6 +230,13 @@ export class Client {
     this.daemonWatch?.close();
     this.remote.close().catch(() => undefined);
     for (const cleanup of this.cleanups) cleanup();
+  }
+
+  /** The daemon does not know where the user is, so it cannot find a repository that they have moved here. */
+  private async followMove(id: string): Promise<void> {
+    const batch = isBatch(this.home, id) ? await this.batches.summary(id) : undefined;
+    const source = batch?.cwd ?? (await this.store.lastSummary(id))?.source;
+    if (source && !existsSync(source)) await (await import('./moved.ts')).followMoves(this, id);
   }
 
   private cleanup(work: () => void): () => void {

@@ -5,6 +5,7 @@ import type { Settings } from '@orca/runtime';
 import { openJudge } from '@orca/runtime/queued';
 import { describeFailures, type Judge, type Ruling as JudgesRuling } from '@orca/verify';
 import { StagingBranch } from '@orca/workspace/merge';
+import { sourceOf } from '@orca/workspace/repository';
 import type { Ports, Ruling } from '../batch/scope.ts';
 import { backupFolder } from '../batch/store.ts';
 import { localSessions } from './batch-sessions.ts';
@@ -30,7 +31,9 @@ export function openPorts(
   async function ask(commands: string[], question: (judge: Judge) => Promise<JudgesRuling>): Promise<Ruling> {
     if (commands.length === 0) return UNJUDGED;
     let runs = 0;
-    const ruling = await question(await openJudge({ cwd: worktree.source, env, settings, onRun: () => runs++ }));
+    const ruling = await question(
+      await openJudge({ cwd: await sourceOf(worktree), env, settings, onRun: () => runs++ }),
+    );
     const { accepted, clean, flaky, notes, fixed, lost, knownFailures, noTests, onlyKnown } = ruling;
     const { command = '', output = '' } = ruling.verdicts.at(-1) ?? {};
     const ending = accepted

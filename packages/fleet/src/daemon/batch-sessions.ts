@@ -6,7 +6,7 @@ import { type BatchSnapshot, type Command, isBusy, isLive, type Summary, toMessa
 import { newSessionId, type StoredSession } from '@orca/runtime';
 import { carryOverPrompt, collectSession, freeLanded, sendBackPrompt } from '@orca/runtime/queued';
 import { SessionWork } from '@orca/runtime/work';
-import type { Worktree } from '@orca/workspace/repository';
+import { sourceOf, type Worktree } from '@orca/workspace/repository';
 import type { Progress, Sessions, SessionStatus } from '../batch/scope.ts';
 import type { Remote } from '../remote/remote.ts';
 import type { Supervisor } from './supervisor.ts';
@@ -83,7 +83,7 @@ export function localSessions(
     newId: newSessionId,
     look,
     async start(id, { flags, earlier, ...assignment }) {
-      const where = { cwd: worktree.source, worktree: true, batch: batch.id };
+      const where = { cwd: await sourceOf(worktree), worktree: true, batch: batch.id };
       const onto = { tip: assignment.base, branch: worktree.branch };
       const carried = earlier && {
         base: earlier.work.start,

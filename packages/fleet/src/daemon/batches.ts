@@ -15,6 +15,7 @@ import type { Params, Result } from '@orca/protocol/rpc';
 import { loadSettings, newSessionId, requireKey, sendNotification, type Settings, workingFolder } from '@orca/runtime';
 import { redact } from '@orca/runtime/queued';
 import { StagingBranch } from '@orca/workspace/merge';
+import { sourceOf } from '@orca/workspace/repository';
 import { BatchActor, type OpenBatch, type StopReason } from '../batch/batch-actor.ts';
 import { BATCH_FORMAT, type BatchStore, batchStore } from '../batch/store.ts';
 import { openPorts } from './batch-ports.ts';
@@ -86,7 +87,8 @@ export class Batches extends Host<BatchActor, BatchStore, StopReason> {
     };
     const open = async (): Promise<BatchActor> => {
       const own =
-        settings ?? (await loadSettings({ cwd: batch.header.worktree.source, env, flags: terms.flags })).settings;
+        settings ??
+        (await loadSettings({ cwd: await sourceOf(batch.header.worktree), env, flags: terms.flags })).settings;
       return this.#run(await reopen(this.store, id), env, own);
     };
     const reply = await this.using(id, { open, fits }, (actor) => actor.receive(message, terms));
@@ -108,7 +110,7 @@ export class Batches extends Host<BatchActor, BatchStore, StopReason> {
       journal.events.on('event', () => {
         if (actor.busy || batch.outcome === told) return;
         told = batch.outcome;
-        notifyUser(batch, settings, env);
+        notifyUser(batch, settings, env).catch(console.error);
       });
       return actor;
     } catch (error) {
@@ -118,11 +120,11 @@ export class Batches extends Host<BatchActor, BatchStore, StopReason> {
   }
 }
 
-function notifyUser({ id, outcome, header }: BatchSnapshot, settings: Settings, env: Environment): void {
+async function notifyUser({ id, outcome, header }: BatchSnapshot, settings: Settings, env: Environment): Promise<void> {
   if (!outcome || outcome.status === 'cancelled') return;
-  const cwd = header.worktree.source;
+  const cwd = await sourceOf(header.worktree);
   const event = { version: '1', type: 'batch.completed', batch_id: id, timestamp_ms: Date.now(), payload: outcome };
-  void sendNotification(settings, { ...event, title: header.backlog.title, cwd }, { cwd, env });
+  await sendNotification(settings, { ...event, title: header.backlog.title, cwd }, { cwd, env });
 }
 
 async function resumedTerms(
@@ -131,7 +133,7 @@ async function resumedTerms(
   message: Message<'resume'>,
 ): Promise<{ terms: BatchTerms; settings: Settings }> {
   const { id, header, terms: before, costUsd } = batch;
-  const cwd = header.worktree.source;
+  const cwd = await sourceOf(header.worktree);
   const cap = message.max_cost_usd ?? before.max_cost_usd;
   if (costUsd >= cap)
     throw new OrcaError(

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Environment, OrcaError } from '@orca/base';
 import { type BatchSnapshot, isBusy } from '@orca/protocol';
 import { describeFailure } from '@orca/runtime/queued';
+import { sourceOf } from '@orca/workspace/repository';
 import type { Sessions } from '../batch/scope.ts';
 import { Remote } from '../remote/remote.ts';
 import { localSessions, REMOVED } from './batch-sessions.ts';
@@ -36,7 +37,7 @@ export function remoteSessions(supervisor: Supervisor, env: Environment, batch: 
       // A worker starts from a commit, so it does the task again.
       if (earlier?.failure)
         assignment.prompt += `\n\nAn earlier attempt was dropped. ${describeFailure(earlier.failure)}`;
-      const options = { cwd: worktree.source, flags, goal, batch: batch.id };
+      const options = { cwd: await sourceOf(worktree), flags, goal, batch: batch.id };
       const [result] = await remote.use((sessions) => sessions.spawn([{ ...assignment, id }], options));
       if (result && 'error' in result) throw new OrcaError(result.error);
     },

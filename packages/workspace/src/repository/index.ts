@@ -3,7 +3,7 @@ export { checkpoint } from './checkpoint.ts';
 export { makeCommit } from './commit.ts';
 export { createWorktree, discardWorktree, namesFor } from './create.ts';
 export { borrowedFolder, draftsOf, exists, removeFolder } from './folders.ts';
-export { findHome, openWorktree } from './open.ts';
+export { findHome, followMove, openWorktree, sourceOf } from './open.ts';
 export { type WorkBundle, packWork, unpackWork } from './work-bundle.ts';
 export { type Git, isAncestor, type Repository, repositoryAt, treeOf } from './repository.ts';
 export { keepReserve, spendReserveIfFull } from './reserve.ts';

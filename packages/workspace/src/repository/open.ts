@@ -15,7 +15,15 @@ import type { Worktree } from './worktree.ts';
 
 /** Finds the user's repository for a stored session. If it is gone, the one at `cwd` may be it, moved or cloned again. */
 export async function findHome(worktree: Worktree, env: Environment, cwd?: string): Promise<Repository> {
-  const repository = await openRepository(worktree, env).catch(async (error: unknown) => {
+  const repository = await followMove(worktree, env, cwd);
+  await migrate(worktree, repository);
+  await finishHandBack(worktree, repository);
+  return repository;
+}
+
+/** Records where the repository is now, if that is at `cwd`, so that processes which run elsewhere find it too. */
+export function followMove(worktree: Worktree, env: Environment, cwd?: string): Promise<Repository> {
+  return openRepository(worktree, env).catch(async (error: unknown) => {
     const here = cwd ? await repositoryAt(cwd, env).catch(() => undefined) : undefined;
     // A session's own repository has the commit too, and its config must not be obeyed.
     if (!here || (await isSessions(worktree, here)) || !(await commitOf(here.git, worktree.base))) throw error;
@@ -25,9 +33,13 @@ export async function findHome(worktree: Worktree, env: Environment, cwd?: strin
     );
     return here;
   });
-  await migrate(worktree, repository);
-  await finishHandBack(worktree, repository);
-  return repository;
+}
+
+/** The folder of the user's checkout that the work is for, wherever the repository was last found. */
+export async function sourceOf(worktree: Worktree): Promise<string> {
+  const { movedTo } = await readNotes(worktree);
+  const hasMoved = movedTo && (await exists(movedTo));
+  return hasMoved ? join(movedTo, relative(worktree.repository, worktree.source)) : worktree.source;
 }
 
 async function isSessions({ path }: Worktree, { folder }: Repository): Promise<boolean> {
