@@ -13,6 +13,7 @@ import { type Figures, launch, long, median, parallel, resume, steps, stored, th
 import { cargo, go, thirty } from './projects.ts';
 import { harborSettings, recorded } from './recorded/recorded.ts';
 import { cargoRoom, goBatch, mavenRoom, room } from './rooms.ts';
+import { unmerged } from './unmerged.ts';
 
 const SHARED = { launch, steps, changes, parallel };
 const OWN = {
@@ -21,6 +22,7 @@ const OWN = {
   hundred,
   thousand,
   stored,
+  unmerged,
   resume,
   thirty,
   go,

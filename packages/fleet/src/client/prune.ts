@@ -23,16 +23,18 @@ export async function* prune(
   { days, dryRun }: { days: number; dryRun?: boolean },
 ): AsyncGenerator<Pruning> {
   const { home, work, env } = client;
-  const sessions = await work.agreeWithGit((await client.list()).sessions);
+  const { sessions } = await client.list();
+  const merged = await work.askGit(sessions);
   // A batch that is not over may yet send a task back, or resume it.
   const { batches } = await client.batches.list();
   const open = new Set(batches.filter(({ status }) => status !== 'success').map(({ id }) => id));
   const isDue = (session: Summary): boolean =>
     session.pruned ||
-    session.merged ||
+    (merged.get(session.id) ?? session.merged) ||
     (!open.has(session.batch ?? '') && Date.now() - session.updated_ms >= days * DAY_MS);
 
   async function free(session: Summary): Promise<Pruning | undefined> {
+    if (merged.get(session.id) === false) return { session, kept: 'It has unmerged work.' };
     const held = await work.heldBy(session.id);
     if (held.length === 0 && (session.pruned || !session.branch)) return undefined;
     const bytes = (await diskUsed(held, env)) ?? 0;

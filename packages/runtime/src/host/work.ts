@@ -59,6 +59,11 @@ export class SessionWork {
     return agreeWithGit(this.home, sessions, this.env);
   }
 
+  /** Whether each session is merged, by its id. One is left out where git cannot tell. */
+  async askGit(sessions: Summary[]): Promise<Map<string, boolean>> {
+    return (await import('../work/merged-status.ts')).askGit(this.home, sessions, this.env);
+  }
+
   /** The diff as bytes, with a warning if it is not quite the session's work. */
   async diff(id: string, options?: { binary?: boolean }): Promise<Patch> {
     const { sessionPatch } = await import('../work/diff.ts');

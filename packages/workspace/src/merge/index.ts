@@ -8,4 +8,5 @@ export { measureWork } from './size.ts';
 export { StagingBranch } from './staging.ts';
 export { type Published, publishWork } from './publish.ts';
 export { untravelled } from './untravelled.ts';
-export { mergedByGit, unmergedWork } from './standing.ts';
+export { mergedByGit } from './merged-listing.ts';
+export { unmergedWork } from './standing.ts';

@@ -16,17 +16,31 @@ export interface Trial {
 }
 
 const USAGE_ERROR = 129;
+const MERGE_TREE = ['merge-tree', '--write-tree', '-z', '--no-messages', '--stdin'];
 
 export async function mergeTree(git: Git, ours: string, theirs: string): Promise<Trial> {
-  const args = ['merge-tree', '--write-tree', '-z', '--no-messages', '--stdin'];
   try {
-    const [clean, tree = '', ...rest] = fields(await git(args, { input: `${ours} ${theirs}\n` }));
+    const [clean, tree = '', ...rest] = fields(await git(MERGE_TREE, { input: `${ours} ${theirs}\n` }));
     return { tree, clean: clean === '1', stages: rest.filter(Boolean) };
   } catch (error) {
     if ((error as { cause?: { code?: unknown } }).cause?.code !== USAGE_ERROR) throw error;
     const scratch = await realpath(await mkdtemp(join(tmpdir(), 'orca-merge-')));
     return mergeIn(scratch, git, ours, theirs).finally(() => removeFolder(scratch));
   }
+}
+
+/** The tree that merging each commit into `ours` gives, or undefined for a conflict. Git 2.39 does all in one process. */
+export async function cleanMerges(git: Git, ours: string, commits: string[]): Promise<(string | undefined)[]> {
+  const input = commits.map((commit) => `${ours} ${commit}\n`).join('');
+  const output = await git(MERGE_TREE, { input }).catch(() => undefined);
+  if (output)
+    return [...output.matchAll(/(?:^|\0\0)([01])\0(\w+)/g)].map(([, clean, tree]) =>
+      clean === '1' ? tree : undefined,
+    );
+  const trees: (string | undefined)[] = [];
+  for (const commit of commits)
+    trees.push(await mergeTree(git, ours, commit).then(({ clean, tree }) => (clean ? tree : undefined)));
+  return trees;
 }
 
 /** What `git merge` would otherwise obey, and `merge-tree` does not. */

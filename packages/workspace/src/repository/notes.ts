@@ -32,7 +32,7 @@ const notesSchema = object({
   ),
 });
 type Notes = z.output<typeof notesSchema>;
-type Landmark = Notes['landmarks'][number];
+export type Landmark = Notes['landmarks'][number];
 
 export function notesPath({ path }: Pick<Worktree, 'path'>): string {
   return resolve(path, '../../notes', `${basename(path)}.json`);
