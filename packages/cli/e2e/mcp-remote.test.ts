@@ -25,6 +25,8 @@ async function desk() {
     calls: [] as IncomingHttpHeaders[],
     leaked: false,
     banned: false,
+    onList: () => {},
+    asked: new URL('http://localhost'),
   };
   const serve = async (request: IncomingMessage, response: ServerResponse) => {
     const body = await text(request);
@@ -40,7 +42,7 @@ async function desk() {
     if (request.url?.includes('.well-known')) {
       const endpoints = ['authorization', 'token', 'registration'].map((name) => [
         `${name}_endpoint`,
-        `${url}/${name}`,
+        `${url}/${name}${name === 'authorization' && request.url?.startsWith('/other') ? '-other' : ''}`,
       ]);
       const supported = { response_types_supported: ['code'], code_challenge_methods_supported: ['S256'] };
       return send(200, { issuer: url, ...Object.fromEntries(endpoints), ...supported });
@@ -59,6 +61,7 @@ async function desk() {
     }
     if (state.banned || !state.valid || request.headers.authorization !== `Bearer ${state.valid}`) return send(401, {});
     const { id, method } = JSON.parse(body);
+    if (method === 'tools/list') state.onList();
     if (method === 'tools/call') state.calls.push(request.headers);
     const result = {
       'server/discover': { supportedVersions: ['2026-07-28'], capabilities: { tools: {} } },
@@ -79,7 +82,8 @@ async function desk() {
 
   async function logIn(answer = 'code=granted') {
     const { output, done } = w.start(['mcp', 'login', 'desk', '--no-open']);
-    const asked = new URL(await until(() => /^http\S+\n/.exec(output.stdout)?.[0] ?? '')).searchParams;
+    state.asked = new URL(await until(() => /^http\S+\n/.exec(output.stdout)?.[0] ?? ''));
+    const asked = state.asked.searchParams;
     state.scope = asked.get('scope') ?? '';
     state.challenge = asked.get('code_challenge') ?? '';
     expect((await fetch(`${asked.get('redirect_uri')}?code=stray&state=other`)).status).toBe(404);
@@ -137,4 +141,36 @@ test('asks for only the scopes that .mcp.json pins, and does not use a wider log
   expect(await warnings(w)).toContain('orca mcp login desk');
   await logIn();
   expect([state.scope, await warnings(w)]).toEqual(['read', '[]']);
+});
+
+test('logs in as the client, and at the place, that .mcp.json names', async () => {
+  const { w, state, logIn, url } = await desk();
+  const oauth = { clientId: 'mine', authServerMetadataUrl: `${url}/other/.well-known/openid-configuration` };
+  w.put('.mcp.json', JSON.stringify({ mcpServers: { desk: { type: 'http', url: `${url}/mcp`, oauth } } }));
+  expect((await w.orca(['trust'])).stdout).toContain(oauth.authServerMetadataUrl);
+  expect((await logIn()).code).toBe(0);
+  expect([state.asked.pathname, state.asked.searchParams.get('client_id')]).toEqual(['/authorization-other', 'mine']);
+});
+
+test('runs a trusted headersHelper for each connection, and again when its token is refused', async () => {
+  const { w, state, url } = await desk();
+  const listing = (headersHelper?: string) => {
+    const server = { type: 'http', url: `${url}/mcp`, headers: { authorization: 'old' }, headersHelper };
+    w.put('.mcp.json', JSON.stringify({ mcpServers: { desk: server } }));
+  };
+  listing();
+  await w.orca(['trust']);
+  listing('echo "{\\"Authorization\\": \\"Bearer $(cat token)\\"}"');
+  expect(await warnings(w)).toContain('off until you run `orca trust`');
+  expect((await w.orca(['trust'])).stdout).toContain('cat token');
+
+  w.put('token', (state.valid = 'first-token'));
+  state.onList = () => w.put('token', (state.valid = 'second-token'));
+  expect(await warnings(w)).toBe('[]');
+  expect(state.calls.map(({ authorization }) => authorization)).toEqual(['Bearer second-token']);
+
+  listing('cat token');
+  await w.orca(['trust']);
+  const said = await warnings(w);
+  expect([said.includes('must print a JSON object'), said.includes('second-token')]).toEqual([true, false]);
 });

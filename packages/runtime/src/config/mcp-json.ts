@@ -13,10 +13,9 @@ const MAX_SERVERS = 100;
 const TRANSPORTS: unknown[] = ['stdio', 'http', 'streamable-http'];
 /** `alwaysLoad` asks for what Orca always does. */
 const KNOWN =
-  /^(type|command|args|cwd|env|url|headers|oauth|timeout|tools|includeTools|disabled|enabled|description|alwaysLoad)$/;
+  /^(type|command|args|cwd|env|url|headers|headersHelper|oauth|timeout|tools|includeTools|disabled|enabled|description|alwaysLoad)$/;
 /** Other agents' ways to take tools away. */
 const RESTRICTS = /^(dis|en|allow|exclude|include|den).*tools$/i;
-const IGNORED_OAUTH = ['authServerMetadataUrl', 'enabled'];
 const PROJECT_DIR = '${CLAUDE_PROJECT_DIR}';
 const PROGRAM = /\.([cm]?[jt]s|py|sh|rb|php|jar)$|\/(node_modules|\.?venv)\//;
 
@@ -40,7 +39,17 @@ export function readMcpJson(root: string): { servers: ListedServer[]; warnings: 
     if (Object.keys(mcpServers).length > MAX_SERVERS) throw new Error(`${file} has over ${MAX_SERVERS} servers.`);
     for (const [name, entry] of Object.entries(mcpServers)) {
       const written = isObject(entry) ? entry : {};
-      const { type = 'stdio', command, args, cwd, env, url, headers, tools = written.includeTools } = written;
+      const {
+        type = 'stdio',
+        command,
+        args,
+        cwd,
+        env,
+        url,
+        headers,
+        headersHelper,
+        tools = written.includeTools,
+      } = written;
       if (written.disabled === true || written.enabled === false) {
         disabled.push(name);
         continue;
@@ -48,7 +57,9 @@ export function readMcpJson(root: string): { servers: ListedServer[]; warnings: 
       const oauth = oauthOf(written.oauth);
       const call_timeout_seconds = Number(written.timeout) >= 1000 ? Number(written.timeout) / 1000 : undefined;
       const fields = { name, command, args, env, url, headers };
-      const { data, error } = mcpServerSchema.safeParse({ ...fields, cwd, oauth, tools, call_timeout_seconds });
+      // A helper runs in the user's checkout, so that its code is not the model's.
+      const helper = url && headersHelper ? { headers_command: headersHelper, cwd: root } : { cwd };
+      const { data, error } = mcpServerSchema.safeParse({ ...fields, ...helper, oauth, tools, call_timeout_seconds });
       const unknown = Object.keys(written).filter((key) => !KNOWN.test(key));
       const limit = unknown.find((key) => RESTRICTS.test(key) && JSON.stringify(written[key]) !== '[]');
       const problem = !TRANSPORTS.includes(type)
@@ -62,11 +73,11 @@ export function readMcpJson(root: string): { servers: ListedServer[]; warnings: 
       }
       const ignored = unknown.filter((key) => JSON.stringify(written[key]) !== '[]');
       if (written.timeout !== undefined && !call_timeout_seconds) ignored.push('a timeout that is not 1000 ms or more');
-      if (isObject(written.oauth))
-        ignored.push(...IGNORED_OAUTH.filter((key) => key in (written.oauth as object)).map((key) => `oauth.${key}`));
+      if (isObject(written.oauth) && written.oauth.enabled === false) ignored.push('oauth.enabled');
       if (ignored.length > 0) warnings.push(`${file}: the server ${name}: Orca ignores ${listed(ignored)}.`);
-      // The folder decides which code runs.
-      const plainDigest = digestOf([...Object.values(fields), ...(cwd ? [cwd] : [])]);
+      // These decide which code runs, and where the user logs in.
+      const more = [cwd, headersHelper, data.oauth?.metadata_url];
+      const plainDigest = digestOf([...Object.values(fields), ...(more.some(Boolean) ? more : [])]);
       servers.push({
         server: data,
         plainDigest,
@@ -82,11 +93,18 @@ export function readMcpJson(root: string): { servers: ListedServer[]; warnings: 
 /** In Orca's names. An unknown key stays, and the schema refuses it: it may be a misspelt `scopes`. */
 function oauthOf(oauth: unknown): unknown {
   if (!isObject(oauth)) return oauth ?? undefined;
-  const { clientId, clientSecret, callbackPort, scopes, authServerMetadataUrl: _, enabled: __, ...rest } = oauth;
+  const { clientId, clientSecret, callbackPort, scopes, authServerMetadataUrl, enabled: _, ...rest } = oauth;
   const pinned = Array.isArray(scopes) ? scopes.join(' ') : (scopes ?? rest.scope);
   // A client that was registered for Claude Code returns to `localhost`.
   const callback = callbackPort === undefined ? {} : { callback_port: callbackPort, callback_host: 'localhost' };
-  return { client_id: clientId, client_secret: clientSecret, ...callback, ...rest, scopes: pinned };
+  return {
+    client_id: clientId,
+    client_secret: clientSecret,
+    metadata_url: authServerMetadataUrl,
+    ...callback,
+    ...rest,
+    scopes: pinned,
+  };
 }
 
 /** The servers that the user has trusted as they now stand. */

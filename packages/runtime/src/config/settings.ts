@@ -1,3 +1,4 @@
+import { isThisMachine } from '@orca/base';
 import { EFFORTS, MODES, TOOLSETS } from '@orca/protocol';
 import { DEFAULT_BASE_URL, DEFAULT_CONTEXT_WINDOW, DEFAULT_MODEL } from '@orca/provider';
 import * as z from 'zod';
@@ -53,6 +54,7 @@ export const mcpServerSchema = z
     env: variables.default({}).describe("Variables for the program. `${VAR}` is filled in from the session's."),
     url: text.optional().describe('The address of a streamable HTTP server. `${VAR}` is filled in.'),
     headers: variables.default({}).describe('Sent with each HTTP request. `${VAR}` is filled in.'),
+    headers_command: text.optional().describe('A shell command that prints more headers, as a JSON object.'),
     oauth: z
       .strictObject({
         client_id: text.optional().describe('A client that you registered, or the URL of its metadata.'),
@@ -60,6 +62,13 @@ export const mcpServerSchema = z
         scope: text.optional().describe('Scopes to ask for besides those that the server demands.'),
         scopes: text.optional().describe('The only scopes to ask for, whatever the server demands.'),
         callback_port: z.int().min(1).max(65_535).optional().describe('The port that the browser returns to.'),
+        metadata_url: text
+          .refine(
+            (url) => url.startsWith('https://') || isThisMachine(URL.parse(url)?.hostname ?? ''),
+            'expected an https:// URL',
+          )
+          .optional()
+          .describe("The authorization server's metadata, where the server does not lead to it."),
         callback_host: choice(['127.0.0.1', 'localhost'])
           .optional()
           .describe('Its host, as registered. Default: `127.0.0.1`.'),

@@ -66,11 +66,18 @@ export async function trustProject(home: string, root: string, env: Environment,
 }
 
 function describeServer(server: Settings['mcp_servers'][number]): string {
-  const { name, command, args, cwd, env, url, headers, oauth } = server;
+  const { name, command, args, cwd, env, url, headers, headers_command: helper, oauth } = server;
   const word = (text: string): string => (/^[\w@%+=:,./${}-]+$/.test(text) ? text : shellQuote(text));
   const target = url ?? [command ?? '', ...args].map(word).join(' ');
   const values = Object.entries({ ...env, ...headers }).map(([key, value]) => `\n${key}=${shownValue(key, value)}`);
-  return `${name}: ${target}${cwd ? `\nin ${cwd}` : ''}${values.join('')}${oauth?.scopes ? `\nscopes: ${oauth.scopes}` : ''}`;
+  const more = Object.entries({
+    'headers from': helper,
+    in: cwd,
+    'login at': oauth?.metadata_url,
+    'scopes:': oauth?.scopes,
+  });
+  const lines = more.flatMap(([label, value]) => (value ? `\n${label} ${value}` : []));
+  return `${name}: ${target}${values.join('')}${lines.join('')}`;
 }
 
 function describeWidening({ key, value, removed }: Widening): string {

@@ -11,6 +11,7 @@ import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
 import { clip } from '../text/clip.ts';
 import type { Arguments, JsonSchema } from '../tool.ts';
+import { withFreshHeaders } from './headers-command.ts';
 import { ProcessTransport } from './stdio.ts';
 import { hasOwnToken, hideSecrets, loginHint, LoginNeeded, type Target } from './target.ts';
 import { Overdue, within } from './wait.ts';
@@ -31,7 +32,7 @@ const callResult = z.object({
 });
 export type CallResult = z.output<typeof callResult>;
 
-/** `forgotten`: an HTTP server no longer knows this connection, and so did not take the request. */
+/** `forgotten`: an HTTP server no longer knows this connection or its token, and so did not take the request. */
 type Kind = 'overdue' | 'forgotten' | 'failed';
 
 export class ServerError extends Refusal {
@@ -80,7 +81,7 @@ export class Connection {
   }
 
   async #open(cwd: string): Promise<void> {
-    const target = this.#target;
+    const target = await withFreshHeaders(this.#target, cwd);
     const http = target.url === undefined ? undefined : await import('./http.ts');
     if (!this.open) throw new Error('it was stopped');
     this.#transport = http ? new http.HttpTransport(target) : new ProcessTransport(target, cwd);
@@ -155,10 +156,12 @@ export class Connection {
       .replace(/\s+/g, ' ')
       .replace(/[. ]+$/, '');
     // The protocol says 404 for a session that has expired, and many servers say 400.
-    const forgotten = (status === 404 || status === 400) && this.#transport?.sessionId !== undefined;
-    const cure = hasOwnToken(this.#target) ? 'Check the token in its headers' : loginHint(this.#target);
-    const hint = status === 401 || status === 403 ? ` ${cure}.` : '';
-    return new ServerError(forgotten ? 'forgotten' : 'failed', `${detail}.${hint}`);
+    const expired = (status === 404 || status === 400) && this.#transport?.sessionId !== undefined;
+    const refused = status === 401 || status === 403;
+    const canRenew = Boolean(this.#target.headers_command);
+    const cure = canRenew || hasOwnToken(this.#target) ? 'Check the token in its headers' : loginHint(this.#target);
+    const forgotten = expired || (refused && canRenew && this.started);
+    return new ServerError(forgotten ? 'forgotten' : 'failed', `${detail}.${refused ? ` ${cure}.` : ''}`);
   }
 }
 

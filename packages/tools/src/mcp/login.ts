@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { auth, computeScopeUnion, type FetchLike } from '@modelcontextprotocol/client';
+import { auth, computeScopeUnion, type FetchLike, isSpecType } from '@modelcontextprotocol/client';
 import { Refusal } from '../refusal.ts';
 import { Connection, describe } from './connection.ts';
 import { CredentialFile, type Credentials } from './credentials.ts';
@@ -60,6 +60,8 @@ async function authorize(
 ): Promise<Credentials> {
   // A client is registered with its port, which differs each time, so nothing of an earlier login is reused.
   const credentials: Credentials = { pinned: target.oauth?.scopes };
+  const { metadata_url: metadataUrl } = target.oauth ?? {};
+  if (metadataUrl) credentials.discovery = await discoveryAt(metadataUrl, fetchFn);
   const state = randomUUID();
   const answered = callback(listener, state);
   const redirectUrl = `http://${target.oauth?.callback_host ?? '127.0.0.1'}:${(listener.address() as AddressInfo).port}${CALLBACK}`;
@@ -81,6 +83,14 @@ async function authorize(
   if (!authorizationCode) throw new Error(`the login was refused: ${answer.get('error') ?? 'no code came back'}`);
   await auth(provider, { ...options, authorizationCode, iss: answer.get('iss') ?? undefined });
   return credentials;
+}
+
+async function discoveryAt(url: string, fetchFn: FetchLike): Promise<Credentials['discovery']> {
+  const response = await fetchFn(url);
+  const json: unknown = await response.json().catch(() => undefined);
+  if (!isSpecType.OAuthMetadata(json))
+    throw new Error(`${url} gave no authorization server's metadata (HTTP ${response.status})`);
+  return { authorizationServerUrl: json.issuer, authorizationServerMetadata: json };
 }
 
 /** Any page can send the browser to this port, so only a request that knows `state` counts. */

@@ -11,6 +11,7 @@ export interface ServerConfig {
   env: Record<string, string>;
   url?: string;
   headers: Record<string, string>;
+  headers_command?: string;
   oauth?: {
     client_id?: string;
     client_secret?: string;
@@ -18,6 +19,7 @@ export interface ServerConfig {
     scopes?: string;
     callback_port?: number;
     callback_host?: string;
+    metadata_url?: string;
   };
   tools?: string[];
   share: 'session' | 'folder' | 'project';
@@ -59,6 +61,12 @@ const VARIABLE = /\$\{(\w+)(?::-([^}]*))?\}|(?<![^\s:=/])\$([A-Z_][A-Z\d_]*)(?![
 /** Hiding a shorter value, such as `1` or `true`, would garble a message and keep no secret. */
 const MIN_SECRET_CHARS = 6;
 
+/** A server that quotes a token leaves out the "Bearer" before it. */
+export function secretsIn(values: string[]): string[] {
+  const forms = values.flatMap((value) => [value.trim(), value.trim().split(' ').at(-1) ?? '']);
+  return forms.filter(({ length }) => length >= MIN_SECRET_CHARS);
+}
+
 export function resolveTarget(config: ServerConfig, session: Environment, logins?: string): Target {
   const secrets: string[] = [];
   const warnings: string[] = [];
@@ -86,10 +94,7 @@ export function resolveTarget(config: ServerConfig, session: Environment, logins
   const clientId = config.oauth?.client_id && expand(config.oauth.client_id, 'a word in client_id');
   const inHome = (path: string): string => path.replace(/^~(?=\/|$)/, () => session.HOME ?? '~');
   const cwd = config.cwd && resolve(session.CLAUDE_PROJECT_DIR ?? '', inHome(expand(config.cwd, 'a word in cwd')));
-  for (const [, value] of [...env, ...headers, ...(url?.searchParams ?? [])]) {
-    // A server that quotes a token leaves out the "Bearer" before it.
-    secrets.push(value.trim(), value.trim().split(' ').at(-1) ?? '');
-  }
+  secrets.push(...secretsIn([...env, ...headers, ...(url?.searchParams ?? [])].map(([, value]) => value)));
   return {
     ...config,
     command: config.command && inHome(config.command),
