@@ -1,3 +1,4 @@
+import { copyFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
@@ -43,4 +44,10 @@ export async function buildPage(outdir) {
     target: 'es2023',
     logLevel: 'warning',
   });
+  // ELK lays out task graphs. It is shipped as its makers built it, with its own licence.
+  for (const [from, to] of [
+    ['lib/elk-worker.min.js', 'elk-worker.js'],
+    ['LICENSE.md', 'elk-worker.LICENSE.md'],
+  ])
+    await copyFile(new URL(import.meta.resolve(`elkjs/${from}`)), join(outdir, 'inspector', to));
 }

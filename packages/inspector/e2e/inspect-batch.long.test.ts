@@ -5,7 +5,7 @@ import { DONE, fleet, latch, NEVER } from '../../cli/e2e/background.ts';
 import { launchChromium, serve, visit } from '../../cli/e2e/browser.ts';
 import { KEY, lacks, parseEvents, until, write } from '../../cli/e2e/harness.ts';
 import type { BatchEvent } from '@orca/protocol';
-import { details, lit as litState, rows, offScreen, startReceiver } from './page.ts';
+import { details, lit as litState, rows, offScreen, showView, startReceiver } from './page.ts';
 
 const BACKLOG =
   '# SECRET work\n\n## secret-one\nWrite SECRET one.\n\n## secret-two\nafter: secret-one\n\nWrite SECRET two.\n';
@@ -55,8 +55,9 @@ describe.skipIf(lacks('chromium'))('in Chromium', () => {
     await until(async () => (await statesOf(id)).length);
 
     await w.kill();
-    await lit('batch', 'holding');
     await task('secret-two', 'waiting');
+    await showView(page, 'Machines');
+    await lit('batch', 'holding');
     second.open();
     await w.ok(['resume', id]);
     await lit('batch', 'finished');
@@ -73,8 +74,10 @@ describe.skipIf(lacks('chromium'))('in Chromium', () => {
     }
     await page.getByRole('slider').fill(String(taken.findIndex(({ to }) => to === 'landing')));
     await details(page).getByText('queue passed `true`').waitFor();
-    await task('secret-one', 'queued');
     expect(await page.locator('[data-verdict="taken"]').textContent()).toBe('passed → landing');
+    await showView(page, 'Graph');
+    await task('secret-one', 'queued');
+    await page.keyboard.press('End');
 
     await page.locator('[data-task="secret-two"]').click();
     await details(page).getByRole('link', { name: 'Open its session' }).click();
@@ -128,6 +131,7 @@ describe.skipIf(lacks('chromium'))('in Chromium', () => {
     const page = await visit(browser, (await serve(w, ['0123456789'])).url);
     const journal = parseEvents(stored) as unknown as BatchEvent[];
     const taken = journal.flatMap(({ type, payload }) => (type === 'state.changed' ? [payload] : []));
+    await showView(page, 'Machines');
     await rows(page).first().waitFor();
     expect(taken.map(({ to }) => to)).toContain('running');
     for (const [at, { machine, from, to }] of taken.entries()) {

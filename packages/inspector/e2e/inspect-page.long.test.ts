@@ -48,7 +48,7 @@ describe.skipIf(lacks('chromium'))('in Chromium', () => {
     await w.orca(['approve', id]);
     await lit(page, 'compacting');
     await page
-      .locator('.timeline [aria-selected="true"]', { hasText: /contextHigh tokens [\d,]+ · threshold 15,200/ })
+      .locator('.transitions [aria-selected="true"]', { hasText: /contextHigh tokens [\d,]+ · threshold 15,200/ })
       .waitFor();
     compacting.open();
     await lit(page, 'finishing.reporting');

@@ -109,9 +109,9 @@ describe.skipIf(lacks('chromium'))('in Chromium', () => {
     ];
     expect(area!.height).toBeGreaterThan(plot!.height / 2);
 
-    // Past the list, the chart's three buttons and the transport's seven controls, the timeline is one stop.
+    // Past the list, the chart's three buttons and the transport's nine controls, the transitions are one stop.
     await page.getByRole('listbox', { name: 'Sessions' }).focus();
-    for (let presses = 0; presses < 12; presses++) await page.keyboard.press('Tab');
+    for (let presses = 0; presses < 14; presses++) await page.keyboard.press('Tab');
     expect(await page.locator('.details :focus').count()).toBe(1);
 
     await details(page).getByRole('link', { name: 'Open child' }).click();
@@ -172,7 +172,7 @@ describe.skipIf(lacks('chromium'))('in Chromium', () => {
 
     await page.locator(`.sessions a[href="#${fork}"]`).click();
     await rows(page, 'FORK').waitFor();
-    const times = [page.getByRole('figure', { name: 'Time by state' }), page.locator('.timeline')];
+    const times = [page.getByRole('figure', { name: 'Time by state' }), page.locator('.transitions')];
     for (const part of times) expect(await part.innerText()).not.toMatch(/\d h\b/);
   });
 });

@@ -34,13 +34,17 @@ export async function startReceiver() {
   return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`, heard };
 }
 
+export function showView(page: Page, name: string) {
+  return page.getByRole('navigation', { name: 'Views' }).getByText(name).click();
+}
+
 export function rows(page: Page, hasText?: string | RegExp) {
   return page.getByRole('listbox', { name: 'Transitions' }).getByRole('option').filter({ hasText });
 }
 
 /** The buttons, sliders and lists that are drawn, but not wholly inside the window. */
 export function offScreen(page: Page) {
-  return page.evaluate<string[]>(`[...document.querySelectorAll('button:not(.columns), input, [role=listbox]')]
+  return page.evaluate<string[]>(`[...document.querySelectorAll('button:not(.rows *), input, [role=listbox]')]
     .filter((each) => {
       const { left, right, width } = each.getBoundingClientRect();
       return width > 0 && (left < 0 || right > innerWidth);

@@ -31,9 +31,16 @@ export function excerpt(text: string, limit: number): { shown: string; left: num
   return { shown: inert(text.slice(0, limit)).toWellFormed(), left: Math.max(0, text.length - limit) };
 }
 
-/** For text in a drawing, where CSS cannot cut it. */
+/** For a name in a drawing, where CSS cannot cut it. Names often begin alike, so the middle goes. */
 export function shorten(text: string, limit: number): string {
-  return text.length > limit ? `${excerpt(text, limit - 1).shown}…` : inert(text);
+  const half = Math.floor(limit / 2);
+  return inert(text.length > limit ? `${text.slice(0, half)}…${text.slice(1 - half)}` : text).toWellFormed();
+}
+
+/** Whether a text has every word of a filter, in any case. */
+export function hasWords(filter: string): (text: string) => boolean {
+  const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
+  return (text) => words.every((word) => text.toLowerCase().includes(word));
 }
 
 /** Text as one word of a command that the user will paste into a shell. */
@@ -43,6 +50,11 @@ export function shellWord(text: string): string {
 
 export function toneOfRow({ needs_user, tone }: SessionRow): string {
   return needs_user ? 'asking' : toneOf(tone);
+}
+
+/** A session that is `waiting` is held up, but a task that is has only not begun. */
+export function toneOfTask(status: string): string {
+  return status === 'waiting' ? 'idle' : status;
 }
 
 /** A state's top-level name, as `running` for `running.working`. It picks the state's colour. */

@@ -26,5 +26,5 @@ test('a label sits halfway by length, and moves along to clear a state', () => {
 });
 
 test('a drawing is centred, and limited by its tighter side', () => {
-  expect(fit({ width: 1000, height: 100 }, 528, 400)).toEqual({ scale: 0.5, x: 14, y: 175 });
+  expect(fit({ width: 1000, height: 100 }, { width: 528, height: 400 })).toEqual({ scale: 0.5, x: 14, y: 175 });
 });

@@ -1,11 +1,12 @@
 import type { Box, Drawing, Point } from '../chart/drawing.ts';
 
-type Size = Pick<Box, 'width' | 'height'>;
+export type Size = Pick<Box, 'width' | 'height'>;
+
+/** Where a drawing's corner is in a viewport, and how much it is enlarged. */
+export type Framing = Point & { scale: number };
 
 const MARGIN = 28;
-export const MIN_SCALE = 0.05;
-/** Below this, a chart's names are under 9 pixels high. */
-export const READABLE_SCALE = 0.58;
+const CORNER_RADIUS = 6;
 
 /** The curve of a transition. A cancel, a fault or a crash has no arrow in the chart, and gets an arc. */
 export function curveOf({ lines, boxes }: Drawing, from: string, to: string): Point[] | undefined {
@@ -20,6 +21,20 @@ export function curveOf({ lines, boxes }: Drawing, from: string, to: string): Po
 export function pathOf([start, ...rest]: Point[]): string {
   const text = (points: Point[]): string => points.map(({ x, y }) => `${x},${y}`).join(' ');
   return start ? `M${text([start])}C${text(rest)}` : '';
+}
+
+/** Straight lines through the points, with rounded corners. */
+export function roundedPathOf(points: Point[]): string {
+  const towards = (from: Point, to: Point): string => {
+    const share = Math.min(0.5, CORNER_RADIUS / Math.hypot(to.x - from.x, to.y - from.y));
+    return `${from.x + (to.x - from.x) * share},${from.y + (to.y - from.y) * share}`;
+  };
+  const strokes = points.map((point, at) => {
+    const [before, after] = [points[at - 1], points[at + 1]];
+    if (!before || !after) return `${before ? 'L' : 'M'}${point.x},${point.y}`;
+    return `L${towards(point, before)}Q${point.x},${point.y} ${towards(point, after)}`;
+  });
+  return strokes.join('');
 }
 
 /** The centre for a curve's label: near its middle, on it or just beside it, and off every obstacle if it can be. */
@@ -47,21 +62,26 @@ export function labelSpot(points: Point[], { width, height }: Size, obstacles: B
   return spots.reduce((best, next) => (next.cost < best.cost ? next : best)).spot;
 }
 
-/** The scale and offset that centre a drawing in a viewport. */
-export function fit(drawing: Size, width: number, height: number, maxScale = 1.3): Point & { scale: number } {
-  const scale = Math.max(
-    MIN_SCALE,
-    Math.min(maxScale, (width - MARGIN) / drawing.width, (height - MARGIN) / drawing.height),
-  );
+/** The whole drawing, centred. */
+export function fit(drawing: Size, { width, height }: Size, maxScale = 1.3): Framing {
+  const scale = Math.min(maxScale, (width - MARGIN) / drawing.width, (height - MARGIN) / drawing.height);
   return { scale, x: (width - drawing.width * scale) / 2, y: (height - drawing.height * scale) / 2 };
 }
 
-/** For a viewport too narrow to read the whole drawing in: the part around `x`, as large as its height allows. */
-export function closeUp(drawing: Size, width: number, height: number, x: number): Point & { scale: number } {
-  const { scale, y } = fit(drawing, Number.POSITIVE_INFINITY, height, 0.8);
-  const hidden = drawing.width * scale - width;
-  if (hidden <= 0) return fit(drawing, width, height);
-  return { scale, y, x: Math.max(-hidden - MARGIN / 2, Math.min(MARGIN / 2, width / 2 - x * scale)) };
+/** The part of a drawing around `focus`, with no more empty room beside it than there must be. */
+export function closeUp(drawing: Size, viewport: Size, focus: Box, scale: number): Framing {
+  const offset = (axis: keyof Point, size: keyof Size): number => {
+    const spare = viewport[size] - drawing[size] * scale;
+    if (spare >= MARGIN) return spare / 2;
+    return Math.max(spare - MARGIN / 2, Math.min(MARGIN / 2, viewport[size] / 2 - centre(focus)[axis] * scale));
+  };
+  return { scale, x: offset('x', 'width'), y: offset('y', 'height') };
+}
+
+export function isInView({ x, y, width, height }: Box, viewport: Size, framing: Framing): boolean {
+  const [left, top] = [framing.x + x * framing.scale, framing.y + y * framing.scale];
+  const [right, bottom] = [left + width * framing.scale, top + height * framing.scale];
+  return left >= 0 && top >= 0 && right <= viewport.width && bottom <= viewport.height;
 }
 
 /** `along` counts curves: 1.5 is halfway through the second. */

@@ -1,6 +1,6 @@
 import type { RefObject } from 'preact';
-import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
-import type { Messages, SessionRow } from '../server/protocol.ts';
+import { useEffect, useLayoutEffect, useMemo, useState } from 'preact/hooks';
+import type { BatchOverview, Messages, SessionRow } from '../server/protocol.ts';
 import { listen } from './listen.ts';
 import { formatAddress, type PageAddress, parseAddress } from './replay/address.ts';
 import { applyUpdate, EMPTY, type Replay } from './replay/replay.ts';
@@ -8,23 +8,37 @@ import { applyUpdate, EMPTY, type Replay } from './replay/replay.ts';
 const FETCH_GAP_MS = 120;
 const RETRY_MS = 1000;
 
-export function useAddress(): [PageAddress, (address: PageAddress) => void] {
-  const [address, setAddress] = useState(() => parseAddress(location.hash));
+interface Navigation {
+  address: PageAddress;
+  go(this: void, address: PageAddress): void;
+  /** Where the user last was in each session or batch. */
+  visited: ReadonlyMap<string | undefined, PageAddress>;
+}
+
+export function useAddress(): Navigation {
+  const [address, go] = useState(() => parseAddress(location.hash));
+  const [visited] = useState(() => new Map<string | undefined, PageAddress>());
   useEffect(() => {
-    const read = (): void => setAddress(parseAddress(location.hash));
+    const read = (): void => go(parseAddress(location.hash));
     addEventListener('hashchange', read);
     return () => removeEventListener('hashchange', read);
   }, []);
-  useEffect(() => {
-    // Browsers limit how often the URL may change, so it is written only once scrubbing pauses.
+  useLayoutEffect(() => {
+    visited.set(address.id, address);
     const { hash } = location;
-    const timer = setTimeout(() => {
+    const write = (): void => {
       // After Back or a link, the URL changes before the page hears of it, and must not be overwritten.
       if (address.id && location.hash === hash) history.replaceState(null, '', formatAddress(address));
-    }, 300);
-    return () => clearTimeout(timer);
+    };
+    // Browsers limit how often the URL may change, so it is written once scrubbing pauses, or a click may leave it.
+    const timer = setTimeout(write, 300);
+    addEventListener('click', write, true);
+    return () => {
+      clearTimeout(timer);
+      removeEventListener('click', write, true);
+    };
   }, [address]);
-  return [address, setAddress];
+  return { address, go, visited };
 }
 
 interface Feed {
@@ -52,7 +66,12 @@ export function useFeed(id: string | undefined): Feed {
       setConnected,
     );
   }, [id]);
-  return { connected, sessions, ...(shown.id === id && shown) };
+  // With no server, nothing is known to be at work.
+  const listed = useMemo(
+    () => (connected ? sessions : sessions?.map((session) => ({ ...session, busy: false }))),
+    [connected, sessions],
+  );
+  return { connected, sessions: listed, ...(shown.id === id && shown) };
 }
 
 interface Fetched<Value> {
@@ -88,6 +107,22 @@ export function useJson<Value>(path: string | undefined, version?: unknown): Fet
       });
   }, [path, version, busy, fetched.stale]);
   return fetched;
+}
+
+/** The time, read again every `everyMs` while `running`. */
+export function useNow(everyMs: number, running = true): number {
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    const timer = running ? setInterval(() => setNow(Date.now()), everyMs) : undefined;
+    return () => clearInterval(timer);
+  }, [everyMs, running]);
+  return now;
+}
+
+/** A batch's own time, which goes on between its records. */
+export function useBatchClock({ elapsed_ms, updated_ms }: BatchOverview, running: boolean): number {
+  const now = useNow(1000, running);
+  return elapsed_ms + (running ? Math.max(0, now - updated_ms) : 0);
 }
 
 export function useSize(element: RefObject<Element | null>): { width: number; height: number } {

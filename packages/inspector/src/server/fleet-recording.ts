@@ -1,20 +1,24 @@
+import type { BatchIndex } from './batch-index.ts';
 import type { FleetDetail, FleetEvent, Move } from './protocol.ts';
 import { TransitionIndex } from './transition-index.ts';
 
 /** A batch's or a race's events, indexed by transition. All of a batch's actors share one timeline. It does no I/O. */
 export class FleetRecording {
-  readonly index = new TransitionIndex();
+  readonly index: TransitionIndex;
   private readonly details: (Omit<FleetDetail, 'session'> & { task?: string })[] = [];
   /** The records of each actor since its last transition. */
   private readonly records = new Map<string, FleetEvent[]>();
   private readonly sessions = new Map<string, string>();
+  private readonly root: 'batch' | 'race';
 
-  constructor(private readonly root: 'batch' | 'race') {}
+  /** Without `batch`, it records a race. */
+  constructor(batch?: BatchIndex) {
+    this.index = new TransitionIndex(batch);
+    this.root = batch ? 'batch' : 'race';
+  }
 
   add(event: FleetEvent): void {
     const { type, payload, timestamp_ms } = event;
-    if (type === 'batch.started')
-      for (const { name, after } of payload.backlog.tasks) this.index.tasks.push({ name, after });
     if (type === 'task.started') this.sessions.set(payload.task, payload.session_id);
 
     const owner = type.startsWith('queue.') ? 'queue' : this.root;

@@ -1,6 +1,6 @@
 // All that the server sends to the page.
 import type { RaceEvent } from '@orca/fleet/race-store';
-import type { Approval, BatchEvent, OrcaEvent, Payload } from '@orca/protocol';
+import type { Approval, BatchEvent, BatchSummary, OrcaEvent, Payload, TaskState, TaskSummary } from '@orca/protocol';
 import type { MachineName } from '../chart/statechart.ts';
 
 export type FleetEvent = BatchEvent | RaceEvent;
@@ -8,7 +8,11 @@ export type FleetEvent = BatchEvent | RaceEvent;
 /** A row of the list: a session, a batch or a race. */
 export interface SessionRow {
   id: string;
+  /** A `team` is the session that leads one. */
+  kind: 'session' | 'team' | 'batch' | 'race';
   title: string;
+  /** That of its task in a batch, or its own in a team. */
+  name?: string;
   /** How many ancestors it has. Children follow their parent. */
   depth: number;
   /** The session that delegated to it, or the batch or race that it works for. */
@@ -59,25 +63,77 @@ export interface StepPoint {
   calls: CallPoint[];
 }
 
-export interface TaskPoint {
-  name: string;
-  after: string[];
+export type TaskStatus = TaskState | 'asking';
+
+/** A stretch of a batch's own time, which starts at 0 and stops while the batch rests. It has no end while it lasts. */
+export interface Stretch {
+  from_ms: number;
+  to_ms?: number;
+}
+
+export interface Span extends Stretch {
+  state: string;
+}
+
+/** The verifier's work for a batch: on its base, on a candidate, on its tip, or in search of what broke that. */
+export interface Check extends Stretch {
+  kind: 'base' | 'trial' | 'tip' | 'bisect';
+  /** Those on trial. */
+  tasks: string[];
+  /** Unset while it runs, and if it was stopped. */
+  passed?: boolean;
+  /** The one that ended it or, until then, that began it. */
+  transition: number;
+}
+
+type TaskFact = 'name' | 'title' | 'after' | 'session_id' | 'cost_usd' | 'needs_user' | 'activity' | 'size' | 'proof';
+
+export interface TaskRow extends Pick<TaskSummary, TaskFact> {
+  status: TaskStatus;
+  /** How many cautions, findings and changed tests it has. */
+  doubts: number;
+  spans: Span[];
+}
+
+export interface TaskDetail extends TaskSummary {
+  prompt: string;
+}
+
+type BatchFact = 'status' | 'reason' | 'branch' | 'verifier' | 'verifier_output' | 'remarks' | 'merged';
+
+export interface BatchOverview extends Pick<BatchSummary, BatchFact | 'max_cost_usd' | 'updated_ms'> {
+  /** What the merge queue is doing, in words. */
+  queue: string;
+  /** The batch's own time at `updated_ms`. */
+  elapsed_ms: number;
+}
+
+export interface ListUpdate<Item> {
+  length: number;
+  changed: [position: number, item: Item][];
+}
+
+export interface BatchUpdate {
+  overview: BatchOverview;
+  tasks: ListUpdate<TaskRow>;
+  checks: ListUpdate<Check>;
 }
 
 export interface Position {
   moves: number;
   transitions: number;
   steps: number;
-  tasks: number;
+  /** Of a batch's tasks and checks. */
+  revision: number;
 }
 
-/** Each list replaces the reader's own from the position in `from`. A session has no tasks, and a batch no steps. */
+/** Each list replaces the reader's own from the position in `from`. Only a session has steps. */
 export interface IndexUpdate {
   from: Position;
   moves: Move[];
   transitions: PackedTransition[];
   steps: StepPoint[];
-  tasks: TaskPoint[];
+  batch?: BatchUpdate;
 }
 
 export interface CallDetail {

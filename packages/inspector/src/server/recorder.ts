@@ -4,6 +4,7 @@ import { OrcaError } from '@orca/base';
 import type { Client } from '@orca/fleet/client';
 import { raceStore } from '@orca/fleet/race-store';
 import { foldSnapshot, type OrcaEvent, type SessionSnapshot } from '@orca/protocol';
+import { BatchIndex } from './batch-index.ts';
 import { FleetRecording } from './fleet-recording.ts';
 import type { FleetEvent } from './protocol.ts';
 import type { Recording } from './recordings.ts';
@@ -16,8 +17,8 @@ export async function* record(client: Client, id: string, signal: AbortSignal): 
   const recordings = async (): Promise<AsyncGenerator<Recording>> => {
     const races = raceStore(client.home);
     if ((await client.store.list()).includes(id)) return recordSession(client, id, signal);
-    if ((await races.list()).includes(id)) return recordFleet('race', races, id, signal);
-    if ((await client.batches.store.list()).includes(id)) return recordFleet('batch', client.batches.store, id, signal);
+    if ((await races.list()).includes(id)) return recordRace(races, id, signal);
+    if ((await client.batches.store.list()).includes(id)) return recordBatch(client, id, signal);
     throw new OrcaError(`There is no session ${id}. It may have been removed.`);
   };
   try {
@@ -39,15 +40,23 @@ async function* recordSession({ store }: Client, id: string, signal: AbortSignal
   for await (const _ of follow(store, id, { fold, isAtRest: ({ turn }) => !turn.open }, signal)) yield recording;
 }
 
-async function* recordFleet(
-  root: 'batch' | 'race',
-  store: Store<FleetEvent>,
-  id: string,
-  signal: AbortSignal,
-): AsyncGenerator<Recording> {
-  const recording = new FleetRecording(root);
+async function* recordRace(store: Store<FleetEvent>, id: string, signal: AbortSignal): AsyncGenerator<Recording> {
+  const recording = new FleetRecording();
   for await (const { events } of follow(store, id, store.kind, signal)) {
     for (const event of events) recording.add(event);
+    yield recording;
+  }
+}
+
+async function* recordBatch({ batches }: Client, id: string, signal: AbortSignal): AsyncGenerator<Recording> {
+  const batch = new BatchIndex();
+  const recording = new FleetRecording(batch);
+  for await (const { state, events } of batches.follow(id, signal)) {
+    for (const event of events) {
+      recording.add(event);
+      batch.add(event, recording.index.transitions.length - 1);
+    }
+    batch.refresh(state);
     yield recording;
   }
 }

@@ -4,14 +4,14 @@ import {
   type BatchSummary,
   byAttention,
   describeBatchState,
-  describeProgress,
   describeState,
   isBusy,
   isUnfinished,
   type Summary,
+  type TaskSummary,
   urgency,
 } from '@orca/protocol';
-import type { SessionRow } from './protocol.ts';
+import type { SessionRow, TaskStatus } from './protocol.ts';
 
 /** A session with its descendants, or a batch or a race with its sessions. */
 interface Tree {
@@ -20,54 +20,98 @@ interface Tree {
   rows: SessionRow[];
 }
 
-/** The list: those that need the user first, then the newest. */
+/** The list: those at work first, and otherwise in the order of `orca ps`. Each is followed by its sessions. */
 export function toRows(sessions: Summary[], batches: BatchSummary[]): SessionRow[] {
-  const trees = new Map<string, Tree>();
-  for (const batch of batches)
-    trees.set(batch.id, { urgency: batchUrgency(batch), prompted_ms: batch.prompted_ms, rows: [batchRow(batch)] });
-  const groupOf = new Map(batches.flatMap(({ id, tasks }) => tasks.map(({ session_id }) => [session_id, id])));
-  const races = new Map<string, Summary[]>();
-  for (const session of sessions)
-    if (session.race) races.set(session.race, [...(races.get(session.race) ?? []), session]);
-  for (const [name, attempts] of races) {
-    const row = raceRow(raceId(name), attempts);
-    for (const { id } of attempts) groupOf.set(id, row.id);
-    const prompted_ms = Math.max(...attempts.map((each) => each.prompted_ms));
-    trees.set(row.id, { urgency: Math.min(...attempts.map(urgency)), prompted_ms, rows: [row] });
-  }
-  let root = '';
+  const tasks = new Map(batches.flatMap(({ tasks }) => tasks.map((task) => [task.session_id, task])));
+  const trees: Tree[] = [];
+  // By the id of a batch, or the name of a race.
+  const groups = new Map<string, { attempts: Summary[]; trees: Tree[] }>();
+  const batchIds = new Set(batches.map(({ id }) => id));
+  let tree: Tree | undefined;
   for (const { session, depth } of byAttention(sessions)) {
-    if (depth === 0) root = session.id;
-    const group = groupOf.get(root);
-    const tree = trees.get(group ?? root) ?? { urgency: urgency(session), prompted_ms: session.prompted_ms, rows: [] };
-    tree.rows.push(sessionRow(session, group ? depth + 1 : depth, session.parent_id ?? group ?? null));
-    if (session.approval) tree.urgency = 0;
-    trees.set(group ?? root, tree);
+    const task = tasks.get(session.id);
+    if (depth === 0) {
+      tree = { urgency: task ? taskUrgency(task) : urgency(session), prompted_ms: session.prompted_ms, rows: [] };
+      const key = session.batch && batchIds.has(session.batch) ? session.batch : session.race;
+      if (key && !groups.has(key)) groups.set(key, { attempts: [], trees: [] });
+      const group = groups.get(key ?? '');
+      group?.attempts.push(session);
+      (group?.trees ?? trees).push(tree);
+    }
+    tree?.rows.push(sessionRow(session, depth, task));
   }
-  return [...trees.values()]
-    .sort((a, b) => a.urgency - b.urgency || b.prompted_ms - a.prompted_ms)
+
+  for (const batch of batches) {
+    const rows = headedBy(batchRow(batch), groups.get(batch.id)?.trees ?? []);
+    trees.push({ urgency: batchUrgency(batch), prompted_ms: batch.prompted_ms, rows });
+    groups.delete(batch.id);
+  }
+  for (const [name, { attempts, trees: own }] of groups) {
+    trees.push({
+      urgency: Math.min(...attempts.map(urgency)),
+      prompted_ms: Math.max(...attempts.map((each) => each.prompted_ms)),
+      rows: headedBy(raceRow(raceId(name), attempts), own),
+    });
+  }
+  return inOrder(trees);
+}
+
+/** A task's session can wait for an answer, which the task's own state does not show. */
+export function taskStatus({ state, needs_user }: TaskSummary): TaskStatus {
+  return state === 'running' && needs_user ? 'asking' : state;
+}
+
+function inOrder(trees: Tree[]): SessionRow[] {
+  const rankOf = ({ rows, urgency }: Tree): number => {
+    if (!rows.some(({ busy }) => busy)) return urgency;
+    return rows.some(({ needs_user }) => needs_user) ? -2 : -1;
+  };
+  return trees
+    .map((tree) => ({ ...tree, rank: rankOf(tree) }))
+    .sort((a, b) => a.rank - b.rank || b.prompted_ms - a.prompted_ms)
     .flatMap(({ rows }) => rows);
 }
 
+function headedBy(head: SessionRow, trees: Tree[]): SessionRow[] {
+  return [head, ...inOrder(trees).map((row) => ({ ...row, depth: row.depth + 1, parent: row.parent ?? head.id }))];
+}
+
 /** On the scale of a session's `urgency`. */
-function batchUrgency({ status, merged }: BatchSummary): number {
-  if (status === 'approval_required') return 0;
+function taskUrgency({ state }: TaskSummary): number {
+  if (state === 'held') return 0;
+  if (state === 'failed') return 1;
+  return state === 'running' || state === 'queued' ? 3 : 4;
+}
+
+function batchUrgency(batch: BatchSummary): number {
+  const { status, merged } = batch;
+  if (awaitsUser(batch)) return 0;
   if (status === 'running') return 3;
   if (merged || status === 'cancelled') return 4;
   return status === 'success' ? 2 : 1;
 }
 
-function sessionRow(session: Summary, depth: number, parent: string | null): SessionRow {
-  const { id, title, state, model, steps, cost_usd, approval } = session;
+/** A batch's status is that of its worst failure, though another task may only be waiting for an answer. */
+function awaitsUser({ status, tasks }: BatchSummary): boolean {
+  return status !== 'cancelled' && tasks.some((task) => task.needs_user && task.state !== 'failed');
+}
+
+function sessionRow(session: Summary, depth: number, task?: TaskSummary): SessionRow {
+  const { id, title, state, model, steps, cost_usd, approval, parent_id, member, team } = session;
+  const busy = isBusy(session);
+  // A session that succeeded says nothing of whether its work was held, refused or landed.
+  const fate = task && !busy && !approval ? task.state : undefined;
   return {
     id,
+    kind: team ? 'team' : 'session',
     title,
+    name: task?.name ?? member,
     depth,
-    parent,
-    tone: state,
-    status: describeState(session),
-    busy: isBusy(session),
-    needs_user: approval !== null,
+    parent: parent_id,
+    tone: fate ?? state,
+    status: fate ?? describeState(session),
+    busy,
+    needs_user: approval !== null || fate === 'held',
     facts: [model, plural(steps, 'step')],
     cost_usd,
   };
@@ -75,16 +119,18 @@ function sessionRow(session: Summary, depth: number, parent: string | null): Ses
 
 function batchRow(batch: BatchSummary): SessionRow {
   const { id, title, state, status, cost_usd } = batch;
+  const needs_user = awaitsUser(batch);
   return {
     id,
+    kind: 'batch',
     title,
     depth: 0,
     parent: null,
     tone: status === 'running' ? state : isUnfinished(status) ? 'blocked' : 'idle',
-    status: `batch · ${describeBatchState(batch)}`,
+    status: needs_user ? 'needs you' : describeBatchState(batch),
     busy: status === 'running',
-    needs_user: status === 'approval_required',
-    facts: [describeProgress(batch)],
+    needs_user,
+    facts: [plural(batch.tasks.length, 'task')],
     cost_usd,
   };
 }
@@ -94,11 +140,12 @@ function raceRow(id: string, attempts: Summary[]): SessionRow {
   const won = attempts.some(({ status, verifier }) => status === 'success' && verifier === 'passed');
   return {
     id,
+    kind: 'race',
     title: attempts[0]?.title ?? '',
     depth: 0,
     parent: null,
     tone: won ? 'won' : busy ? 'racing' : 'blocked',
-    status: `race · ${won ? 'won' : busy ? 'racing' : 'no winner'}`,
+    status: won ? 'won' : busy ? 'racing' : 'no winner',
     busy,
     needs_user: false,
     facts: [plural(attempts.length, 'attempt')],

@@ -73,7 +73,7 @@ function routesFor(client: Client, { id: chosen, stately }: InspectorOptions): R
   return [
     [/^\/$/, (response) => asset(response, 'page', 'html')],
     [/^\/stately$/, (response) => asset(response, 'bridge', 'html')],
-    [/^\/(page|bridge|icon)\.(js|css|svg)$/, asset],
+    [/^\/(page|bridge|icon|elk-worker)\.(js|css|svg)$/, asset],
     [/^\/feed(?:\/([\da-f]+))?$/, (response, id) => feedPage(response, client, recordings, id)],
     [/^\/stately\/receiver$/, (response) => reply(response, 200, 'json', JSON.stringify(stately ?? null))],
     [
@@ -88,6 +88,14 @@ function routesFor(client: Client, { id: chosen, stately }: InspectorOptions): R
       async (response, id, transition) => {
         const detail = (await recordings.get(id)).detail(Number(transition));
         if (!detail) throw new OrcaError(`The journal of ${id} has no transition ${Number(transition) + 1}.`);
+        reply(response, 200, 'json', JSON.stringify(detail));
+      },
+    ],
+    [
+      /^\/sessions\/([\da-f]+)\/tasks\/(\d+)$/,
+      async (response, id, position) => {
+        const detail = (await recordings.get(id)).index.batch?.detail(Number(position));
+        if (!detail) throw new OrcaError(`${id} has no task ${Number(position) + 1}.`);
         reply(response, 200, 'json', JSON.stringify(detail));
       },
     ],

@@ -1,14 +1,16 @@
-import type { IndexUpdate, Move, PackedTransition, Position, StepPoint, TaskPoint } from './protocol.ts';
+import type { BatchIndex } from './batch-index.ts';
+import type { IndexUpdate, Move, PackedTransition, Position, StepPoint } from './protocol.ts';
 
-export const BEGINNING: Position = { moves: 0, transitions: 0, steps: 0, tasks: 0 };
+export const BEGINNING: Position = { moves: 0, transitions: 0, steps: 0, revision: 0 };
 
 /** The part of a journal that the page keeps whole, in a form that can be sent a piece at a time. */
 export class TransitionIndex {
   readonly transitions: PackedTransition[] = [];
   readonly steps: StepPoint[] = [];
-  readonly tasks: TaskPoint[] = [];
   private readonly moves: Move[] = [];
   private readonly moveNumbers = new Map<string, number>();
+
+  constructor(readonly batch?: BatchIndex) {}
 
   add({ from, to, event, guard, machine, task }: Move, at_ms: number, numbers?: Record<string, number>): void {
     const key = `${machine} ${from} ${to} ${event} ${guard} ${task}`;
@@ -23,7 +25,7 @@ export class TransitionIndex {
       moves: this.moves.length,
       transitions: this.transitions.length,
       steps: Math.max(0, this.steps.length - 1),
-      tasks: this.tasks.length,
+      revision: this.batch?.revision ?? 0,
     };
   }
 
@@ -33,7 +35,7 @@ export class TransitionIndex {
       moves: this.moves.slice(from.moves),
       transitions: this.transitions.slice(from.transitions),
       steps: this.steps.slice(from.steps),
-      tasks: this.tasks.slice(from.tasks),
+      batch: this.batch?.since(from.revision),
     };
   }
 }

@@ -21,7 +21,7 @@ export interface Notice {
   child?: string;
 }
 
-/** An event in words. One with no wording of its own is shown as it was recorded. */
+/** An event in words. One with no wording of its own has its fields listed. */
 export function noticeOf({ type, payload }: OrcaEvent): Notice {
   switch (type) {
     case 'message.received':
@@ -79,6 +79,17 @@ export function noticeOf({ type, payload }: OrcaEvent): Notice {
       };
     case 'merge.started':
       return { title: `Handed a merge with ${payload.theirs.slice(0, 7)} to finish` };
+    case 'worktree.ready':
+      return { title: 'Its workspace is ready' };
+    case 'worktree.merged':
+      return { title: `Merged into ${payload.into} as ${payload.commit.slice(0, 7)}`, mood: 'good' };
+    case 'worktree.pruned':
+      return { title: `Its workspace was freed${payload.merged ? ', since its work is merged' : ''}` };
+    case 'workspace.undone':
+      return {
+        title: `Undo restored ${plural(payload.restored.length, 'file')}`,
+        text: [...payload.restored, ...payload.refused.map(({ path, why }) => `Not ${path}: ${why}`)].join('\n'),
+      };
     case 'session.completed':
       return {
         title: `Outcome: ${describeVerdict(payload)}`,
@@ -86,8 +97,20 @@ export function noticeOf({ type, payload }: OrcaEvent): Notice {
         mood: payload.status === 'success' ? 'good' : 'bad',
       };
     default:
-      return { title: type, text: Object.keys(payload).length ? JSON.stringify(payload) : undefined };
+      return { title: capitalized(type.replace(/[._]/g, ' ')), text: fieldLines(payload).join('\n') };
   }
+}
+
+function capitalized(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** A line for each value, as in `flags model: deepseek-flash`. */
+function fieldLines(value: unknown, path: string[] = []): string[] {
+  if (value === undefined || value === null) return [];
+  if (typeof value !== 'object') return [`${path.join(' ').replaceAll('_', ' ')}: ${value as string}`];
+  if (Array.isArray(value)) return value.flatMap((item) => fieldLines(item, path));
+  return Object.entries(value).flatMap(([name, inner]) => fieldLines(inner, [...path, name]));
 }
 
 function remarksText(evidence: Partial<TaskEvidence>): string {

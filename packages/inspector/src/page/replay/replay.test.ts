@@ -6,7 +6,6 @@ import { JOURNAL } from '../../server/journal.fixture.ts';
 import { SessionRecording } from '../../server/session-recording.ts';
 import { BEGINNING } from '../../server/transition-index.ts';
 import { formatAddress, parseAddress } from './address.ts';
-import { layOutTasks, TASK_BOX } from './batch.ts';
 import { applyUpdate, EMPTY, forkCommand, seek, stepAt, timeSpent } from './replay.ts';
 import { readRequest } from './request.ts';
 import { costUpTo, timeByState, toColumns } from './series.ts';
@@ -109,7 +108,12 @@ test('guards before the one taken have failed, but not when another event left t
 });
 
 test('an address survives the URL, and anything else there is ignored', () => {
-  for (const address of [{ id: 'ab12' }, { id: 'ab12', transition: 0 }, { id: 'ab12', child: '12' }])
+  for (const address of [
+    { id: 'ab12' },
+    { id: 'ab12', transition: 0 },
+    { id: 'ab12', child: '12' },
+    { id: 'ab12', transition: 3, view: 'graph', task: '重构 a&b=#?%', sort: '-cost' },
+  ])
     expect(parseAddress(formatAddress(address))).toEqual(address);
   for (const hash of ['', '#../x', '#ab/0', '#ab/-1']) expect(parseAddress(hash)).toEqual({});
 });
@@ -127,21 +131,4 @@ test("a request's fresh messages are those since the model last spoke", () => {
     ['glob {}', false],
     ['a.txt', true],
   ]);
-});
-
-test('the task graph puts each task to the right of all that it is after, and none on another', () => {
-  const backlogs = fc.array(fc.array(fc.nat(), { maxLength: 2 }), { minLength: 1, maxLength: 30 });
-  fc.assert(
-    fc.property(backlogs, (picks) => {
-      const tasks = picks.map((each, at) => ({ name: `t${at}`, after: at ? each.map((n) => `t${n % at}`) : [] }));
-      const { corners, width, height } = layOutTasks(tasks.toReversed());
-      expect(new Set([...corners.values()].map(({ x, y }) => `${x} ${y}`)).size).toBe(tasks.length);
-      for (const { name, after } of tasks) {
-        const { x, y } = corners.get(name)!;
-        expect([x + TASK_BOX.width <= width, y + TASK_BOX.height <= height]).toEqual([true, true]);
-        for (const earlier of after) expect(x).toBeGreaterThan(corners.get(earlier)!.x + TASK_BOX.width);
-      }
-    }),
-    { seed: 1, numRuns: 40 },
-  );
 });

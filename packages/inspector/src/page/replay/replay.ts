@@ -1,25 +1,41 @@
 // A session, a batch or a race as the page knows it, and how to move through it.
-import type { CallPoint, IndexUpdate, Move, StepPoint, TaskPoint } from '../../server/protocol.ts';
+import type {
+  BatchOverview,
+  CallPoint,
+  Check,
+  IndexUpdate,
+  ListUpdate,
+  Move,
+  StepPoint,
+  TaskRow,
+} from '../../server/protocol.ts';
 
 export interface Transition extends Move {
   at_ms: number;
   numbers?: Record<string, number>;
 }
 
+/** A batch as it now stands, wherever its replay is. */
+export interface LiveBatch {
+  overview: BatchOverview;
+  tasks: TaskRow[];
+  checks: Check[];
+}
+
 export interface Replay {
   moves: Move[];
   transitions: Transition[];
   steps: StepPoint[];
-  tasks: TaskPoint[];
+  batch?: LiveBatch;
 }
 
-export const EMPTY: Replay = { moves: [], transitions: [], steps: [], tasks: [] };
+export const EMPTY: Replay = { moves: [], transitions: [], steps: [] };
 
-export function isSession({ tasks, moves }: Replay): boolean {
-  return tasks.length === 0 && !moves[0]?.machine;
+export function isSession({ batch, moves }: Replay): boolean {
+  return !batch && !moves[0]?.machine;
 }
 
-export function applyUpdate(replay: Replay, { from, ...update }: IndexUpdate): Replay {
+export function applyUpdate(replay: Replay, { from, batch, ...update }: IndexUpdate): Replay {
   const moves = replay.moves.slice(0, from.moves).concat(update.moves);
   const added = update.transitions.map(([move, at_ms, numbers]): Transition => {
     const { from, to, event, guard, machine, task } = moves[move] as Move;
@@ -29,8 +45,19 @@ export function applyUpdate(replay: Replay, { from, ...update }: IndexUpdate): R
     moves,
     transitions: replay.transitions.slice(0, from.transitions).concat(added),
     steps: replay.steps.slice(0, from.steps).concat(update.steps),
-    tasks: replay.tasks.slice(0, from.tasks).concat(update.tasks),
+    batch: batch && {
+      overview: batch.overview,
+      tasks: revise(replay.batch?.tasks ?? [], batch.tasks),
+      checks: revise(replay.batch?.checks ?? [], batch.checks),
+    },
   };
+}
+
+function revise<Item>(items: Item[], { length, changed }: ListUpdate<Item>): Item[] {
+  if (changed.length === 0 && length === items.length) return items;
+  const revised = items.slice(0, length);
+  for (const [position, item] of changed) revised[position] = item;
+  return revised;
 }
 
 /** The position in `steps` of the step that a transition belongs to, or -1 before the first. */

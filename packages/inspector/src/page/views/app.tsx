@@ -2,29 +2,34 @@ import { inert } from '@orca/protocol';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { SessionRow } from '../../server/protocol.ts';
-import { formatUsd, toneOfRow } from '../format.ts';
 import { useAddress, useFeed } from '../hooks.ts';
-import { formatAddress } from '../replay/address.ts';
 import { delegationTo, EMPTY } from '../replay/replay.ts';
-import { Batch } from './batch.tsx';
+import { countWaiting } from '../session-list.ts';
+import { Batch, viewOf } from './batch.tsx';
+import { BatchDetails } from './batch-details.tsx';
+import type { BatchPlace, Cursor } from './cursor.ts';
 import { Details } from './details.tsx';
 import { FleetDetails } from './fleet-details.tsx';
+import { Heading } from './heading.tsx';
 import { type Drawings, Machines } from './machines.tsx';
 import { Plots } from './plots.tsx';
 import { Sessions } from './sessions.tsx';
-import { Timeline } from './timeline.tsx';
+import { Tabs } from './tabs.tsx';
+import { TaskDetails } from './task-details.tsx';
+import { Transitions } from './transitions.tsx';
 import { Transport } from './transport.tsx';
 
 /** A wide window shows all three. A narrower one switches between them. */
 const PANES = ['Sessions', 'Machine', 'Details'] as const;
 
 export function App({ drawings }: { drawings: Drawings }): VNode {
-  const [{ id, transition, child }, go] = useAddress();
+  const { address, go, visited } = useAddress();
+  const { id, transition, child } = address;
   const [pane, setPane] = useState<(typeof PANES)[number]>('Machine');
   const { connected, sessions, replay: loaded, problem } = useFeed(id);
   const replay = loaded ?? EMPTY;
-  const loading = Boolean(id && !loaded && !problem);
   const session = sessions?.find((each) => each.id === id);
+  const parent = sessions?.find((each) => each.id === session?.parent);
   const first = sessions?.[0]?.id;
   useLayoutEffect(() => {
     if (!id && first) go({ id: first });
@@ -38,89 +43,84 @@ export function App({ drawings }: { drawings: Drawings }): VNode {
   const chosen = child ? delegationTo(replay, child) : transition;
   const at = Math.min(chosen ?? last, last);
   const current = replay.transitions[at];
-  const seekTo = (next: number | undefined): void => go({ id, transition: next });
-  const cursor = { replay, at, seekTo };
-  const isBatch = replay.tasks.length > 0;
-  const running = connected && Boolean(session?.busy);
-  const trouble = connected ? problem : 'The inspector has stopped. Run `orca inspect` again for a new URL.';
+  const cursor: Cursor = {
+    replay,
+    at,
+    following: chosen === undefined,
+    running: Boolean(session?.busy),
+    seekTo: (next) => go({ ...address, transition: next, child: undefined, task: undefined }),
+  };
+  const { batch } = replay;
+  const place: BatchPlace | undefined = batch && {
+    batch,
+    address,
+    task: batch.tasks.find(({ name, session_id }) => (child ? session_id === child : name === address.task)),
+    change: (changes) => go({ ...address, child: undefined, task: place?.task?.name, ...changes }),
+    showDetails: () => setPane('Details'),
+  };
+  const loading = Boolean(id && !loaded && !problem);
+
+  const details = (): VNode => {
+    if (id && place?.task) return <TaskDetails key={id} id={id} {...cursor} {...place} task={place.task} />;
+    if (id && place && (!current || (cursor.following && viewOf(place) !== 'Machines')))
+      return <BatchDetails id={id} {...cursor} {...place} />;
+    if (id && current?.machine) return <FleetDetails key={id} id={id} replay={replay} at={at} />;
+    if (id && current) return <Details key={id} id={id} replay={replay} at={at} sessions={sessions ?? []} />;
+    const hint = loading ? 'Reading the journal…' : "A transition's guard, request, reply and calls appear here.";
+    return (
+      <aside class="details">
+        <p class="hint">{hint}</p>
+      </aside>
+    );
+  };
 
   return (
-    <div class="app" data-pane={pane}>
-      <nav class="panes buttons" aria-label="Panes">
-        {PANES.map((name) => (
-          <button key={name} type="button" data-pane={name} aria-pressed={name === pane} onClick={() => setPane(name)}>
-            {name}
-          </button>
-        ))}
-      </nav>
-      <aside class="sidebar">
-        <header class="bar">
-          <img src="icon.svg" alt="" width="20" height="20" />
-          <b>Orca</b>
-          <a href="stately" title="Opt-in: its page is hosted by Stately">
-            Stately's inspector
-          </a>
-        </header>
-        <Sessions sessions={sessions} chosen={id} onOpen={() => setPane('Machine')} />
-        <Plots {...cursor} />
-      </aside>
-      <main aria-busy={loading}>
-        <Heading session={session} parent={sessions?.find((each) => each.id === session?.parent)} />
-        {trouble && <p role="alert">{inert(trouble)}</p>}
-        {isBatch ? (
-          <Batch {...cursor} drawings={drawings} />
-        ) : (
-          <Machines
-            panels={[{ drawing: drawings[current?.machine ?? 'session'], transition: current }]}
-            current={current}
-          />
-        )}
-        <Transport key={id} {...cursor} following={chosen === undefined} running={running} />
-        <Timeline {...cursor} running={running} />
-      </main>
-      {!id || !current ? (
-        <aside class="details">
-          <p class="hint">
-            {loading ? 'Reading the journal…' : "A transition's guard, request, reply and calls appear here."}
-          </p>
-        </aside>
-      ) : current.machine ? (
-        <FleetDetails key={id} id={id} replay={replay} at={at} />
-      ) : (
-        <Details key={id} id={id} replay={replay} at={at} sessions={sessions ?? []} />
+    <>
+      {!connected && (
+        <p role="alert">
+          The inspector has stopped, so this is out of date. Run <code>orca inspect</code> again for a new URL.
+        </p>
       )}
-    </div>
+      <div class="app" data-pane={pane} data-connected={connected}>
+        <div class="panes">
+          <Tabs label="Panes" names={PANES} chosen={pane} onChoose={setPane} />
+        </div>
+        <aside class="sidebar">
+          <header class="bar">
+            <img src="icon.svg" alt="" width="20" height="20" />
+            <b>Orca</b>
+            <a href="stately" title="Opt-in: its page is hosted by Stately">
+              Stately's inspector
+            </a>
+          </header>
+          <Sessions sessions={sessions} chosen={id} onOpen={() => setPane('Machine')} />
+          <Plots {...cursor} />
+        </aside>
+        <main aria-busy={loading}>
+          <Heading session={session} parent={parent} left={parent && visited.get(parent.id)} />
+          {connected && problem && <p role="alert">{inert(problem)}</p>}
+          {place ? (
+            <Batch key={id} {...cursor} {...place} drawings={drawings} />
+          ) : loading && session?.kind === 'batch' ? null : (
+            <>
+              <Machines
+                panels={[{ drawing: drawings[current?.machine ?? 'session'], transition: current }]}
+                current={current}
+              />
+              <Transport key={id} {...cursor} />
+              <Transitions {...cursor} />
+            </>
+          )}
+        </main>
+        {details()}
+      </div>
+    </>
   );
 }
 
 /** A tab in the background still says when the user is needed. */
 function titleOf(sessions: SessionRow[], shown?: SessionRow): string {
-  const waiting = sessions.filter(({ needs_user }) => needs_user).length;
+  const waiting = countWaiting(sessions);
   if (waiting === 0) return 'Orca inspector';
   return `(${waiting}) ${shown?.needs_user ? shown.status : 'needs you'} · Orca inspector`;
-}
-
-function Heading({ session, parent }: { session?: SessionRow; parent?: SessionRow }): VNode {
-  if (!session) {
-    return (
-      <header class="bar">
-        <h1>The session machine</h1>
-      </header>
-    );
-  }
-  const { id, title, status, facts, cost_usd } = session;
-  return (
-    <header class="bar">
-      {parent && (
-        <a class="parent" href={formatAddress({ id: parent.id, child: id })} title={inert(parent.title)}>
-          {inert(parent.title)}
-        </a>
-      )}
-      <h1 title={inert(title)}>{inert(title)}</h1>
-      <span class="pill" data-tone={toneOfRow(session)}>
-        {status}
-      </span>
-      <span class="facts">{inert([id, ...facts, formatUsd(cost_usd)].join(' · '))}</span>
-    </header>
-  );
 }

@@ -1,19 +1,77 @@
-import { inert } from '@orca/protocol';
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { Point } from '../../chart/drawing.ts';
-import { shorten, toneOf } from '../format.ts';
-import { pathOf } from '../geometry.ts';
-import { type BatchMoment, layOutTasks, momentAt, nextOfTask, TASK_BOX } from '../replay/batch.ts';
-import type { Cursor } from './cursor.ts';
+import { formatNumber, shorten, toneOfTask } from '../format.ts';
+import { momentAt } from '../replay/batch.ts';
+import { countByStatus, filterTasks } from '../tasks/query.ts';
+import { BatchTimeline } from './batch-timeline.tsx';
+import type { BatchPlace, Cursor } from './cursor.ts';
+import { Filter } from './filter.tsx';
 import { type Drawings, Machines } from './machines.tsx';
-import { Viewport } from './viewport.tsx';
+import { Tabs } from './tabs.tsx';
+import { TaskGraph } from './task-graph.tsx';
+import { TaskTable } from './task-table.tsx';
+import { Transitions } from './transitions.tsx';
+import { Transport } from './transport.tsx';
 
-const NAME_CHARACTERS = 15;
+const VIEWS = ['Tasks', 'Graph', 'Timeline', 'Machines'] as const;
+/** A larger batch cannot be taken in as a graph, and opens on its table. */
+const SMALL_BATCH = 15;
 
-/** The task graph, and the machines of the batch, the task that moved last, the merge queue and its trial. */
-export function Batch({ drawings, ...cursor }: Cursor & { drawings: Drawings }): VNode {
-  const { replay, at } = cursor;
+export function viewOf({ address, batch: { tasks } }: BatchPlace): (typeof VIEWS)[number] {
+  const isSmallGraph = tasks.length <= SMALL_BATCH && tasks.some(({ after }) => after.length > 0);
+  return VIEWS.find((name) => name.toLowerCase() === address.view) ?? (isSmallGraph ? 'Graph' : 'Tasks');
+}
+
+/** The table and the timeline show a batch as it now stands. The graph and the machines replay it. */
+export function Batch({ drawings, ...props }: Cursor & BatchPlace & { drawings: Drawings }): VNode {
+  const { batch, address, change } = props;
+  const { filter = '', only } = address;
+  const view = viewOf(props);
+  const found = useMemo(() => filterTasks(batch.tasks, { filter, only }), [batch.tasks, filter, only]);
+  return (
+    <>
+      <div class="toolbar">
+        <Tabs label="Views" names={VIEWS} chosen={view} onChoose={(name) => change({ view: name.toLowerCase() })} />
+        {view !== 'Machines' && (
+          <>
+            <Filter label="Filter tasks" value={filter} onChange={(words) => change({ filter: words })} />
+            <StatusCounts {...props} />
+          </>
+        )}
+      </div>
+      {view === 'Tasks' && <TaskTable {...props} found={found} />}
+      {view === 'Graph' && <TaskGraph {...props} found={found} />}
+      {view === 'Timeline' && <BatchTimeline {...props} found={found} />}
+      {view === 'Machines' && <BatchMachines {...props} drawings={drawings} />}
+      {(view === 'Graph' || view === 'Machines') && <Transport {...props} />}
+      {view === 'Machines' && <Transitions {...props} />}
+    </>
+  );
+}
+
+/** Each count is also the button that narrows the tasks to those. */
+function StatusCounts({ batch, address: { only }, change }: BatchPlace): VNode {
+  const counts = countByStatus(batch.tasks);
+  if (only && !counts.some(([status]) => status === only)) counts.push([only, 0]);
+  return (
+    <div class="counts" role="group" aria-label="States">
+      {counts.map(([status, count]) => (
+        <button
+          key={status}
+          type="button"
+          data-tone={toneOfTask(status)}
+          aria-pressed={status === only}
+          onClick={() => change({ only: status === only ? undefined : status })}
+        >
+          <b>{formatNumber(count)}</b> {shorten(status, 12)}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+/** The machines of the batch, the task that moved last, the merge queue and its trial. */
+function BatchMachines({ drawings, replay, at }: Cursor & { drawings: Drawings }): VNode {
   const moment = useMemo(() => momentAt(replay, at), [replay, at]);
   const task = moment.task?.task;
   const panels = [
@@ -22,68 +80,5 @@ export function Batch({ drawings, ...cursor }: Cursor & { drawings: Drawings }):
     { drawing: drawings.queue, title: 'Merge queue', transition: moment.queue },
     { drawing: drawings.trial, title: 'Trial', transition: moment.trial, vacant: moment.queue?.to !== 'verifying' },
   ];
-  return (
-    <>
-      <TaskGraph {...cursor} moment={moment} initial={drawings.task.chart.initial} />
-      <Machines panels={panels} current={replay.transitions[at]} />
-    </>
-  );
-}
-
-function TaskGraph({ replay, at, seekTo, moment, initial }: Cursor & { moment: BatchMoment; initial: string }): VNode {
-  const { tasks } = replay;
-  const { width, height, corners } = useMemo(() => layOutTasks(tasks), [tasks.length]);
-  const cornerOf = (name: string): Point => corners.get(name) ?? { x: 0, y: 0 };
-  const pick = (name: string): void => {
-    const next = nextOfTask(replay, name, at);
-    if (next >= 0) seekTo(next);
-  };
-  return (
-    <section class="task-graph">
-      <Viewport label="Task graph" width={width} height={height} maxScale={1}>
-        {tasks.flatMap(({ name, after }) =>
-          after.map((earlier) => (
-            <path
-              key={`${earlier} ${name}`}
-              class="arrow plain"
-              d={pathOf(curveBetween(cornerOf(earlier), cornerOf(name)))}
-              marker-end="url(#plain)"
-            />
-          )),
-        )}
-        {tasks.map(({ name, after }) => {
-          const { x, y } = cornerOf(name);
-          const state = toneOf(moment.tasks.get(name)?.to ?? initial);
-          return (
-            <g
-              key={name}
-              class="task"
-              transform={`translate(${x} ${y})`}
-              data-task={name}
-              data-tone={state === initial ? 'idle' : state}
-              data-active={replay.transitions[at]?.task === name}
-              onClick={() => pick(name)}
-            >
-              <title>{inert(after.length > 0 ? `${name}, after ${after.join(', ')}` : name)}</title>
-              <rect {...TASK_BOX} rx={7} />
-              <text x={9} y={12}>
-                {shorten(name, NAME_CHARACTERS)}
-              </text>
-              <text class="task-state" x={9} y={27}>
-                {state}
-              </text>
-            </g>
-          );
-        })}
-      </Viewport>
-    </section>
-  );
-}
-
-/** From the right side of one box to the left side of another. */
-function curveBetween(from: Point, to: Point): Point[] {
-  const start = { x: from.x + TASK_BOX.width, y: from.y + TASK_BOX.height / 2 };
-  const end = { x: to.x, y: to.y + TASK_BOX.height / 2 };
-  const x = (start.x + end.x) / 2;
-  return [start, { ...start, x }, { ...end, x }, end];
+  return <Machines panels={panels} current={replay.transitions[at]} />;
 }

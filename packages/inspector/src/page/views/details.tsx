@@ -8,6 +8,7 @@ import { Command } from './command.tsx';
 import { Question } from './question.tsx';
 import { Request } from './request.tsx';
 import { Step } from './step.tsx';
+import { Tabs } from './tabs.tsx';
 import { NoticeCard, TransitionFacts } from './transition.tsx';
 
 const TABS = ['Reply and calls', 'Request'] as const;
@@ -41,13 +42,7 @@ export function Details({ id, replay, at, sessions }: DetailsProps): VNode {
         {step && (
           <header class="tabs">
             <h2>Step {step.step}</h2>
-            <div class="buttons">
-              {TABS.map((name) => (
-                <button key={name} type="button" aria-pressed={name === tab} onClick={() => setTab(name)}>
-                  {name}
-                </button>
-              ))}
-            </div>
+            <Tabs label="Step" names={TABS} chosen={tab} onChoose={setTab} />
           </header>
         )}
         {step && tab === 'Request' && <Request id={id} step={step} transition={detail?.transition ?? at} />}

@@ -1,19 +1,15 @@
 import type { VNode } from 'preact';
 import type { FleetDetail, FleetEvent } from '../../server/protocol.ts';
-import { shellWord } from '../format.ts';
 import { useJson } from '../hooks.ts';
 import { formatAddress } from '../replay/address.ts';
 import { fleetNoticeOf } from '../replay/notices.ts';
 import type { Replay, Transition } from '../replay/replay.ts';
-import { Command } from './command.tsx';
 import { NoticeCard, TransitionFacts } from './transition.tsx';
 
 /** The chosen transition of a batch or a race, with what its machine recorded on either side of it. */
 export function FleetDetails({ id, replay, at }: { id: string; replay: Replay; at: number }): VNode {
   const { value: detail, error } = useJson<FleetDetail>(`sessions/${id}/transitions/${at}`, replay);
-  const transition = replay.transitions[detail?.transition ?? at] as Transition;
-  const { from, to, task } = transition;
-  const stillHeld = to === 'held' && replay.transitions.findLast((each) => each.task === task) === transition;
+  const { from, to } = replay.transitions[detail?.transition ?? at] as Transition;
   return (
     <aside class="details" aria-label="Details" aria-busy={!error && detail?.transition !== at}>
       <TransitionFacts transition={replay.transitions[at] as Transition} />
@@ -24,14 +20,6 @@ export function FleetDetails({ id, replay, at }: { id: string; replay: Replay; a
         <Records heading={`Before, in ${from}`} events={detail?.before} />
         <Records heading={`Then, in ${to}`} events={detail?.after} />
       </div>
-      {stillHeld && (
-        <footer>
-          <Command
-            text={`orca approve ${id} --task=${shellWord(task ?? '')}`}
-            hint="Accept its cautions, and let it land"
-          />
-        </footer>
-      )}
     </aside>
   );
 }

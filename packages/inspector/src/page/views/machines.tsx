@@ -9,6 +9,8 @@ import { Viewport } from './viewport.tsx';
 
 const GAP = 36;
 const TITLE_HEIGHT = 34;
+/** Below this, a chart's names are under 9 pixels high. */
+const READABLE_SCALE = 0.58;
 
 export type Drawings = Record<MachineName, Drawing>;
 
@@ -48,10 +50,16 @@ export function Machines({ panels, current }: { panels: Panel[]; current?: Trans
   const height = top + Math.max(...panels.map((each) => each.drawing.height));
   const { boxes, chart } = (panels[followed] as Panel).drawing;
   const box = boxes[current?.to ?? chart.initial];
-  const focusX = box && leftOf(followed) + box.x + box.width / 2;
+  const focus = box && { ...box, x: leftOf(followed) + box.x, y: top + box.y };
   return (
     <>
-      <Viewport label="Statechart" width={leftOf(panels.length) - GAP} height={height} focusX={focusX}>
+      <Viewport
+        label="Statechart"
+        width={leftOf(panels.length) - GAP}
+        height={height}
+        readableScale={READABLE_SCALE}
+        focus={focus}
+      >
         {ARROWHEADS}
         {panels.map((each, panel) => (
           <g key={panel} data-machine={each.drawing.chart.id} transform={`translate(${leftOf(panel)} ${top})`}>

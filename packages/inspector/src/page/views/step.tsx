@@ -61,8 +61,9 @@ function Call({ raw, repaired, started, result, child, asking, working }: CallDe
   const asks = raw.id === asking;
   const mood = asks ? 'alert' : result && (result.status === 'success' ? 'good' : 'bad');
   const open = asks ? 'waits for you' : started ? 'running' : 'not started';
-  // The journal names a call's child only once it has ended. Until then, it is one of those at work.
-  const delegating = started && !result && repaired?.name === 'delegate_task';
+  // The journal names a call's child only once it has ended. Until then, it is known by its title.
+  const task = started && !result && repaired?.name === 'delegate_task' ? String(repaired.arguments.task).trim() : '';
+  const own = working.filter(({ title }) => task.startsWith(title.replace(/…$/, '')));
   return (
     <section class="call">
       <h3>
@@ -72,12 +73,11 @@ function Call({ raw, repaired, started, result, child, asking, working }: CallDe
         </span>
       </h3>
       {child && <a href={formatAddress({ id: child })}>Open child {child}</a>}
-      {delegating &&
-        working.map(({ id, title }) => (
-          <a key={id} href={formatAddress({ id })}>
-            Child at work: {inert(title)}
-          </a>
-        ))}
+      {own.map(({ id, title }) => (
+        <a key={id} href={formatAddress({ id })}>
+          Child at work: {inert(title)}
+        </a>
+      ))}
       <Text
         label={repairs.length ? 'As written' : 'Arguments'}
         text={repaired?.name === raw.name ? raw.arguments : `${raw.name} ${raw.arguments}`}

@@ -8,6 +8,8 @@ const PLAY_MS = 450;
 const MARK_COLUMNS = 400;
 
 const ICONS = {
+  notableBack: 'M11 4l4 4-4 4-4-4zM5 4l1 1-3 3 3 3-1 1-4-4z',
+  notableForward: 'M5 4l4 4-4 4-4-4zM11 4l-1 1 3 3-3 3 1 1 4-4z',
   stepBack: 'M3 3h2v10H3zM13 3v10L6 8z',
   back: 'M10.5 3l1 1-4 4 4 4-1 1-5-5z',
   play: 'M4 2.5v11L13 8z',
@@ -16,9 +18,7 @@ const ICONS = {
   stepForward: 'M11 3h2v10h-2zM3 3v10l7-5z',
 };
 
-type TransportProps = Cursor & { following: boolean; running: boolean };
-
-export function Transport({ replay, at, seekTo, following, running }: TransportProps): VNode {
+export function Transport({ replay, at, seekTo, following, running }: Cursor): VNode {
   const [playing, setPlaying] = useState(false);
   const last = replay.transitions.length - 1;
   const marks = useMemo(() => marksOf(replay), [replay]);
@@ -42,7 +42,7 @@ export function Transport({ replay, at, seekTo, following, running }: TransportP
     ArrowRight: move('transition', 1),
     'Shift+ArrowLeft': move('step', -1),
     'Shift+ArrowRight': move('step', 1),
-    'Shift+N': move('notable', -1),
+    'Shift+n': move('notable', -1),
     n: move('notable', 1),
     Home: () => jump(0),
     End: () => jump(undefined),
@@ -66,7 +66,7 @@ export function Transport({ replay, at, seekTo, following, running }: TransportP
         {button('Next transition', '→', ICONS.forward, move('transition', 1))}
         {hasSteps && button('Next step', 'Shift →', ICONS.stepForward, move('step', 1))}
       </div>
-      <div class="scrubber" title="Marks are transitions off the usual path. N and Shift N jump between them.">
+      <div class="scrubber" title="Marks are points of interest: transitions off the usual path.">
         <svg viewBox={`0 0 ${MARK_COLUMNS} 1`} preserveAspectRatio="none" aria-hidden="true">
           <path d={marks} />
         </svg>
@@ -79,6 +79,10 @@ export function Transport({ replay, at, seekTo, following, running }: TransportP
           disabled={last < 0}
           onInput={({ currentTarget }) => jump(currentTarget.valueAsNumber)}
         />
+      </div>
+      <div class="buttons notable">
+        {button('Previous point of interest', 'Shift N', ICONS.notableBack, move('notable', -1))}
+        {button('Next point of interest', 'N', ICONS.notableForward, move('notable', 1))}
       </div>
       <output>
         {formatNumber(at + 1)} / {formatNumber(last + 1)}
@@ -99,8 +103,11 @@ export function Transport({ replay, at, seekTo, following, running }: TransportP
 function useKeys(keys: Record<string, () => void>): void {
   useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
-      const action = keys[`${event.shiftKey ? 'Shift+' : ''}${event.key}`];
-      if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+      // Caps Lock changes a letter's case, as Shift does.
+      const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+      const action = keys[`${event.shiftKey ? 'Shift+' : ''}${key}`];
+      const isTyping = event.target instanceof HTMLInputElement && event.target.type === 'search';
+      if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
       action();
     };

@@ -1,13 +1,14 @@
 import { inert } from '@orca/protocol';
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
 import type { CallPoint } from '../../server/protocol.ts';
 import { formatMs, formatNumbers, toneOf } from '../format.ts';
+import { useNow } from '../hooks.ts';
 import { callsAt, isNotable, isSession, stepAt, type Transition, timeSpent } from '../replay/replay.ts';
 import type { Cursor } from './cursor.ts';
+import { Name } from './name.tsx';
 import { Rows } from './rows.tsx';
 
-export function Timeline({ replay, at, seekTo, running }: Cursor & { running: boolean }): VNode {
+export function Transitions({ replay, at, seekTo, running }: Cursor): VNode {
   const { transitions, steps } = replay;
   const isFleet = !isSession(replay);
   const row = (index: number): VNode => {
@@ -25,7 +26,9 @@ export function Timeline({ replay, at, seekTo, running }: Cursor & { running: bo
         data-notable={isNotable(replay, index)}
         onClick={() => seekTo(index)}
       >
-        <span class="step">{isFleet ? inert(task ?? machine ?? '') : step?.transition === index && step.step}</span>
+        <span class="step">
+          {isFleet ? <Name name={task ?? machine ?? ''} /> : step?.transition === index && step.step}
+        </span>
         <span class="event">{event}</span>
         <span class="guard" title={hint}>
           {!guard && calls.length === 0 && <small class="spare-event">{event}</small>}
@@ -41,7 +44,7 @@ export function Timeline({ replay, at, seekTo, running }: Cursor & { running: bo
     );
   };
   return (
-    <section class="timeline" data-fleet={isFleet}>
+    <section class="transitions" data-fleet={isFleet}>
       <header class="columns">
         <span class="step">{isFleet ? 'Of' : 'Step'}</span>
         <span class="event">Event</span>
@@ -71,10 +74,5 @@ function callLabels(calls: CallPoint[]): VNode[] {
 }
 
 function Elapsed({ since }: { since: number }): VNode {
-  const [now, setNow] = useState(Date.now);
-  useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 200);
-    return () => clearInterval(timer);
-  }, []);
-  return <>{formatMs(Math.max(0, now - since))}</>;
+  return <>{formatMs(Math.max(0, useNow(200) - since))}</>;
 }
