@@ -290,5 +290,5 @@ test('a room that cannot be set up stops the batch, and no task is blamed', asyn
 test('with no verifier, it first says which one `orca init` would set', async () => {
   const w = await batches({}, { files: { ...FILES, 'package.json': '{"scripts":{"test":"node --test"}}' } });
   const { stderr } = await w.orca(['batch', '-'], { input: '- Do a.\n' });
-  expect(stderr).toMatch(/^.*`orca init` would set `npm test`/);
+  expect(stderr).toMatch(/`orca init` would set `npm test`.*will land/s);
 });

@@ -73,7 +73,7 @@ describe.skipIf(lacks('chromium'))('in Chromium', () => {
         .waitFor({ state: 'attached' });
     }
     await page.getByRole('slider').fill(String(taken.findIndex(({ to }) => to === 'landing')));
-    await details(page).getByText('queue passed `true`').waitFor();
+    await details(page).getByText('trial 1 passed `true`').waitFor();
     expect(await page.locator('[data-verdict="taken"]').textContent()).toBe('passed → landing');
     await showView(page, 'Graph');
     await task('secret-one', 'queued');
@@ -116,7 +116,7 @@ describe.skipIf(lacks('chromium'))('in Chromium', () => {
       expect.arrayContaining([
         `${id} START ${id}-task-2`,
         `${id} resume ${session}`,
-        `${id}-trial-2 TRIAL_PASSED ${id}-queue`,
+        `${id}-trial-2 TRIAL_ENDED ${id}-queue`,
         `${id}-queue LANDED ${id}-task-2`,
       ]),
     );

@@ -6,6 +6,9 @@ import { flagsSchema, payloadSchemas } from './events.ts';
 
 const status = payloadSchemas['session.completed'].shape.status;
 const task = string();
+/** Trials are numbered from 1. An earlier Orca made one at a time, and gave it no number. */
+const trial = number().optional();
+const caution = payloadSchemas['work.reviewed'].shape.cautions.element;
 const commits = array(object({ task, commit: string() }));
 
 export const backlogSchema = object({
@@ -70,6 +73,7 @@ export const batchPayloadSchemas = {
     .extend({
       machine: z.enum(['batch', 'queue', 'task', 'trial']),
       task: task.optional(),
+      trial,
       message: string().optional(),
       ends: status.optional(),
     })
@@ -96,9 +100,7 @@ export const batchPayloadSchemas = {
   'task.work_missing': object({ task }).describe(
     "The repository has lost its commit, so its session's files are read again.",
   ),
-  'task.cautioned': object({ task, caution: payloadSchemas['work.reviewed'].shape.cautions.element }).describe(
-    'The queue found something that its session could not.',
-  ),
+  'task.cautioned': object({ task, caution }).describe('The queue found something that its session could not.'),
   'task.approved': object({ task, cautions: array(string()) }).describe('The user accepted these cautions.'),
   'task.deferred': object({ task, behind: task }).describe(
     'It conflicts in a file that another task is resolving, and waits for that one.',
@@ -108,15 +110,36 @@ export const batchPayloadSchemas = {
     task,
     conflicts: array(string()),
     failure: failure.optional(),
+    /** It did what it was sent back for, and only what landed meanwhile is in its way. */
+    overtaken: boolean().optional(),
   }).describe("Its work conflicts with the batch's branch, or fails a verifier when merged with it."),
   'task.sent_back': object({ task }).describe('Its session has been told of that, and has the newer files.'),
   'task.freed': object({ task, kept: string().optional() }).describe(
     'Its workspace is gone, unless `kept` says why not.',
   ),
-  'queue.combined': object({ commits }).describe('The candidate: one commit for each task, above the tip.'),
+  'queue.combined': object({
+    trial,
+    onto: string().optional(),
+    commits,
+    /** It runs a failure again, to tell a flake. */
+    recheck: boolean().optional(),
+    /** Tasks that were left out, since they conflict with one that has yet to land. */
+    clashing: array(task).optional(),
+    /** How many verifiers may run at once. */
+    slots: number().optional(),
+  }).describe('A trial starts, unless `commits` is empty: one commit for each task, above `onto`.'),
   'queue.verified': verdict
-    .extend({ doubt: z.enum(['lost_test', 'undone_fix']).optional() })
-    .describe('The candidate was judged. With `doubt`, its commands passed, but it may not land as it is.'),
+    .extend({
+      trial,
+      doubt: z.enum(['lost_test', 'undone_fix']).optional(),
+      caution: caution.optional(),
+      /** Its one task failed once, which may be a flake. */
+      unconfirmed: boolean().optional(),
+      overtaken: boolean().optional(),
+    })
+    .describe("A trial's verdict. With `doubt`, its commands passed, but it may not land as it is."),
+  'queue.split': object({ trial: number() }).describe("One of that trial's tasks fails, so they are tried in parts."),
+  'queue.discarded': object({ trials: array(number()) }).describe('These trials will not land.'),
   'queue.landed': object({ commits }).describe("The batch's branch moved to the last of these."),
   'queue.tip_checked': verdict
     .extend({ commit: string() })

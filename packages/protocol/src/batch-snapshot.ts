@@ -2,6 +2,7 @@
 import { isAllowed } from './allowances.ts';
 import type { BatchEvent, BatchPayload, BatchTerms, BatchVerdict, TaskSpec, TaskWork } from './batch-events.ts';
 import type { Caution, Status } from './events.ts';
+import { lineOf, passedIn, type Trial, type TrialState } from './trials.ts';
 import { commandsOf } from './verifier.ts';
 
 /** Tests check that these lists match the machines' states. */
@@ -12,7 +13,10 @@ export const QUEUE_STATES = [
   'combining',
   'verifying',
   'landing',
+  'splitting',
+  'rechecking',
   'rejecting',
+  'discarding',
   'checkingTip',
   'bisecting',
   'takingOff',
@@ -23,6 +27,8 @@ export type TaskState = (typeof TASK_STATES)[number];
 export type QueueState = (typeof QUEUE_STATES)[number];
 export type BatchState = (typeof BATCH_STATES)[number];
 
+/** The queue sizes its groups by how this many of the latest tasks fared. */
+const REMEMBERED_TASKS = 200;
 const INTERRUPTED = { message: 'Orca stopped in the middle of this batch.', ends: 'blocked' } as const;
 
 export interface BatchTask extends TaskSpec {
@@ -47,6 +53,14 @@ export interface BatchTask extends TaskSpec {
   sendBacks: number;
   /** The conflicts that it was last refused for. */
   conflicts: string[];
+  /** The files of its work, if that was refused for a conflict. */
+  contested: string[];
+  /** It was last refused only for what landed while it was sent back. */
+  overtaken?: boolean;
+  /** How often that was so. Those send-backs do not count against it. */
+  excused: number;
+  /** It has been in a trial. */
+  tried?: boolean;
   behind?: string;
   /** The queue was told to leave it out. Cleared when its state changes. */
   withdrawn?: boolean;
@@ -66,10 +80,18 @@ export interface BatchTask extends TaskSpec {
 
 interface MergeQueue {
   state: QueueState;
-  /** The commits under trial. */
-  candidate: BatchPayload<'queue.combined'>['commits'];
-  /** The verdict on that candidate. */
-  trial?: BatchPayload<'queue.verified'>;
+  /** Those that may yet land or tell of a failure, oldest first. */
+  trials: Map<number, Trial>;
+  /** The trials whose end is not recorded yet. One that was discarded may still be among them. */
+  judging: Set<number>;
+  lastTrial: number;
+  /** The trials that the branch is being moved to, or was when a fault came. */
+  landing: Trial[];
+  slots: number;
+  /** Tasks that conflict with one in the line. */
+  clashing: Set<string>;
+  /** Whether each of the latest tasks failed at its first try. */
+  failures: Map<string, boolean>;
   /** Tasks among which one is known to fail. */
   suspects: string[];
   runs: number;
@@ -90,7 +112,13 @@ export class BatchSnapshot {
   readonly tasks = new Map<string, BatchTask>();
   readonly queue: MergeQueue = {
     state: 'idle',
-    candidate: [],
+    trials: new Map(),
+    judging: new Set(),
+    lastTrial: 0,
+    landing: [],
+    slots: 1,
+    clashing: new Set(),
+    failures: new Map(),
     suspects: [],
     runs: 0,
     flakes: 0,
@@ -140,6 +168,8 @@ export class BatchSnapshot {
         approved: [],
         sendBacks: 0,
         conflicts: [],
+        contested: [],
+        excused: 0,
         clean: false,
         knownFailures: [],
         earlierSessions: [],
@@ -181,6 +211,8 @@ export class BatchSnapshot {
         ...crash,
       };
     });
+    for (const trial of this.queue.judging)
+      transitions.push({ machine: 'trial', trial, from: 'judging', to: 'stopped', ...crash });
     if (this.queue.state !== 'idle')
       transitions.push({ machine: 'queue', from: this.queue.state, to: 'idle', ...crash });
     if (!this.atRest || running.length > 0) {
@@ -215,7 +247,7 @@ export class BatchSnapshot {
         break;
       case 'state.changed': {
         const { machine, to, ends = 'failed', message = '' } = event.payload;
-        if (machine === 'queue') queue.state = to as QueueState;
+        if (machine === 'queue' || machine === 'trial') this.#moveQueue(event.payload);
         if (machine !== 'batch') break;
         this.state = to as BatchState;
         this.outcome = this.atRest ? { status: ends, reason: message } : undefined;
@@ -240,26 +272,47 @@ export class BatchSnapshot {
   #applyToQueue({ type, payload }: BatchEvent): void {
     const { queue } = this;
     switch (type) {
-      case 'queue.combined':
-        Object.assign(queue, { candidate: payload.commits, trial: undefined, blame: undefined });
+      case 'queue.combined': {
+        const { trial: id = 0, onto = this.tip, commits, recheck = false, clashing = [], slots } = payload;
+        Object.assign(queue, { slots: slots ?? queue.slots, landing: [], blame: undefined });
+        if (onto === this.tip && !recheck) queue.clashing.clear();
+        for (const name of clashing) queue.clashing.add(name);
+        for (const name of [...clashing, ...commits.map(({ task }) => task)]) {
+          Object.assign(this.tasks.get(name) ?? {}, { tried: true });
+          if (recheck) this.#noteFailure(name);
+        }
+        if (commits.length > 0) queue.trials.set(id, { id, state: 'judging', onto, commits, recheck });
+        if (id > 0) queue.judging.add((queue.lastTrial = id));
         break;
-      case 'queue.verified':
+      }
+      case 'queue.verified': {
+        const trial = queue.trials.get(payload.trial ?? 0);
         this.#count(payload);
-        // An earlier Orca tried a candidate again by itself.
-        if (payload.passed && queue.trial) queue.flakes++;
-        if (!payload.passed) queue.suspects = queue.candidate.map((each) => each.task);
-        queue.trial = payload;
+        // An earlier Orca tried a candidate again by itself, and recorded no end of a trial.
+        if (payload.passed && trial?.verdict) queue.flakes++;
+        if (trial?.id === 0) trial.state = payload.passed ? 'passed' : 'failed';
+        if (trial) trial.verdict = payload;
+        break;
+      }
+      case 'queue.split':
+        queue.suspects = queue.trials.get(payload.trial)?.commits.map(({ task }) => task) ?? [];
+        queue.trials.delete(payload.trial);
+        break;
+      case 'queue.discarded':
+        for (const id of payload.trials) queue.trials.delete(id);
         break;
       case 'queue.landed': {
-        const { clean = false, known_failures: knownFailures = [] } = queue.trial ?? {};
         for (const { task: name, commit } of payload.commits) {
-          Object.assign(this.tasks.get(name) ?? {}, { commit, clean, knownFailures });
+          this.verdict = queue.landing.find(({ commits }) => commits.some(({ task }) => task === name))?.verdict;
+          const { clean = false, known_failures: knownFailures = [] } = this.verdict ?? {};
+          Object.assign(this.tasks.get(name) ?? {}, { commit, clean, knownFailures, contested: [], overtaken: false });
+          this.#noteOutcome(name, false);
           queue.suspects = queue.suspects.filter((suspect) => suspect !== name);
           queue.unchecked.push({ task: name, parent: this.tip, commit });
           this.tip = commit;
         }
-        Object.assign(queue, { candidate: [], tipCheck: undefined });
-        this.verdict = queue.trial;
+        for (const { id } of queue.landing) queue.trials.delete(id);
+        Object.assign(queue, { landing: [], tipCheck: undefined });
         this.merged = false;
         break;
       }
@@ -283,6 +336,30 @@ export class BatchSnapshot {
     }
   }
 
+  #moveQueue({ machine, trial: id = 0, to }: BatchPayload<'state.changed'>): void {
+    const { queue } = this;
+    if (machine === 'trial') {
+      queue.judging.delete(id);
+      Object.assign(queue.trials.get(id) ?? {}, { state: to as TrialState });
+      return;
+    }
+    queue.state = to as QueueState;
+    if (to === 'landing') queue.landing = passedIn(lineOf(queue.trials.values(), this.tip));
+    if (to === 'idle') queue.trials.clear();
+  }
+
+  #noteOutcome(name: string, failed: boolean): void {
+    const { failures } = this.queue;
+    if (!failures.has(name)) failures.set(name, failed);
+    if (failures.size > REMEMBERED_TASKS) failures.delete(failures.keys().next().value as string);
+  }
+
+  #noteFailure(name: string): void {
+    this.#noteOutcome(name, true);
+    // The other suspects may pass without this task, so they are tried together again.
+    if (this.queue.suspects.includes(name)) this.queue.suspects = [];
+  }
+
   #count({ command, runs = Number(command !== ''), flaky = [] }: BatchVerdict): void {
     this.queue.runs += runs;
     if (flaky.length > 0) this.queue.flakes++;
@@ -301,7 +378,14 @@ export class BatchSnapshot {
       const result = { ...task.result, work: { ...task.result.work, start: parent, commit } };
       Object.assign(task, { result, commit: undefined, takenOff: { sessionId: task.sessionId, result } });
       if (name !== culprit) task.behind = culprit;
-      else Object.assign(task, { blamed: true, conflicts: [], rejection: { task: name, conflicts: [], failure } });
+      else
+        Object.assign(task, {
+          blamed: true,
+          conflicts: [],
+          contested: [],
+          overtaken: false,
+          rejection: { task: name, conflicts: [], failure },
+        });
     }
     queue.watched.add(failure.command);
     Object.assign(queue, { tipCheck: undefined, blame: undefined });
@@ -342,7 +426,7 @@ export class BatchSnapshot {
         break;
       case 'task.cautioned':
         task.result &&= { ...task.result, cautions: [...task.result.cautions, payload.caution] };
-        if (openCautions(task).length > 0) this.queue.suspects = [];
+        if (openCautions(task).length > 0) this.#noteFailure(task.name);
         break;
       case 'task.approved':
         task.approved.push(...payload.cautions);
@@ -356,8 +440,10 @@ export class BatchSnapshot {
       case 'task.rejected':
         task.rejection = payload;
         task.conflicts = payload.conflicts;
-        // The other suspects may pass without this task, so they are tried together again.
-        if (this.queue.suspects.includes(task.name)) this.queue.suspects = [];
+        task.contested = payload.failure ? [] : [...payload.conflicts, ...(task.result?.evidence?.paths ?? [])];
+        task.overtaken = payload.overtaken;
+        if (payload.overtaken) task.excused++;
+        if (payload.failure) this.#noteFailure(task.name);
         break;
       case 'task.sent_back':
         task.rejection = undefined;
@@ -379,7 +465,8 @@ export class BatchSnapshot {
     if (to === 'running' || to === 'running.starting' || to === 'running.mending') task.result = undefined;
     if (state === task.state && to !== state) return;
     // A failed task that is resumed starts afresh, with whatever the user has made of its workspace.
-    if (task.state === 'failed') Object.assign(task, { result: undefined, rejection: undefined, sendBacks: 0 });
+    if (task.state === 'failed')
+      Object.assign(task, { result: undefined, rejection: undefined, sendBacks: 0, excused: 0 });
     const behind = task.state === 'landed' ? task.behind : undefined;
     this.#byState.get(task.state)?.delete(task);
     Object.assign(task, { state, reason: message, ends, asking: undefined, behind, withdrawn: false });

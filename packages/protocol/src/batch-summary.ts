@@ -76,9 +76,7 @@ export interface BatchSummary {
 
 export function summarizeBatch(batch: BatchSnapshot): BatchSummary {
   const { header, queue, terms, baseCheck } = batch;
-  const trying = ['verifying', 'landing', 'rejecting'].includes(queue.state)
-    ? queue.candidate.map(({ task }) => task)
-    : [];
+  const trying = [...queue.trials.values()].flatMap(({ commits }) => commits.map(({ task }) => task));
   const refusal = [baseCheck, batch.atRest ? queue.tipCheck : undefined].find((check) => check?.passed === false);
   const queued = batch.inState('queued').map(({ name }) => name);
   return {
@@ -149,7 +147,7 @@ function activityOf(batch: BatchSnapshot, task: BatchTask, trying: string[]): st
   if (task.state === 'queued') return task.behind ? `behind ${task.behind}` : '';
   if (task.freed?.kept) return `its workspace was kept: ${task.freed.kept}`;
   if (task.result?.work?.empty) return 'changed nothing';
-  return task.sendBacks > 0 ? `sent back ${task.sendBacks === 1 ? 'once' : 'twice'}` : '';
+  return task.sendBacks > 0 ? `sent back ${['once', 'twice'][task.sendBacks - 1] ?? `${task.sendBacks} times`}` : '';
 }
 
 /** As in "2 running, 9 landed, 1 held". */
@@ -172,7 +170,7 @@ const TIP_WORK: Partial<Record<QueueState, string>> = {
 /** As in "verifying a, b; 3 more queued". Empty when it has nothing to do. */
 export function describeQueue({ queue: { state, trying, queued } }: BatchSummary): string {
   const others = queued.filter((name) => !trying.includes(name)).length;
-  const now = trying.length > 0 ? `${state} ${listed(trying, 4)}` : TIP_WORK[state];
+  const now = trying.length > 0 ? `verifying ${listed(trying, 4)}` : TIP_WORK[state];
   return [now, others > 0 && `${others} ${now ? 'more ' : ''}queued`].filter(Boolean).join('; ');
 }
 
@@ -189,7 +187,7 @@ export function describeBatchEvent({ type, payload }: BatchEvent): string | unde
       return `${payload.commit.slice(0, 7)} ${payload.passed ? 'is good to start from' : 'fails the verifier'}`;
     case 'state.changed':
       if (payload.machine === 'queue' || !(payload.message || payload.to === 'queued')) return undefined;
-      return `${payload.task ?? 'batch'} ${payload.to}${payload.message ? `: ${payload.message}` : ''}`;
+      return `${payload.task ?? (payload.machine === 'trial' ? trialName(payload) : 'batch')} ${payload.to}${payload.message ? `: ${payload.message}` : ''}`;
     case 'task.started':
       return `${payload.task} started as ${payload.session_id}`;
     case 'task.asked':
@@ -203,11 +201,15 @@ export function describeBatchEvent({ type, payload }: BatchEvent): string | unde
     case 'task.sent_back':
       return `${payload.task} sent back`;
     case 'queue.combined':
-      return payload.commits.length > 0 ? `queue tries ${namesIn(payload.commits)}` : undefined;
+      if (payload.commits.length === 0) return undefined;
+      return `${trialName(payload)} tries ${namesIn(payload.commits)}${payload.recheck ? ' again' : ''}`;
     case 'queue.verified':
-      if (payload.doubt === 'lost_test') return 'queue found that a test no longer runs';
-      if (payload.doubt === 'undone_fix') return 'queue found that a test which one task fixed fails again';
-      return payload.command ? `queue ${payload.passed ? 'passed' : 'failed'} \`${payload.command}\`` : undefined;
+      if (payload.doubt === 'lost_test') return `${trialName(payload)} found that a test no longer runs`;
+      if (payload.doubt === 'undone_fix')
+        return `${trialName(payload)} found that a test which one task fixed fails again`;
+      return payload.command
+        ? `${trialName(payload)} ${payload.passed ? 'passed' : 'failed'} \`${payload.command}\``
+        : undefined;
     case 'queue.tip_checked':
       return `${payload.commit.slice(0, 7)} ${payload.passed ? 'passes its last check' : `fails \`${payload.command}\` in a fresh clone`}`;
     case 'queue.bisected':
@@ -217,6 +219,10 @@ export function describeBatchEvent({ type, payload }: BatchEvent): string | unde
     default:
       return undefined;
   }
+}
+
+function trialName({ trial }: { trial?: number }): string {
+  return trial ? `trial ${trial}` : 'queue';
 }
 
 function namesIn(commits: { task: string }[]): string {

@@ -18,6 +18,7 @@ export * from './task-evidence.ts';
 export * from './team.ts';
 export type { MemberStatus, TeamTask } from './team-events.ts';
 export * from './team-wording.ts';
+export * from './trials.ts';
 export * from './turn.ts';
 export * from './verifier.ts';
 export * from './wording.ts';

@@ -16,12 +16,18 @@ export type TaskSignal = { type: Order | QueueVerdict | 'RESUME' | 'APPROVE' };
  * `WITHDRAW`: the task is tried no more until it is queued anew. If its landing has begun, it still gets `LANDED`.
  */
 export type QueueSignal =
-  | { type: 'ENQUEUE' | 'GO' | 'ANNOUNCE' | 'STOP' | 'TRIAL_PASSED' | 'TRIAL_FAILED' | 'TRIAL_BROKE' }
+  | { type: 'ENQUEUE' | 'GO' | 'ANNOUNCE' | 'STOP' }
+  | { type: 'TRIAL_ENDED'; trial: number }
   | { type: 'WITHDRAW'; task: string };
+
+export type TrialSignal = { type: 'STOP' };
 
 export const BATCH: Address<BatchSignal> = 'batch';
 export const QUEUE: Address<QueueSignal> = 'queue';
-export const TRIAL: Address<never> = 'trial';
+
+export function trialAddress(id: number): Address<TrialSignal> {
+  return `trial ${id}`;
+}
 
 export function addressOf({ name }: { name: string }): Address<TaskSignal> {
   return `task ${name}`;

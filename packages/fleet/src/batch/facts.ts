@@ -1,33 +1,12 @@
 // What each machine's guards may read of the batch, and what its journal shows that a task has yet to be told.
-import { type BatchSnapshot, type BatchTask, openCautions } from '@orca/protocol';
+import { type BatchSnapshot, type BatchTask, openCautions, passedIn } from '@orca/protocol';
 import { ALIKE_FAILURES, type BatchFacts } from './batch-machine.ts';
 import type { Order, QueueVerdict } from './events.ts';
+import { eligibleTasks, failedTrial, line, outdatedTrials, readyTasks } from './queue-line.ts';
 import type { QueueFacts } from './queue-machine.ts';
+import { isOpen, isReady, isSpending } from './standing.ts';
 import { type TaskFacts, taskGuards } from './task-machine.ts';
 import { tipCommands } from './tip-effects.ts';
-
-/** Whether the queue runs. */
-export function isOpen({ state }: BatchSnapshot): boolean {
-  return state === 'running' || state === 'draining';
-}
-
-export function isSpending({ state, costUsd, terms }: BatchSnapshot): boolean {
-  return state === 'running' && costUsd < terms.max_cost_usd;
-}
-
-/** The queued tasks that may be tried now, in order. */
-export function eligibleTasks(batch: BatchSnapshot): BatchTask[] {
-  const isAhead = (name = ''): boolean => ['running', 'queued'].includes(batch.tasks.get(name)?.state ?? '');
-  // What a task is after may have been taken off the branch since it started.
-  const mayFollow = ({ behind, after, withdrawn }: BatchTask): boolean =>
-    !withdrawn && !isAhead(behind) && after.every((name) => batch.tasks.get(name)?.commit);
-  return isOpen(batch) ? batch.inState('queued').filter((task) => isReady(task) && mayFollow(task)) : [];
-}
-
-/** Whether a queued task has work to try, and nothing against it. */
-export function isReady(task: BatchTask): boolean {
-  return task.result?.work !== undefined && !task.commit && !task.rejection && openCautions(task).length === 0;
-}
 
 function countWorking(batch: BatchSnapshot): number {
   return batch.inState('running').filter(({ asking }) => asking === undefined).length;
@@ -56,7 +35,7 @@ export function taskFacts(batch: BatchSnapshot, task: BatchTask): TaskFacts {
     result: result ? { status: result.status, reason: result.reason ?? result.status } : null,
     cautions: openCautions(task).map(({ message }) => message),
     rejection: rejection ? { conflicts: rejection.conflicts, command: rejection.failure?.command } : null,
-    sendBacks: task.sendBacks,
+    sendBacks: task.sendBacks - task.excused,
     landed: task.commit !== undefined,
     freed: task.freed !== undefined,
   };
@@ -106,20 +85,20 @@ function isAnyTaskOwed(batch: BatchSnapshot): boolean {
 }
 
 export function queueFacts(batch: BatchSnapshot): QueueFacts {
-  const { suspects, candidate, trial, tipCheck, blame } = batch.queue;
-  const eligible = eligibleTasks(batch).length;
+  const { trials, tipCheck, blame } = batch.queue;
+  const eligible = eligibleTasks(batch);
+  const ready = readyTasks(batch, eligible);
   const working = countWorking(batch) || Number(isAnyTaskOwed(batch));
-  const isLull = isOpen(batch) && eligible + working + batch.count('running') === 0;
+  const isLull = isOpen(batch) && eligible.length + working + batch.count('running') === 0;
+  const failed = failedTrial(batch);
   return {
-    eligible,
+    ready: ready.length,
     working,
-    suspects: suspects.length,
-    candidate: candidate.length,
-    withdrawn: candidate.some(
-      ({ task }) => batch.tasks.get(task)?.withdrawn || batch.tasks.get(task)?.state !== 'queued',
-    ),
-    passed: trial?.passed === true,
-    held: trial?.doubt !== undefined,
+    overdue: ready.some(({ tried }) => tried),
+    trials: trials.size,
+    outdated: outdatedTrials(batch, eligible).length,
+    passed: passedIn(line(batch)).length,
+    failure: failed ? { tasks: failed.commits.length, unconfirmed: failed.verdict?.unconfirmed === true } : null,
     tipDue: isLull && !tipCheck && batch.count('landed') > 0 && tipCommands(batch).length > 0,
     tipFailed: tipCheck?.passed === false,
     blamed: blame !== undefined,

@@ -41,14 +41,23 @@ export async function judge(
 }
 
 /** What a task's work does by itself. Its session has mostly asked the same, and the judge then runs nothing. */
-export function judgeAlone(scope: BatchScope, task: BatchTask, signal: AbortSignal): Promise<Ruling> {
+export function judgeAlone(
+  scope: BatchScope,
+  task: BatchTask,
+  signal: AbortSignal,
+  terms?: Partial<Question>,
+): Promise<Ruling> {
   const work = task.result?.work as TaskWork;
   const commands = [...commandsOf(scope.batch.terms.verifier), ...ownCommands(scope.batch, [task])];
-  return judge(scope, { commit: work.commit, against: work.start, commands, grade: 'quick', retry: false }, signal);
+  return judge(
+    scope,
+    { commit: work.commit, against: work.start, commands, grade: 'quick', retry: false, ...terms },
+    signal,
+  );
 }
 
 /** A ruling as the journal keeps it. */
-export function verdictOf({ fixed: _fixed, lost: _lost, ...verdict }: Ruling): BatchVerdict {
+export function verdictOf({ fixed: _fixed, lost: _lost, unconfirmed: _unconfirmed, ...verdict }: Ruling): BatchVerdict {
   const some = (names: string[] = []): string[] | undefined =>
     names.length > 0 ? names.slice(0, MAX_NAMES) : undefined;
   const { known_failures, flaky, notes } = verdict;

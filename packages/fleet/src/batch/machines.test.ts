@@ -31,9 +31,9 @@ describe.each([
 });
 
 test('the branch moves only after a pass, and only a failed trial rejects', () => {
-  expect(into('landing', queue)).toEqual(['verifying passed']);
+  expect(into('landing', queue)).toEqual(['gathering passed', 'verifying passed']);
   expect(into('takingOff', queue)).toEqual(['bisecting culpritFound']);
-  expect(into('rejecting', queue)).toEqual(['verifying else']);
+  expect(into('rejecting', queue)).toEqual(['gathering taskFailed', 'verifying taskFailed']);
   expect(queue.filter(({ from, event }) => from === 'landing' && event === 'STOP')).toEqual([]);
 });
 

@@ -64,6 +64,8 @@ export interface Question {
   commit: string;
   /** What it would take the place of. */
   against: string;
+  /** The last commit at or beneath `against` that has passed. */
+  accepted?: string;
   commands: string[];
   ratchet: boolean;
   grade: 'quick' | 'cold';
@@ -75,6 +77,8 @@ export interface Question {
 export interface Ruling extends BatchVerdict {
   fixed: string[];
   lost: string[];
+  /** It failed in a way that `retry` would have run again. */
+  unconfirmed?: boolean;
 }
 
 export interface Branch {
@@ -89,6 +93,8 @@ export interface Branch {
   /** Whether tasks can start from `commit`. This and `judge` throw if the fault is the room's, and not the tree's. */
   judgeBase(commit: string, commands: string[], ratchet: boolean, signal: AbortSignal): Promise<Ruling>;
   judge(question: Question, signal: AbortSignal): Promise<Ruling>;
+  /** How many runs of these commands the machine allows at once. */
+  slots(commands: string[]): Promise<number>;
   /** Fails unless the branch is at `from`. */
   advance(from: string, to: string): Promise<void>;
 }

@@ -1,28 +1,12 @@
 // The real machines, effects and fold, in a simulated world.
-import { summarizeBatch, toMessage } from '@orca/protocol';
+import { toMessage } from '@orca/protocol';
 import fc from 'fast-check';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { rest, resume } from './fixtures/drive.ts';
 import { type Plan, STEP_USD, World } from './fixtures/world.ts';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
-
-/** Runs until the batch is at rest, resuming it after each kill. */
-async function rest(world: World) {
-  if (!world.actor) world.open();
-  for (let seconds = 0; seconds === 0 || world.killed || !world.actor.batch.atRest; seconds++) {
-    if (seconds > 5000) throw new Error('The batch is stuck.');
-    if (world.killed) resume(world);
-    await vi.advanceTimersByTimeAsync(1000);
-  }
-  return summarizeBatch(world.batch);
-}
-
-function resume(world: World, terms = {}) {
-  world.kill();
-  const actor = world.open();
-  void actor.receive(toMessage({ type: 'resume' }), { ...actor.batch.terms, ...terms });
-}
 
 const approve = (actor) => actor.receive(toMessage({ type: 'approve', tasks: [] }));
 
@@ -48,20 +32,23 @@ const scenarios = fc.record({
     { minLength: 1, maxLength: 20, size: 'max' },
   ),
   parallel: fc.integer({ min: 1, max: 12 }),
+  slots: fc.constantFrom(1, 2, 4, 32),
+  runMs: fc.array(fc.integer({ min: 10, max: 9000 }), { minLength: 1, maxLength: 5 }),
   flakes: fc.array(fc.integer({ min: 3, max: 30 }), { maxLength: 6 }),
   kills: fc.array(fc.noBias(fc.integer({ min: 1, max: 250 })), { maxLength: 6 }),
 });
 
 test('through failures, clashes, flakes and kills, the tip is green and every task ends once', async () => {
   const met = new Set<unknown>();
-  const holds = fc.asyncProperty(scenarios, async ({ plans, parallel, flakes, kills }) => {
+  const holds = fc.asyncProperty(scenarios, async ({ plans, parallel, slots, runMs, flakes, kills }) => {
     const ordered = plans.map(({ follows, ...plan }, at) => ({
       ...plan,
       verify: at < 2 ? `t${at}` : undefined,
       after: at % 2 ? [...new Set(follows.map((each) => `t${each % at}`))] : [],
     }));
     const world = new World(ordered, { max_parallel: parallel });
-    let [acts, runs] = [0, 0];
+    let [acts, runs, asked] = [0, 0, 0];
+    Object.assign(world, { slots, runMs: () => runMs[asked++ % runMs.length] });
     const gaps = [...kills];
     world.isFlaky = () => flakes.includes(++runs) && world.passed.has('base');
     world.onAct = () => {
@@ -86,17 +73,16 @@ test('through failures, clashes, flakes and kills, the tip is green and every ta
     const landed = summary.tasks.filter(({ state }) => state === 'landed').map(({ name }) => name);
     expect(world.landed.toSorted()).toEqual(landed.toSorted());
     const moves = world.events.flatMap(({ type, payload }) => (type === 'state.changed' ? payload : []));
+    const trials = world.events.flatMap(({ type, payload }) => (type === 'queue.combined' && payload.trial) || []);
+    expect(moves.flatMap(({ trial }) => trial ?? []).sort((a, b) => a - b)).toEqual(trials);
     const takenOff = new Set(moves.filter(({ guard }) => guard === 'takenOff').map(({ task }) => task));
     const sessions = [...world.sessions.values()];
     for (const { name, state, after, send_backs } of summary.tasks) {
-      const { fails, broken, file, topic, hides } = world.plans.get(name)!;
+      const { fails, broken, hides } = world.plans.get(name)!;
       const own = moves.filter(({ task }) => task === name);
       const blocked = after.some((other) => !landed.includes(other));
-      // Only one that others can get in the way of, or that hides a failure, may run out of send-backs.
-      const unlucky =
-        (file || topic || hides || ordered.some((plan) => plan.hides === name)) &&
-        state === 'failed' &&
-        send_backs === 2;
+      // Only one that hides a failure, or whose own verifier another breaks, may run out of send-backs.
+      const unlucky = (hides || ordered.some((plan) => plan.hides === name)) && state === 'failed' && send_backs >= 2;
       expect(state).toBe(blocked ? 'skipped' : fails || broken || unlucky ? 'failed' : 'landed');
       expect(own.map(({ from }) => from)).toEqual(['waiting', ...own.slice(0, -1).map(({ to }) => to)]);
       if (takenOff.size > 0) continue;
@@ -109,9 +95,22 @@ test('through failures, clashes, flakes and kills, the tip is green and every ta
       met.add(event === 'CRASH' ? `${machine} killed in ${from}` : guard);
   });
   await fc.assert(holds, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 40) });
-  const paths = ['canHalve', 'takenOff', 'canSendBack', 'sendBacksSpent', 'dependencyLost', 'needsReview'];
+  const paths = [
+    'trialsOutdated',
+    'mayBeFlaky',
+    'takenOff',
+    'canSendBack',
+    'sendBacksSpent',
+    'dependencyLost',
+    'needsReview',
+  ];
   expect([...met]).toEqual(
-    expect.arrayContaining([...paths, 'queue killed in verifying', 'task killed in running.working']),
+    expect.arrayContaining([
+      ...paths,
+      'queue killed in verifying',
+      'trial killed in judging',
+      'task killed in running.working',
+    ]),
   );
 });
 
@@ -143,7 +142,7 @@ test('the task that fails cold is found by bisecting, and only it goes back to a
   const { status, tasks, clean, queue } = await rest(world);
   expect([status, clean, world.landed.length, world.sessions.size]).toEqual(['verification_failed', true, 31, 33]);
   expect(tasks.filter(({ clean }) => !clean)).toMatchObject([{ name: 't20', state: 'failed', commit: null }]);
-  expect(queue.runs).toBeLessThanOrEqual(12);
+  expect(queue.runs).toBeLessThanOrEqual(15);
 });
 
 test("every landed task's own verifier holds at the end, at a cost of two runs each", async () => {
@@ -160,7 +159,7 @@ test("every landed task's own verifier holds at the end, at a cost of two runs e
 test('under a ratchet, what one task of a group fixes the next may not break', async () => {
   const { tasks, known_failures } = await rest(new World([{}, { old: 'fixes' }, { old: 'breaks' }], { ratchet: true }));
   expect(tasks.map((task) => [task.send_backs, task.known_failures])).toEqual([
-    [0, []],
+    [0, ['old']],
     [0, []],
     [1, []],
   ]);
@@ -222,15 +221,6 @@ test.each(['start', 'settle', 'collect', 'combine'])(
     ]);
   },
 );
-
-test('one bad task among sixteen is found by halving, and sent back twice', async () => {
-  const world = new World(many(16).with(11, { broken: true }), { max_parallel: 16 });
-  const { status, tasks } = await rest(world);
-  expect([status, world.landed.length]).toEqual(['verification_failed', 15]);
-  expect(tasks[11]).toMatchObject({ state: 'failed', send_backs: 2, verifier_output: 'not ok' });
-  const groups = world.events.flatMap(({ type, payload }) => (type === 'queue.combined' ? payload.commits.length : []));
-  expect(groups.slice(0, 6)).toEqual([16, 8, 4, 2, 1, 1]);
-});
 
 test('a flaky run is named, and costs the task nothing', async () => {
   const world = new World([{}]);

@@ -1,7 +1,7 @@
 // A task's effects. They go by what they find, so that a resume after any crash takes the same path as a first run.
 import { messageOf } from '@orca/base';
 import type { BatchTask, Flags } from '@orca/protocol';
-import { isSpending } from './facts.ts';
+import { isSpending } from './standing.ts';
 import { ownCommands } from './judging.ts';
 import type { BatchScope, Progress, SessionStatus } from './scope.ts';
 

@@ -1,6 +1,8 @@
 // The last check of the branch. Trials are quick and run only their own tasks' commands, so the tip is judged once more:
 // cold, and by every landed task's command. If it fails, the branch goes back to before the task that broke it.
+import type { System } from '@orca/actors/chart';
 import { type BatchSnapshot, type BatchVerdict, commandsOf, type TaskFailure } from '@orca/protocol';
+import { addressOf } from './events.ts';
 import { judge, ownCommands, verdictOf } from './judging.ts';
 import type { BatchScope, Ruling } from './scope.ts';
 
@@ -54,8 +56,13 @@ export async function bisect(scope: BatchScope, signal: AbortSignal): Promise<vo
     record('queue.bisected', { runs, ...(found && { blame: { culprit: first.task, onto: first.parent, failure } }) });
 }
 
-export async function takeOff({ batch, branch, record, flush }: BatchScope): Promise<void> {
+export async function takeOff({ batch, branch, record, flush }: BatchScope, send: System['send']): Promise<void> {
+  const tasks = batch.queue.unchecked.flatMap(({ task }) => batch.tasks.get(task) ?? []);
   await flush();
   await branch.advance(batch.tip, batch.known);
   record('queue.took_off', {});
+  for (const task of tasks.filter(({ commit }) => !commit)) {
+    send(addressOf(task), { type: 'TAKEN_OFF' });
+    if (task.rejection) send(addressOf(task), { type: 'REJECTED' });
+  }
 }

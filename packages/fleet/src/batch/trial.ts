@@ -1,41 +1,68 @@
-// The queue's trial of a candidate: its commands must pass, it may lose no test unasked, and it may undo no fix.
+// The queue's trial of some tasks: its commands must pass, it may lose no test unasked, and it may undo no fix.
 import { listed, plural } from '@orca/base';
-import { type BatchPayload, type BatchTask, commandsOf, isAllowed, openCautions } from '@orca/protocol';
+import { type BatchPayload, type BatchTask, type Caution, commandsOf, isAllowed, type Trial } from '@orca/protocol';
 import { judge, judgeAlone, ownCommands, verdictOf } from './judging.ts';
+import { line, tasksIn } from './queue-line.ts';
 import type { BatchScope, Question, Ruling } from './scope.ts';
 
 const MAX_NAMED_TESTS = 10;
 
-export async function verify(scope: BatchScope, signal: AbortSignal): Promise<void> {
+type Findings = Pick<BatchPayload<'queue.verified'>, 'doubt' | 'caution' | 'unconfirmed' | 'overtaken'>;
+
+/** It only records a verdict. What the trial builds on may never land, so what follows is for the queue to say. */
+export async function verify(scope: BatchScope, trial: Trial, signal: AbortSignal): Promise<void> {
   const { batch, record } = scope;
-  const { candidate, watched } = batch.queue;
-  const tasks = candidate.flatMap(({ task }) => batch.tasks.get(task) ?? []);
-  const guarded = watched.size > 0 ? batch.inState('landed').filter(({ verify: own = '' }) => watched.has(own)) : [];
+  const { watched } = batch.queue;
+  const tasks = tasksIn(batch, trial);
+  const ahead = line(batch).flatMap((each) => (each.id < trial.id ? tasksIn(batch, each) : []));
+  const beneath = watched.size > 0 ? [...batch.inState('landed'), ...ahead] : [];
+  const guarded = beneath.filter(({ verify: own = '' }) => watched.has(own));
   const question: Omit<Question, 'ratchet'> = {
-    commit: candidate.at(-1)?.commit as string,
-    against: batch.tip,
+    commit: trial.commits.at(-1)?.commit as string,
+    against: trial.onto,
+    accepted: batch.tip,
     commands: [...commandsOf(batch.terms.verifier), ...ownCommands(batch, [...tasks, ...guarded])],
     grade: tasks.some(({ blamed }) => blamed) ? 'cold' : 'quick',
-    // A group that fails is halved, which runs it again anyway.
-    retry: tasks.length === 1,
+    retry: trial.recheck,
   };
   const ruling = await judge(scope, question, signal);
   let { runs = 0 } = ruling;
-  const alone = async (task: BatchTask): Promise<Ruling> => {
-    const own = await judgeAlone(scope, task, signal);
+  const alone: Alone = async (task, terms) => {
+    const own = await judgeAlone(scope, task, signal, terms);
     runs += own.runs ?? 0;
     return own;
   };
-  const undone = ruling.passed && (await undoesFix(ruling, tasks, alone));
-  const lost = ruling.passed && !undone ? await unacceptedLosses(ruling, tasks, alone) : [];
+  const findings = await (ruling.passed ? doubts(ruling, tasks, alone) : blame(ruling, question, tasks, alone));
   if (signal.aborted) return;
-
-  let doubt: BatchPayload<'queue.verified'>['doubt'] = undone ? 'undone_fix' : undefined;
-  if (lost.length > 0 && (tasks.length > 1 || isHeldFor(scope, tasks[0] as BatchTask, lost))) doubt = 'lost_test';
-  record('queue.verified', { ...verdictOf(ruling), runs, ...(doubt && { passed: false, doubt }) });
+  const passed = ruling.passed && !findings.doubt;
+  record('queue.verified', { trial: trial.id, ...verdictOf(ruling), ...findings, passed, runs });
 }
 
-type Alone = (task: BatchTask) => Promise<Ruling>;
+async function doubts(ruling: Ruling, tasks: BatchTask[], alone: Alone): Promise<Findings> {
+  if (await undoesFix(ruling, tasks, alone)) return { doubt: 'undone_fix' };
+  const lost = await unacceptedLosses(ruling, tasks, alone);
+  if (lost.length === 0) return {};
+  if (tasks.length > 1) return { doubt: 'lost_test' };
+  const message = `Together with what has landed, ${plural(lost.length, 'test no longer runs', 'tests no longer run')}: ${listed(lost, MAX_NAMED_TESTS)}.`;
+  const caution: Caution = { kind: 'test_lost', message };
+  const { allow, approved } = tasks[0] as BatchTask;
+  return isAllowed(caution, allow) || approved.includes(message) ? { caution } : { caution, doubt: 'lost_test' };
+}
+
+/** A task was overtaken if its mended work passes on the tip that it was given, and fails only with what came since. */
+async function blame(
+  { unconfirmed, command }: Ruling,
+  { against, grade }: Omit<Question, 'ratchet'>,
+  [task, ...others]: BatchTask[],
+  alone: Alone,
+): Promise<Findings> {
+  if (!task || others.length > 0) return {};
+  if (unconfirmed) return { unconfirmed };
+  if (task.sendBacks === 0 || task.result?.work?.start === against) return {};
+  return (await alone(task, { commands: [command], grade })).passed ? { overtaken: true } : {};
+}
+
+type Alone = (task: BatchTask, terms?: Partial<Question>) => Promise<Ruling>;
 
 /** If one task of a group fixes a test and another breaks it again, the group looks no worse than the tip. */
 async function undoesFix({ known_failures = [] }: Ruling, tasks: BatchTask[], alone: Alone): Promise<boolean> {
@@ -52,11 +79,4 @@ async function unacceptedLosses(ruling: Ruling, tasks: BatchTask[], alone: Alone
     if (lost.size > 0 && task.result?.cautions.some((caution) => isAllowed(caution, ['test-changes'])))
       for (const name of (await alone(task)).lost) lost.delete(name);
   return [...lost].sort();
-}
-
-function isHeldFor({ record }: BatchScope, task: BatchTask, lost: string[]): boolean {
-  const message = `Together with what has landed, ${plural(lost.length, 'test no longer runs', 'tests no longer run')}: ${listed(lost, MAX_NAMED_TESTS)}.`;
-  if (!task.result?.cautions.some((caution) => caution.message === message))
-    record('task.cautioned', { task: task.name, caution: { kind: 'test_lost', message } });
-  return openCautions(task).length > 0;
 }

@@ -2,7 +2,7 @@
 import type { Environment } from '@orca/base';
 import { type BatchSnapshot, describeVerifier } from '@orca/protocol';
 import type { Settings } from '@orca/runtime';
-import { openJudge } from '@orca/runtime/queued';
+import { openJudge, slotsFor } from '@orca/runtime/queued';
 import { describeFailures, type Judge, type Ruling as JudgesRuling } from '@orca/verify';
 import { StagingBranch } from '@orca/workspace/merge';
 import { sourceOf } from '@orca/workspace/repository';
@@ -34,11 +34,11 @@ export function openPorts(
     const ruling = await question(
       await openJudge({ cwd: await sourceOf(worktree), env, settings, onRun: () => runs++ }),
     );
-    const { accepted, clean, flaky, notes, fixed, lost, knownFailures, noTests, onlyKnown } = ruling;
+    const { accepted, clean, flaky, notes, fixed, lost, knownFailures, noTests, onlyKnown, unconfirmed } = ruling;
     const { command = '', output = '' } = ruling.verdicts.at(-1) ?? {};
     const ending = accepted
       ? { command: describeVerifier(commands), output: '', no_tests: noTests || undefined }
-      : { command, output, explanation: describeFailures(ruling).join(' '), only_known: onlyKnown };
+      : { command, output, explanation: describeFailures(ruling).join(' '), only_known: onlyKnown, unconfirmed };
     return { passed: accepted, ...ending, clean, known_failures: knownFailures, flaky, notes, fixed, lost, runs };
   }
 
@@ -54,6 +54,7 @@ export function openPorts(
       read: async (known) => (await staging()).read(known),
       combine: async (onto, work, message) => (await staging()).combine(onto, work, message),
       advance: async (from, to) => (await staging()).advance(from, to),
+      slots: (commands) => slotsFor(commands, settings, env),
       judgeBase: (commit, commands, ratchet, signal) =>
         // The base is the start, so that it failed there too is no news.
         ask(commands, async (judge) => ({

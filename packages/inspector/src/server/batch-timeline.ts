@@ -5,10 +5,11 @@ import type { Check, Span } from './protocol.ts';
 const TIMED_STATES = new Set(['running', 'asking', 'queued', 'held']);
 const CHECKING_STATES: Record<string, Check['kind']> = {
   checkingBase: 'base',
-  verifying: 'trial',
   checkingTip: 'tip',
   bisecting: 'bisect',
 };
+
+const trialActor = ({ trial = 0 }: { trial?: number }): string => `trial ${trial}`;
 
 /** When each task of a batch was in which state, and when the verifier ran. Its clock stops while the batch rests. */
 export class BatchTimeline {
@@ -16,9 +17,8 @@ export class BatchTimeline {
   /** The clock's reading at the latest record. */
   elapsedMs = 0;
   private readonly spans = new Map<string, Span[]>();
-  /** By the machine that runs them. */
+  /** By the actor that runs them. */
   private readonly running = new Map<string, Check>();
-  private candidate: string[] = [];
   private latestMs?: number;
   private atRest = false;
 
@@ -36,26 +36,39 @@ export class BatchTimeline {
     if (type === 'state.changed') this.move(payload, transition);
     if (type === 'batch.started') this.startCheck('batch', 'base', 0);
     if (type === 'task.asked') this.enter(payload.task, payload.request === null ? 'running' : 'asking');
-    if (type === 'queue.combined') this.candidate = payload.commits.map(({ task }) => task);
-    if (type === 'base.checked' || type === 'queue.verified' || type === 'queue.tip_checked') {
-      const check = this.running.get(type === 'base.checked' ? 'batch' : 'queue');
-      if (check) check.passed = payload.passed;
+    if (type === 'queue.combined' && payload.commits.length > 0) {
+      const tasks = payload.commits.map(({ task }) => task);
+      this.startCheck(trialActor(payload), 'trial', transition, tasks);
     }
+    if (type === 'base.checked') this.judge('batch', payload);
+    if (type === 'queue.tip_checked') this.judge('queue', payload);
+    if (type === 'queue.verified') this.judge(trialActor(payload), payload);
   }
 
-  private move({ machine, task, to }: BatchPayload<'state.changed'>, transition: number): void {
+  private move(move: BatchPayload<'state.changed'>, transition: number): void {
+    const { machine, task, from, to } = move;
     if (task !== undefined) return this.enter(task, to.split('.', 1).join(''));
     if (machine === 'batch') this.atRest = to === 'holding' || to === 'finished';
-    Object.assign(this.running.get(machine) ?? {}, { to_ms: this.elapsedMs, transition });
-    this.running.delete(machine);
+    this.endCheck(machine === 'trial' ? trialActor(move) : machine, transition);
+    // An earlier Orca gave its one trial no number, and recorded no end of it.
+    if (from === 'verifying') this.endCheck(trialActor({}), transition);
     const kind = CHECKING_STATES[to];
     if (kind) this.startCheck(machine, kind, transition);
   }
 
-  private startCheck(machine: string, kind: Check['kind'], transition: number): void {
-    const check = { kind, tasks: kind === 'trial' ? this.candidate : [], from_ms: this.elapsedMs, transition };
-    this.running.set(machine, check);
+  private startCheck(actor: string, kind: Check['kind'], transition: number, tasks: string[] = []): void {
+    const check = { kind, tasks, from_ms: this.elapsedMs, transition };
+    this.running.set(actor, check);
     this.checks.push(check);
+  }
+
+  private judge(actor: string, { passed }: { passed: boolean }): void {
+    Object.assign(this.running.get(actor) ?? {}, { passed });
+  }
+
+  private endCheck(actor: string, transition: number): void {
+    Object.assign(this.running.get(actor) ?? {}, { to_ms: this.elapsedMs, transition });
+    this.running.delete(actor);
   }
 
   private enter(task: string, state: string): void {

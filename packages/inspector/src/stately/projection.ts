@@ -11,7 +11,7 @@ export interface Actor {
   parent?: string;
   state: string;
   /** Only a trial ever ends. */
-  status: 'active' | 'done' | 'stopped';
+  status: 'active' | 'done';
   /** Only a session has these. */
   counters: { turns?: number; steps?: number; calls?: number; context_tokens?: number };
 }
@@ -31,7 +31,7 @@ export interface BridgeMessages {
   projections: Projection[];
 }
 
-/** The actors that share one journal: a session, a race, or a batch with its tasks, its queue and the queue's trial. */
+/** The actors that share one journal: a session, a race, or a batch with its tasks, its queue and the queue's trials. */
 export class ActorTree {
   /** By the addresses that `sender` uses, parents first. A task's address holds the user's text, so its id is a number. */
   private readonly actors = new Map<string, Actor>();
@@ -47,7 +47,9 @@ export class ActorTree {
 
   /** Introduces each living actor as it stands. */
   announce(): Projection[] {
-    return [...this.actors.values()].map((actor) => ({ actor: { ...actor }, at_ms: Date.now() }));
+    return [...this.actors.values()]
+      .filter(({ status }) => status === 'active')
+      .map((actor) => ({ actor: { ...actor }, at_ms: Date.now() }));
   }
 
   /** Takes in a record, and returns what the bridge should hear of it. */
@@ -65,29 +67,27 @@ export class ActorTree {
       );
       return [...tasks, this.spawn('queue', 'queue', `${id}-queue`, id)].map((actor) => project(actor));
     }
+    if (type === 'queue.combined' && payload.commits.length > 0)
+      return [
+        project(this.spawn(`trial ${payload.trial ?? 0}`, 'trial', `${id}-trial-${++this.trials}`, `${id}-queue`)),
+      ];
     if (type === 'message.received') {
       const source = this.idOf('id' in payload.sender ? payload.sender.id : undefined);
       return [project(root, { event: { type: payload.type, source }, isReceipt: true })];
     }
     if (type !== 'state.changed') return [];
 
-    const { from, to, event, sender, guard, numbers } = payload;
-    const { machine = this.machine, task } = payload as { machine?: MachineName; task?: string };
-    const actor = actors.get(task === undefined ? machine : `task ${task}`);
+    const { to, event, sender, guard, numbers } = payload;
+    const {
+      machine = this.machine,
+      task,
+      trial = 0,
+    } = payload as { machine?: MachineName; task?: string; trial?: number };
+    const actor = actors.get(machine === 'trial' ? `trial ${trial}` : task === undefined ? machine : `task ${task}`);
     if (!actor) return [];
     actor.state = to;
     if (machine === 'trial') actor.status = 'done';
-    const projections = [project(actor, { event: { type: event, source: this.idOf(sender), guard, numbers } })];
-    if (machine !== 'queue') return projections;
-
-    // The queue has a trial for as long as it is `verifying`. The journal has no record of that trial's start or stop.
-    const trial = actors.get('trial');
-    if (from === 'verifying' && trial?.status === 'active')
-      projections.push(project({ ...trial, status: 'stopped' }, { event: { type: 'xstate.stop', source: actor.id } }));
-    actors.delete('trial');
-    if (to === 'verifying')
-      projections.push(project(this.spawn('trial', 'trial', `${id}-trial-${++this.trials}`, actor.id)));
-    return projections;
+    return [project(actor, { event: { type: event, source: this.idOf(sender), guard, numbers } })];
   }
 
   private spawn(address: string, machine: MachineName, id: string, parent?: string): Actor {

@@ -30,6 +30,10 @@ function poolOf({ home, settings, confinement }: SlotRequest): { folder: string;
   return { folder, size: size ?? (exposed ? 1 : availableParallelism()) };
 }
 
+export function countVerifierSlots(request: SlotRequest): number {
+  return poolOf(request).size;
+}
+
 async function takeFree(request: SlotRequest): Promise<VerifierSlot | undefined> {
   const { folder, size } = poolOf(request);
   for (let slot = 0; slot < size; slot++) {

@@ -2,7 +2,7 @@
 import { realpath } from 'node:fs/promises';
 import { relative } from 'node:path';
 import { type Environment, isInside } from '@orca/base';
-import { type NetworkPolicy, sandboxProblem } from '@orca/tools';
+import { type Confinement, type NetworkPolicy, sandboxProblem } from '@orca/tools';
 import { type Host, Judge, type Project, storeOf, tidyIfDue } from '@orca/verify';
 import { repositoryAt } from '@orca/workspace/repository';
 import { listIgnored } from '@orca/workspace/view';
@@ -15,7 +15,7 @@ import { deniesHost } from '../permissions/hosts.ts';
 import { consult } from '../permissions/rulebook.ts';
 import { verifierConfinement } from '../permissions/verifier.ts';
 import { configuredPaths, copyPatterns } from '../site/configured.ts';
-import { awaitVerifierSlot } from '../site/verifier-slots.ts';
+import { awaitVerifierSlot, countVerifierSlots } from '../site/verifier-slots.ts';
 
 /** A session has rules, hosts and a slot of its own. Anyone else's come from the settings. */
 export interface JudgeOptions extends Partial<Omit<Host, 'redact'>> {
@@ -33,6 +33,22 @@ async function deniedIn(project: string, workspace: string, settings: Settings, 
   const { findSealed } = await import('../permissions/sealed.ts');
   const { hidden } = await findSealed(rules, { workspace, home: userHome(env) }, env);
   return hidden.filter((path) => isInside(project, path));
+}
+
+function confine(command: string, { mode, permissions }: Settings, env: Environment): Promise<Confinement> {
+  return verifierConfinement({
+    // Plan mode's sandbox is read-only, in which most verifiers cannot pass.
+    mode: mode === 'plan' ? 'auto-edit' : mode,
+    allows: (tool) => consult(permissions.rules, [], tool, { command })?.decision === 'allow',
+    sandboxProblem: () => sandboxProblem(env),
+  });
+}
+
+/** How many runs of all these commands may go on at once. */
+export async function slotsFor(commands: string[], settings: Settings, env: Environment): Promise<number> {
+  const all = await Promise.all(commands.map((command) => confine(command, settings, withoutKeys(env, settings))));
+  const counts = all.map((confinement) => countVerifierSlots({ home: orcaHome(env), settings, confinement }));
+  return counts.length > 0 ? Math.min(...counts) : 1;
 }
 
 /** It holds nothing open, so it needs no closing. */
@@ -84,13 +100,7 @@ export async function openJudge({ cwd, settings, network, env: given, ...host }:
     usersFiles: () => (usersFiles ??= listIgnored({ repository: folder, path: folder }, copy, home, env)),
   };
   return new Judge(project, {
-    confine: (command) =>
-      verifierConfinement({
-        // Plan mode's sandbox is read-only, in which most verifiers cannot pass.
-        mode: mode === 'plan' ? 'auto-edit' : mode,
-        allows: (tool) => consult(settings.permissions.rules, [], tool, { command })?.decision === 'allow',
-        sandboxProblem: () => sandboxProblem(env),
-      }),
+    confine: (command) => confine(command, settings, env),
     takeSlot: (confinement, signal) => awaitVerifierSlot({ home: orcaHome(env), settings, confinement }, signal),
     redact: (verdict) => redact(verdict, settings.keys),
     ...host,

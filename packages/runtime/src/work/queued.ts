@@ -14,7 +14,7 @@ import { pruneSession } from './prune.ts';
 export { redact } from '../config/secrets.ts';
 export { discardScratchSite } from '../site/scratch-site.ts';
 export { commitMessage } from './commit-message.ts';
-export { openJudge } from './judge.ts';
+export { openJudge, slotsFor } from './judge.ts';
 export type { MergeChoices } from './merge.ts';
 export { installAdvice } from './merge-advice.ts';
 export { mergeVerifier } from './merge-verifier.ts';

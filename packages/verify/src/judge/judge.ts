@@ -11,6 +11,8 @@ export interface Question extends RulingTerms {
   commit: string;
   /** What the work started from, or would land on. */
   against: string;
+  /** The last commit beneath it that has passed, if `against` is itself still being judged. */
+  accepted?: string;
   commands: string[];
   grade: Grade;
   /** Runs a command in the folder where the work was done. */
@@ -29,16 +31,25 @@ export class Judge {
   ) {}
 
   /** Whether `commit` may take the place of `against`. A fault of the room is thrown, as a `RoomError`. */
-  rule({ commit, against, commands, grade, inOwnFolder, signal, ...terms }: Question): Promise<Ruling> {
+  rule({
+    commit,
+    against,
+    accepted = against,
+    commands,
+    grade,
+    inOwnFolder,
+    signal,
+    ...terms
+  }: Question): Promise<Ruling> {
     return ruleOnEach(commands, async (command) => {
-      const base = { commit: against, command, signal };
+      const base = { commit: accepted, command, signal };
       let footing = await this.#footingOf(base);
       const run = (more?: Partial<Trial>): Promise<Verdict> =>
         this.#run({ commit, command, grade, supply: (footing ?? CLEAN).supply, signal, ...more });
-      const baseline = (fresh = false): Promise<Verdict> => run({ commit: against, isBase: true, fresh });
+      const baseline = (of: string, fresh = false): Promise<Verdict> => run({ commit: of, isBase: true, fresh });
 
       let first = await run();
-      if (!first.passed && !footing && !(await baseline()).passed) {
+      if (!first.passed && !footing && !(await baseline(accepted)).passed) {
         footing = await this.#survey(base);
         // The survey may have installed the dependencies, or found that the room needs more.
         const second = await run();
@@ -50,7 +61,7 @@ export class Judge {
           again: (options) => run({ failuresSince: Infinity, ...(options?.cold && { grade: 'cold' }) }),
           // A set-up that passed earlier may since have lost what it needs, and only a new run of the base can tell.
           baseline: async ({ passed, tests, before }) =>
-            passed && !tests ? undefined : baseline(before?.outside === false),
+            passed && !tests ? undefined : baseline(against, before?.outside === false),
           inOwnFolder: inOwnFolder && (() => inOwnFolder(command)),
         },
         terms,

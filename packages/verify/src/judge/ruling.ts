@@ -19,6 +19,8 @@ export interface Ruling {
   lost: string[];
   /** Tests that both failed and passed on this tree, or the command itself if it names none. */
   flaky: string[];
+  /** It was refused without `retry`, which would have run it again. */
+  unconfirmed: boolean;
   /** A runner said that it ran no test, and none ran any. */
   noTests: boolean;
   /** The refusing command failed at the start too. */
@@ -118,6 +120,7 @@ export async function ruleOn({ first, ...more }: Runs, { ratchet, retry = true }
     fixed,
     lost,
     flaky: flakyIn(runs),
+    unconfirmed: !accepted && !retry && mayBeFlaky(baseline, runs),
     noTests: ranNoTest(verdict),
     failedAtStart: !accepted && baseline?.passed === false,
     onlyKnown: !accepted && hasOnlyKnownFailures(baseline, verdict),
@@ -146,6 +149,7 @@ export async function ruleOnEach(commands: string[], rule: (command: string) => 
     lost: all('lost'),
     flaky: all('flaky'),
     noTests: reported.length > 0 && reported.every(ranNoTest),
+    unconfirmed: last?.unconfirmed ?? false,
     failedAtStart: last?.failedAtStart ?? false,
     onlyKnown: last?.onlyKnown ?? false,
     passesInOwnFolder: last?.passesInOwnFolder ?? false,

@@ -12,18 +12,26 @@ function move(machine: string, from: string, to: string, event: string, sender?:
   return { type: 'state.changed', payload: { machine, from, to, event, sender, task, guard: null, message: 'SECRET' } };
 }
 
+const tries = (trial: number) => ({ type: 'queue.combined', payload: { trial, commits: [{ task: 'SECRET' }] } });
+const ends = (trial: number, to: string, event: string, sender?: string) => ({
+  type: 'state.changed',
+  payload: { machine: 'trial', trial, from: 'judging', to, event, sender, guard: null },
+});
+
 /** One task, whose first trial is stopped and whose second passes. */
 const BATCH = [
   { type: 'batch.started', payload: { backlog: { title: 'SECRET', tasks: [{ name: 'SECRET' }] } } },
   move('task', 'waiting', 'running.starting', 'START', 'batch', 'SECRET'),
   move('queue', 'idle', 'combining', 'ENQUEUE', 'task SECRET'),
+  tries(1),
   move('queue', 'combining', 'verifying', 'combine.done'),
-  move('queue', 'verifying', 'idle', 'STOP', 'batch'),
+  ends(1, 'stopped', 'STOP', 'queue'),
   { type: 'message.received', payload: { id: 'SECRET', type: 'resume', sender: { kind: 'user' } } },
   { type: 'message.received', payload: { id: 'SECRET', type: 'cancel', sender: { kind: 'machine', id: 'SECRET' } } },
   move('queue', 'combining', 'verifying', 'combine.done'),
-  move('trial', 'judging', 'passed', 'verify.done'),
-  move('queue', 'verifying', 'landing', 'TRIAL_PASSED', 'trial'),
+  tries(2),
+  ends(2, 'passed', 'verify.done'),
+  move('queue', 'verifying', 'landing', 'TRIAL_ENDED', 'trial 2'),
 ].map((record) => ({ ...record, timestamp_ms: 1 }));
 
 function relayed(machine: RootMachine, journal: object[]) {
@@ -64,7 +72,7 @@ test('a batch is the parent of its tasks and its queue, and the queue of each tr
   ]);
   const last = (id: string) =>
     posted.findLast(({ type, sessionId }) => type === '@xstate.snapshot' && sessionId === id);
-  expect(last(`${ID}-trial-1`)).toMatchObject({ snapshot: { status: 'stopped', value: 'judging' } });
+  expect(last(`${ID}-trial-1`)).toMatchObject({ snapshot: { status: 'done', value: 'stopped' } });
   expect(last(`${ID}-trial-2`)).toMatchObject({ snapshot: { status: 'done', value: 'passed' } });
 });
 
@@ -75,9 +83,8 @@ test('an event names the actor that sent it', () => {
   expect(sent.map((line) => line.replaceAll(ID, 'B'))).toEqual([
     'B START B-task-1',
     'B-task-1 ENQUEUE B-queue',
-    'B STOP B-queue',
-    'B-queue xstate.stop B-trial-1',
-    'B-trial-2 TRIAL_PASSED B-queue',
+    'B-queue STOP B-trial-1',
+    'B-trial-2 TRIAL_ENDED B-queue',
   ]);
 });
 

@@ -10,7 +10,7 @@ export function verdicts(chart: Statechart, state: string, move?: Move): (Route 
   const left = move?.from === state;
   const taken = left ? routes.findIndex(({ event, guard }) => event === move.event && guard === move.guard) : -1;
   // A crash is in no chart, and nor are some moves in the batch journals of an earlier Orca.
-  if (left && taken < 0 && move.machine) return [{ ...move, verdict: 'taken' }];
+  if (left && move.machine && routes[taken]?.to !== move.to) return [{ ...move, verdict: 'taken' }];
   return routes.map((route, at) => ({
     ...route,
     verdict: at === taken ? 'taken' : at < taken && route.event === move?.event ? 'failed' : 'untried',
