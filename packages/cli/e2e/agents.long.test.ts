@@ -18,7 +18,7 @@ test('children run in parallel in one place, start fresh, show as a tree, and re
   );
   const [id] = await w.spawn(['parent task']);
   await until(() => w.simulator.requests.length === 3);
-  expect(await w.ok(['ps'])).toMatch(/parent task\n.*└ (left|right)\n.*└ (left|right)\n$/);
+  expect(await w.ok(['ps'])).toMatch(/parent task\n.*└ child-\d: (left|right)\n.*└ child-\d: (left|right)\n$/);
   expect(w.told('left')).not.toContain('parent task');
   finish.open();
   await w.ok(['wait']);
@@ -87,7 +87,7 @@ test('a tree is capped in depth and in number', async () => {
     'deep++',
   ]);
   expect(sessions.filter(({ parent_id }) => parent_id === wide)).toHaveLength(16);
-  expect(w.told('deep++')).toContain('2 levels deep');
+  expect(w.told('deep++')).toMatch(/there is no tool named \W+delegate_task/);
   expect(w.told('wide')).toContain('its 16 children');
 });
 

@@ -41,6 +41,6 @@ it.each([
 
 it('is not changed by a child, whose outcome the user does not see', async () => {
   const w = await world(play(call('delegate_task', { task: 'Note it' }), remember('Use pnpm.')), { appendOnly: false });
-  expect(results(await w.exec(['go']))).toEqual([like(/cannot change the memory/)]);
+  expect(results(await w.exec(['go']))).toEqual([like(/no tool named "remember"/)]);
   expect(w.exists(join(w.home, 'runtime/memory'))).toBe(false);
 });

@@ -41,8 +41,8 @@ test('a read-only child changes nothing, even in full-auto, and nor does a child
   await w.exec(['--mode', 'full-auto', 'top']);
   expect(['by-command', 'by-tool', 'by-child'].filter(w.exists)).toEqual([]);
   expect(w.told('top')).toContain('There is no agent ghost. Use one of: explorer, looker, planner, reviewer, writer.');
-  expect(w.told('deep')).toContain('the agent writer is read-only');
-  expect(w.requests('deep')[0]?.body.tools?.map((tool) => tool.function.name)).not.toContain('edit_file');
+  expect(w.told('deep')).toContain('The workspace is read-only');
+  expect(w.requests('deep')[0]?.body.tools?.map((tool) => tool.function.name)).toEqual(['update_plan', 'update_goal']);
 });
 
 test("a read-only role does not spare a command suggest mode's approval", async () => {

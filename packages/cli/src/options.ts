@@ -19,6 +19,7 @@ export interface SessionOptions {
   agent?: string;
   toolset?: Flags['toolset'];
   review?: boolean;
+  team?: boolean;
   maxSteps?: number;
   maxTurns?: number;
   maxToolCalls?: number;
@@ -63,6 +64,8 @@ export function withEndpointOptions(command: Command): Command {
     .option('--base-url <url>', "a DeepSeek-compatible endpoint (default: DeepSeek's)");
 }
 
+export const TEAM_HELP = 'let the model lead teammates, through messages and a task board';
+
 /** The flags of every command that starts a session. */
 export function withSessionOptions(command: Command): Command {
   return withTurnOptions(command.option('--cwd <folder>', 'where to work (default: here)'))
@@ -70,6 +73,7 @@ export function withSessionOptions(command: Command): Command {
     .addOption(
       choice('--toolset <name>', 'shell offers the model only bash and its jobs (default: standard)', TOOLSETS),
     )
+    .option('--team', TEAM_HELP)
     .option('--review', 'have a fresh reviewer read the diff before the work counts as done; findings go back once');
 }
 
@@ -102,6 +106,7 @@ export function flagsOf(options: SessionOptions): Flags {
     agent: options.agent,
     toolset: options.toolset,
     review: options.review,
+    team: options.team,
     max_steps: options.maxSteps ?? options.maxTurns,
     max_tool_calls: options.maxToolCalls,
     max_tokens_total: options.maxTokensTotal,

@@ -59,6 +59,7 @@ const fixed = {
   agent: text.optional(),
   agents: z.record(z.string().regex(/^[\w-]{1,64}$/), agent).optional(),
   toolset: z.enum(TOOLSETS).optional(),
+  team: flag,
   builtinTools: anything
     .refine(
       (value) =>
@@ -138,6 +139,7 @@ export function flagsOf(options: StartOptions): Flags {
     instructions: options.instructions,
     agent: options.agent,
     toolset: options.toolset,
+    team: options.team,
     agents: agents && Object.entries(agents).map(([name, each]) => roleOf(name, each)),
     builtin_tools: typeof builtinTools === 'object' ? [...builtinTools] : builtinTools === false ? [] : undefined,
     output_schema: outputSchema && jsonSchemaOf(outputSchema),

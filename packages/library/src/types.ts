@@ -108,6 +108,8 @@ export interface StartOptions<Result = unknown> extends TurnOptions {
   builtinTools?: boolean | readonly string[] | undefined;
   /** `shell` offers only `bash`, its jobs and the way to give up. Default: the setting. */
   toolset?: 'standard' | 'shell' | undefined;
+  /** The model may lead teammates, through messages and a task board. Their requests come to `onApproval`. */
+  team?: boolean | undefined;
   /** A turn succeeds only with a `result` that fits this. */
   outputSchema?: OutputSchema<Result> | undefined;
   /** A fresh reviewer reads the diff before the work counts as done, and its findings go back once. */

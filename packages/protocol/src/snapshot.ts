@@ -64,7 +64,7 @@ export class SessionSnapshot {
   }
 
   /** Whether a fork copied the event from its source. Those, and only those, are older than the fork. */
-  isCopied({ timestamp_ms }: OrcaEvent): boolean {
+  isCopied({ timestamp_ms }: Pick<OrcaEvent, 'timestamp_ms'>): boolean {
     return this.header.forked_from !== undefined && timestamp_ms < this.createdAt;
   }
 
@@ -124,6 +124,8 @@ export class SessionSnapshot {
         break;
       case 'mail.queued':
         this.mail.push(payload);
+        // A write that is torn here has lost the receipt that follows.
+        this.received.add(payload.id);
         break;
       case 'mail.taken':
         this.mail.splice(0, payload.count);

@@ -8,6 +8,7 @@ export const STATES = [
   'toolCalling.authorizing',
   'toolCalling.awaitingUser',
   'toolCalling.running',
+  'awaitingTeam',
   'compacting',
   'finishing.queued',
   'finishing.verifying',

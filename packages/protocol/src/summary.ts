@@ -12,7 +12,8 @@ const MAX_REPORT_CHARS = 4000;
 export function summarize(id: string, snapshot: SessionSnapshot, broken?: Error): Summary {
   const { header, setup, turn, outcome, plan, hints } = snapshot;
   // A request that is being reconsidered, after a resume or a change of mode, may never be put again.
-  const approval = (!turn.open || snapshot.state === 'toolCalling.awaitingUser' ? snapshot.approval : null) ?? null;
+  const isOpen = !turn.open || snapshot.state === 'toolCalling.awaitingUser' || snapshot.approval?.teammate;
+  const approval = (isOpen ? snapshot.approval : null) ?? null;
   const { verdict } = turn;
   const verifier = verdict ? (verdict.passed ? 'passed' : 'failed') : null;
   // Files that stayed behind matter only if the turn did not succeed.

@@ -34,8 +34,14 @@ export const teamSchemas = {
     reason: string().optional(),
     paused: boolean().optional(),
   }).describe('A member was given work, or its `turn` ended. One that is `paused` goes on when the lead is resumed.'),
-  'team.sent': object({ id: string(), from: string(), to: string(), text: string() }).describe(
-    'A message was sent to a member: by another, by the `user`, or by `orca`, whose notices wake nobody.',
+  'team.sent': object({
+    id: string(),
+    from: string(),
+    to: string(),
+    text: string(),
+    key: string().optional(),
+  }).describe(
+    'A message was sent to a member: by another, by the `user`, or by `orca`, whose notices wake no teammate. `key` names the call or the turn that sent it.',
   ),
   'team.delivered': object({ ids: array(string()) }).describe("These messages entered their receiver's history."),
   'team.task': object({ by: string(), action: string(), task }).describe(

@@ -24,6 +24,20 @@ export interface TeamMessage extends Payload<'team.sent'> {
   deliveredAt?: number;
 }
 
+/** A delegated child's name, which no teammate may take. */
+export function childName(number: number): string {
+  return `child-${number}`;
+}
+
+export function isChildName(name: string): boolean {
+  return /^child-\d+$/.test(name);
+}
+
+/** Whether a session, by its header or its summary, is one that `spawn_teammate` made. */
+export function isTeammate({ member }: { member?: string }): boolean {
+  return member !== undefined && !isChildName(member);
+}
+
 export function isAtWork({ status }: Pick<TeamMember, 'status'>): boolean {
   return status === 'running' || status === 'provisioning';
 }
@@ -94,7 +108,7 @@ export class TeamSnapshot {
         else for (const member of this.members.values()) if (member.paused) this.setAtWork(member);
         break;
       case 'session.completed':
-        for (const member of this.members.values()) this.setAside(member);
+        for (const member of this.members.values()) this.setAside(member, payload.status === 'success');
         break;
       default:
     }
@@ -105,8 +119,8 @@ export class TeamSnapshot {
   }
 
   /** No member outlasts the lead's turn, whether that was finished, cancelled or cut off by a crash. */
-  private setAside(member: TeamMember): void {
-    member.paused ||= isAtWork(member) && !member.delegated_by;
+  private setAside(member: TeamMember, finished: boolean): void {
+    member.paused = !finished && (member.paused || (isAtWork(member) && !member.delegated_by));
     if (member.status !== 'failed') member.status = 'inactive';
   }
 }

@@ -119,6 +119,7 @@ export class Turn {
         this.toolCalls += payload.tool_calls ?? 0;
         break;
       case 'steering.taken':
+      case 'mail.taken':
         this.badReplies = {};
         if (this.verdict?.passed) this.verdict = undefined;
         break;

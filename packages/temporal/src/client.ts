@@ -42,6 +42,7 @@ class Sessions implements RemoteSessions {
       mode,
       verifier,
       ratchet: settings.ratchet,
+      ...(settings.team && !options.flags?.agent && { team: true }),
       ...(settings.toolset === 'shell' && !options.flags?.agent && { toolset: settings.toolset }),
       ...travelling(options.flags),
     };
@@ -175,7 +176,7 @@ function checked(message: Message, summary: Summary): Message {
   checkAuthority(message);
   if (!REMOTE_TYPES.includes(message.type))
     throw new OrcaError(`Session ${id} runs on workers, which do not take \`${message.type}\`.`);
-  if (message.type === 'send') checkPrompt(message.text);
+  if (message.type === 'send' || message.type === 'send_to') checkPrompt(message.text);
   if (message.type === 'compact' && isBusy(summary))
     throw new OrcaError('A turn is under way. Compact once it has ended.');
   if (message.type !== 'answer') return message;

@@ -46,7 +46,7 @@ export async function planBatch(goal: string, given: string | undefined, options
   if (file !== '-') checkWritable(file);
   // The verifier and the review are for the tasks, and the plan changes nothing that they could judge.
   const flags = {
-    ...flagsOf({ ...options, verifier: undefined, review: undefined }),
+    ...flagsOf({ ...options, verifier: undefined, review: undefined, team: undefined }),
     agent: options.agent ?? 'planner',
     mode: 'plan',
     output_schema: PLAN_SCHEMA,

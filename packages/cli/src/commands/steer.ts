@@ -22,11 +22,15 @@ export async function setGoing<Sent extends Command>(client: Client, id: string,
   return reply;
 }
 
-export async function send(given: string, words: string[], options: SessionOptions): Promise<void> {
+export async function send(given: string, words: string[], options: SessionOptions & { to?: string }): Promise<void> {
   const text = await readPrompt(words);
   await withSession(given, async (client, id) => {
     const before = await client.summary(id);
-    await setGoing(client, id, { type: 'send', text, flags: flagsOf(options), goal: options.goal });
+    const flags = flagsOf(options);
+    if (options.to && options.goal) throw new OrcaError('A goal is for the lead. Leave out --to or --goal.');
+    if (options.to) return setGoing(client, id, { type: 'send_to', to: options.to, text, flags });
+    await client.tell(id, { type: 'send', text, flags, goal: options.goal });
+    await markUnreported(client.home, before?.parent_id ?? id);
     if (before?.approval?.kind === 'approval' && isBusy(before))
       notify(`That is queued, and does not answer the open request: orca approve ${id}, or orca deny ${id} REASON`);
   });

@@ -7,7 +7,9 @@ import {
   describeCall,
   describeHold,
   type Finding,
+  FROM_ORCA,
   formatCost,
+  LEAD,
   isDoubt,
   formatDuration,
   formatTokens,
@@ -16,7 +18,7 @@ import {
   type Payload,
   planLines,
 } from '@orca/protocol';
-import { plural } from '@orca/base';
+import { listed, plural } from '@orca/base';
 import type { Line } from './terminal.ts';
 
 const MAX_DIFF_LINES = 40;
@@ -93,6 +95,16 @@ export class Narrator {
           [`→ reviewer: ${payload.summary}`],
           ...payload.findings.map(({ file, line, message }): Line => [`  ${file}:${line}: ${message}`, 'yellow']),
         ];
+      case 'team.sent': {
+        const [first = '', more] = payload.text.trim().split('\n', 2);
+        const text = first.slice(0, 200).toWellFormed() + (more === undefined && first.length <= 200 ? '' : ' …');
+        // A guard reports what Orca has told the team.
+        return payload.from === FROM_ORCA ? [] : [[`  ${payload.from} → ${payload.to}: ${oneLine(text)}`, 'cyan']];
+      }
+      case 'team.task':
+        return payload.by === LEAD ? [] : [[`  ${payload.by}: ${payload.action} ${payload.task.id}`, 'dim']];
+      case 'team.changed':
+        return payload.name === LEAD ? [] : [[`  ${payload.name} changed ${oneLine(listed(payload.files, 5))}`, 'dim']];
       case 'compaction.completed':
         return [
           [

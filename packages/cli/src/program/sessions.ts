@@ -69,6 +69,7 @@ export function addSessionCommands(program: Command): void {
 
   withTurnOptions(program.command('send <id> <text...>'))
     .description('steer a busy session, answer its question, or start its next turn')
+    .option('--to <name>', 'write to this teammate of the session')
     .action(lazy(steer, 'send'));
 
   withTurnOptions(program.command('resume [id...]'))

@@ -1,5 +1,5 @@
 import { Argument, type Command } from 'commander';
-import { positive, whole, withEndpointOptions, withTurnOptions } from '../options.ts';
+import { positive, TEAM_HELP, whole, withEndpointOptions, withTurnOptions } from '../options.ts';
 import { lazy } from './actions.ts';
 
 export function addUpkeepCommands(program: Command): void {
@@ -47,6 +47,7 @@ export function addUpkeepCommands(program: Command): void {
 
   withTurnOptions(program.command('acp'))
     .description('serve an editor over the Agent Client Protocol')
+    .option('--team', TEAM_HELP)
     .action(lazy(() => import('../commands/acp.ts'), 'acp'));
 
   program

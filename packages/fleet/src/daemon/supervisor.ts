@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { summaryOf } from '@orca/actors';
 import { createQueue, type Environment, KeyedQueue, OrcaError } from '@orca/base';
 import { findRepository } from '@orca/base/repository';
-import { type Message, SHUT_DOWN, type Summary, USER } from '@orca/protocol';
+import { isTeammate, type Message, SHUT_DOWN, type Summary, USER } from '@orca/protocol';
 import {
   checkPrompt,
   discardSpawn,
@@ -174,6 +174,8 @@ export class Supervisor {
     if (message.type === 'cancel') return this.host.cancel(id, message);
     if (message.type === 'merge' || message.type === 'undo')
       return this.host.withStored(id, env, (session) => session.receive(message));
+    const forLead = await this.viaLead(id, message);
+    if (forLead) return this.deliver(forLead.id, env, forLead.message);
     const client = { env, flags: message.flags ?? {} };
     const isStale = (session: Session): boolean => {
       const { base_url, profile } = client.flags;
@@ -191,6 +193,27 @@ export class Supervisor {
       return session.receive(message);
     };
     return this.host.withSession(id, async () => (await this.launch(client)).launch, run, isStale);
+  }
+
+  /** What the user says to a teammate is journalled by its lead. So is an answer, once the lead's turn has ended. */
+  private async viaLead(id: string, message: Message): Promise<{ id: string; message: Message } | undefined> {
+    const loaded = this.host.get(id);
+    if (message.type !== 'send' && (message.type !== 'answer' || loaded?.busy)) return undefined;
+    const summary = loaded?.summary ?? (await summaryOf(this.host.store, id));
+    if (!summary?.parent_id || !isTeammate(summary)) return undefined;
+    const { parent_id, member: to = '' } = summary;
+    if (message.type === 'answer') {
+      const request = (await summaryOf(this.host.store, parent_id))?.approval;
+      if (
+        request?.teammate?.name !== to ||
+        (message.answer.id ?? request.teammate.request_id) !== request.teammate.request_id
+      )
+        throw new OrcaError(`Session ${parent_id} has no such request from its teammate ${to}.`);
+      return { id: parent_id, message: { ...message, answer: { ...message.answer, id: request.id } } };
+    }
+    if (message.goal || message.attachments?.length)
+      throw new OrcaError(`A teammate takes only text. Give goals and attachments to its lead, ${parent_id}.`);
+    return { id: parent_id, message: { ...message, type: 'send_to', to } };
   }
 
   async release(id: string, options?: { force?: boolean }): Promise<void> {

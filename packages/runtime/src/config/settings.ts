@@ -122,6 +122,7 @@ export const settingsSchema = z.strictObject({
   reasoning_effort: choice(EFFORTS).default('high').describe('`low`, `high` or `max`.'),
   mode: choice(MODES).default('auto-edit').describe('`suggest`, `auto-edit`, `full-auto` or `plan`.'),
   toolset: choice(TOOLSETS).default('standard').describe('`standard`, or `shell` for `bash` and its jobs alone.'),
+  team: z.boolean().default(false).describe('The default for `--team`.'),
   max_tokens: count.default(128_000).describe("One reply's output cap; lowered to an eighth of the window."),
   context_window: count
     .min(4096)

@@ -26,6 +26,7 @@ const FREE = new Set([
   'verifier_timeout_seconds',
   'ratchet',
   'toolset',
+  'team',
   'checks',
   'max_parallel_verifiers',
   'max_parallel_sessions',

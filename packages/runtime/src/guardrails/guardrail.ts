@@ -55,8 +55,30 @@ export interface Facts {
     | { status: 'unanswered' | 'checked'; serious: number }
     | { status: 'failed'; why: string }
     | null;
+  /** Null unless the session has the team's tools. */
+  team: TeamFacts | null;
   /** Why the next request must wait. */
   hold: Payload<'hold.started'>['reason'] | null;
+}
+
+export interface TeamFacts {
+  /** Unread messages. */
+  mail: number;
+  /** Teammates that are at work or have mail. This and the next two are empty for all but the lead. */
+  atWork: number;
+  openTasks: string[];
+  /** The teammate whose request is before the user. */
+  asking: string | null;
+  /** The longest exchange since the team last made progress, if it concerns this member. */
+  chatter: { between: [string, string]; count: number; warned: boolean } | null;
+  incidents: readonly Incident[];
+}
+
+/** What happened in the team since this member's last step, for the guard of that name to report. */
+export interface Incident {
+  guard: 'everyoneWaiting' | 'teamLimit' | 'teammateFailed' | 'fileShared';
+  numbers: Record<string, number>;
+  message: string;
 }
 
 /** Why a guard holds, and what follows from it. */

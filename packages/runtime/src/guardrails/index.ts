@@ -9,6 +9,7 @@ import { noProgress, repeating } from './loops.ts';
 import * as recovery from './recovery.ts';
 import * as review from './review.ts';
 import * as roles from './roles.ts';
+import { teamGuards } from './team.ts';
 
 function plain(holds: (facts: Facts) => boolean): Guardrail {
   return (facts): Verdict | false => holds(facts) && { numbers: {} };
@@ -39,6 +40,7 @@ export const guardrails = {
   ...completion,
   ...roles,
   ...review,
+  ...teamGuards,
   hookHalted,
   stopHookBlocked,
   nobodyToAsk,

@@ -12,9 +12,9 @@ export const roleSpent: Guardrail = ({ role }) =>
     ends: 'budget_exhausted',
   };
 
-/** With an open goal or a word from the user, the turn goes on anyway. */
-function owesResult({ result, goal, steering }: Facts): boolean {
-  return result?.submitted === false && !isOpen(goal) && steering === 0;
+/** With an open goal or a word from the user or the team, the turn goes on anyway. */
+function owesResult({ result, goal, steering, team }: Facts): boolean {
+  return result?.submitted === false && !isOpen(goal) && steering === 0 && !team?.mail;
 }
 
 export const resultSubmitted: Guardrail = ({ result }) => result?.submitted === true && { numbers: {} };

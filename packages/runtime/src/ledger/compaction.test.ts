@@ -37,6 +37,7 @@ function summary(messages: Message[], written: string, more: object = {}) {
     setup: { mode: 'auto-edit' },
     transcript: { messages },
     live: new Live(),
+    teamwork: {},
     ...more,
   };
   return summaryMessage(ledger as unknown as Ledger, written, messages.length, 10_000);

@@ -3,6 +3,7 @@ import { planLines } from '@orca/protocol';
 import { estimateTokens, type Message } from '@orca/provider';
 import { clip } from '@orca/tools';
 import type { Ledger } from './ledger.ts';
+import { renderMail } from './teamwork.ts';
 import { type Cuts, messageTokens } from './transcript.ts';
 
 const TRIMMED = '[compacted: run the call again if you need its output]';
@@ -48,6 +49,7 @@ export function summaryMessage(ledger: Ledger, written: string, keepFrom: number
   const { goal, plan, changes, evidence, transcript, setup } = ledger;
   const sections = {
     'What the user said, oldest first': userWords(ledger, transcript.messages.slice(keepFrom), room * WORDS_SHARE),
+    'Your first task in the team': ledger.teamwork.firstMail ? renderMail(ledger.teamwork.firstMail) : '',
     [`Goal (${goal.status})`]: goal.goal ?? '',
     'Skills in use': skillsInUse(ledger, transcript.messages.slice(keepFrom), room * SKILLS_SHARE),
     'Work so far': `<work>\n${written || callLog(transcript.messages.slice(0, keepFrom), room * LOG_SHARE)}\n</work>`,

@@ -9,6 +9,7 @@ export function outcomeOf(ledger: Ledger): Outcome {
   const answered = status === 'success' || status === 'verification_failed';
   const submitted = answered ? ledger.submission?.result : undefined;
   const answer = submitted ? JSON.stringify(submitted.value) : turn.answer.trim();
+  const open_tasks = ledger.team.openTasks.map(({ id, subject }) => `${id}: ${subject}`);
   return {
     status,
     reason: turn.ending?.reason,
@@ -21,6 +22,7 @@ export function outcomeOf(ledger: Ledger): Outcome {
     ...ledger.tested?.evidence,
     ...(ledger.cautions.length > 0 && { cautions: ledger.cautions }),
     ...(turn.remembered.length > 0 && { remembered: turn.remembered }),
+    ...(open_tasks.length > 0 && { open_tasks }),
     ...(submitted && status === 'success' && { result: submitted.value }),
     steps: turn.steps,
     usage: turn.usage,

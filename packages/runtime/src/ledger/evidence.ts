@@ -1,4 +1,4 @@
-import type { Check, OrcaEvent, Outcome, Payload } from '@orca/protocol';
+import { type Check, isChildName, type OrcaEvent, type Outcome, type Payload } from '@orca/protocol';
 
 type Failure = Outcome['unresolved_failures'][number];
 
@@ -58,6 +58,10 @@ export class Evidence {
     if (type === 'note.added') for (const each of payload.cleared ?? []) this.failingChecks.delete(each);
     if (type === 'workspace.changed') this.addChanges(payload);
     if (type === 'tool.call.completed' && !isBookkeeping(payload.name)) this.addResult(payload);
+    if (type === 'team.checked') {
+      const who = isChildName(payload.name) ? 'A delegated task' : `The teammate ${payload.name}`;
+      this.addChecks(payload, `${who} left it failing.`);
+    }
     if (type === 'verification.completed') {
       const { command: name, passed, exit_code, cleared = [] } = payload;
       this.addCheck({ name, passed }, `The verifier exited with ${exit_code ?? 'a signal'}.`);
@@ -85,23 +89,29 @@ export class Evidence {
   }
 
   private addResult(result: Payload<'tool.call.completed'>): void {
-    const { name, status, message, details, checks = [], cleared = [], unclear = [], stash = [] } = result;
+    const { name, status, message, details, checks = [] } = result;
     if (this.newStep) this.failedCalls = [];
     this.newStep = false;
     this.lookups++;
     if (details?.empty) this.emptyLookups++;
-    // A call can succeed and still bring a failing check: a command that hides its exit code, or a child.
-    const hidden = details?.exit
-      ? 'It failed, though the command around it exited with 0.'
-      : 'A delegated task left it failing.';
-    if (stash[0] === 'pop' && this.beforeStash) [this.failingChecks, this.beforeStash] = [this.beforeStash, undefined];
-    if (stash.at(-1) === 'push') this.beforeStash = new Map(this.failingChecks);
-    for (const check of checks) this.addCheck(check, status === 'error' ? message : hidden);
-    for (const each of cleared) this.failingChecks.delete(each);
-    for (const each of unclear) Object.assign(this.failingChecks.get(each) ?? {}, { unclear: true });
-    if (status === 'error' && checks.every(({ passed }) => passed)) {
+    this.addChecks(result, status === 'error' ? message : 'It failed, though the command around it exited with 0.');
+    // A check that a child left failing has been counted already.
+    const isCounted = name === 'delegate_task' ? this.failingChecks.size > 0 : checks.some(({ passed }) => !passed);
+    if (status === 'error' && !isCounted) {
       this.failedCalls.push({ kind: 'call', name: details?.exit?.command.slice(0, 200) ?? name, message });
     }
+  }
+
+  private addChecks(
+    result: Pick<Payload<'tool.call.completed'>, 'checks' | 'cleared' | 'unclear' | 'stash'>,
+    message: string,
+  ): void {
+    const { checks = [], cleared = [], unclear = [], stash = [] } = result;
+    if (stash[0] === 'pop' && this.beforeStash) [this.failingChecks, this.beforeStash] = [this.beforeStash, undefined];
+    if (stash.at(-1) === 'push') this.beforeStash = new Map(this.failingChecks);
+    for (const check of checks) this.addCheck(check, message);
+    for (const each of cleared) this.failingChecks.delete(each);
+    for (const each of unclear) Object.assign(this.failingChecks.get(each) ?? {}, { unclear: true });
   }
 
   private addCheck(check: Check, message: string): void {

@@ -1,5 +1,5 @@
-import type { ChatRequest } from '@orca/provider';
-import { type OrcaEvent, type Payload, SessionSnapshot } from '@orca/protocol';
+import type { ChatRequest, Message } from '@orca/provider';
+import { FROM_USER, type OrcaEvent, type Payload, SessionSnapshot } from '@orca/protocol';
 import { Attachments } from './attachments.ts';
 import { Changes } from './changes.ts';
 import { Completion } from './completion.ts';
@@ -8,6 +8,7 @@ import { RefusedHosts } from './refused-hosts.ts';
 import { Live } from './live.ts';
 import { Repeats } from './repeats.ts';
 import { Submission } from './submission.ts';
+import { renderMail, Teamwork } from './teamwork.ts';
 import { Transcript } from './transcript.ts';
 
 /** All that is known of a session: its snapshot, and what only the runtime needs. It does no I/O and reads no clock. */
@@ -35,6 +36,7 @@ export class Ledger extends SessionSnapshot {
   /** Only with an output schema. */
   readonly submission?: Submission;
   readonly completion = new Completion(this.header.batch !== undefined);
+  readonly teamwork = new Teamwork();
   evidence = new Evidence();
   repeats = new Repeats();
   /** The last experiment on the work, whose files may have changed since. */
@@ -72,6 +74,7 @@ export class Ledger extends SessionSnapshot {
     this.repeats.apply(event);
     this.refused.apply(event);
     this.attachments.apply(event);
+    this.teamwork.apply(event, this);
     const args = type === 'tool.call.completed' ? this.openCalls.get(payload.id)?.arguments : undefined;
     this.live.apply(event, args);
     this.submission?.apply(event, args);
@@ -81,6 +84,15 @@ export class Ledger extends SessionSnapshot {
         break;
       case 'steering.taken':
         for (const text of this.steering.slice(0, payload.count)) this.hear(text);
+        break;
+      case 'mail.taken':
+        for (const mail of this.mail.slice(0, payload.count)) {
+          if (mail.from === FROM_USER) this.hear(mail.text);
+          else this.transcript.addUser(renderMail(mail));
+        }
+        break;
+      case 'history.inherited':
+        this.transcript.inherit(payload.messages as Message[]);
         break;
       case 'prompt.revised':
         this.revise(payload);
@@ -125,6 +137,7 @@ export class Ledger extends SessionSnapshot {
         this.transcript.compact(payload);
         break;
       case 'session.completed':
+        if (this.openCalls.size === 0) this.transcript.endTurn();
         if (payload.status === 'success') for (const words of this.userWords) words.done = true;
         break;
       default:

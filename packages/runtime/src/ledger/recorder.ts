@@ -21,14 +21,11 @@ export function latestNote(messages: readonly Message[], opening: string): strin
   return messages.findLast(isNote)?.content as string | undefined;
 }
 
-/** An envelope, with any checks that the tool itself knows of: those that a child ran. */
-export type CallResult = Envelope & Pick<Payload<'tool.call.completed'>, 'checks'>;
-
 /** Journals a call's result, and what it means for the plan and the goal. */
 export function completeCall(
   { ledger, record }: Recorder,
   { id, name, arguments: args }: OpenCall,
-  envelope: CallResult,
+  envelope: Envelope,
   observed: Partial<Payload<'tool.call.completed'>> = {},
 ): void {
   const succeeded = envelope.status === 'success';
@@ -44,9 +41,13 @@ export function completeCall(
 
 /** The API rejects a history with an unanswered call, so each gets a true answer. */
 export function abandonCalls(recorder: Recorder, why: string): void {
-  const { approval, openCalls } = recorder.ledger;
+  const { approval } = recorder.ledger;
   if (approval) recorder.record('approval.resolved', { id: approval.id, decision: 'withdrawn' });
-  for (const call of openCalls.values()) {
+  answerOpenCalls(recorder, why);
+}
+
+export function answerOpenCalls(recorder: Recorder, why: string): void {
+  for (const call of recorder.ledger.openCalls.values()) {
     const message = call.started
       ? `Outcome unknown: ${why} while this call ran. Check what it did before you repeat it.`
       : `Not started: ${why}.`;

@@ -1,5 +1,6 @@
 import type { OrcaEvent, Payload } from '@orca/protocol';
 import { isBookkeeping } from './evidence.ts';
+import { movesTeam } from './teamwork.ts';
 
 /** The longest cycle that counts as a loop. Reading a file again after longer than this is ordinary work. */
 const CYCLE_STEPS = 6;
@@ -55,6 +56,7 @@ export class Repeats {
         break;
       case 'tool.call.completed':
         this.addResult(payload, timestamp_ms);
+        if (movesTeam(payload)) this.calls.clear();
         break;
       case 'workspace.changed':
         if (payload.after && this.succeeded) this.addChange(payload.after);
@@ -71,6 +73,7 @@ export class Repeats {
         this.calls.clear();
         break;
       case 'steering.taken':
+      case 'mail.taken':
         this.idleContinuations = 0;
         this.calls.clear();
         break;

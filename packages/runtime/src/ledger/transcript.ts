@@ -44,6 +44,8 @@ export class Transcript {
   private counted = { tokens: 0, length: 0 };
   private reply?: { message: AssistantMessage; index: number };
   private results = new Map<string, Message>();
+  /** Where the open turn's messages begin. */
+  private turnStart = 1;
 
   start({ system, tools }: Payload<'session.started'>): void {
     this.messages.push({ role: 'system', content: system });
@@ -58,6 +60,22 @@ export class Transcript {
     return this.messages
       .slice(this.counted.length)
       .reduce((sum, next) => sum + messageTokens(next), this.counted.tokens);
+  }
+
+  /** The messages of the turns that have ended, without the system prompt. */
+  get completed(): Message[] {
+    return this.messages.slice(1, this.turnStart);
+  }
+
+  endTurn(): void {
+    this.turnStart = this.messages.length;
+  }
+
+  inherit(messages: readonly Message[]): void {
+    for (const message of messages) {
+      this.imageChars += imageChars(message.content);
+      this.messages.push(message);
+    }
   }
 
   addUser(text: string, urls: string[] = []): void {
@@ -116,6 +134,7 @@ export class Transcript {
 
   compact(compaction: Payload<'compaction.completed'>): void {
     this.messages = compacted(this.messages, compaction);
+    if (compaction.summary) this.turnStart = Math.max(2, this.turnStart - compaction.summary.keep_from + 2);
     this.reply = undefined;
     this.imageChars = this.messages.reduce((sum, { content }) => sum + imageChars(content), 0);
     this.counted = { tokens: compaction.after_tokens, length: this.messages.length };

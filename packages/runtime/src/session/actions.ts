@@ -1,5 +1,6 @@
 // What happens on the machine's transitions. Actions only write to the journal; all other work is an effect's.
 import type { Transition } from '@orca/actors/chart';
+import { isTeammate } from '@orca/protocol';
 import { noPriceWarning } from '../config/prices.ts';
 import type { Facts, Verdict } from '../guardrails/guardrail.ts';
 import { outcomeOf } from '../ledger/describe.ts';
@@ -31,7 +32,8 @@ export function journalTransition(
 }
 
 /** Gives up what a turn holds, when its own ending has failed. */
-export function letGo({ gate, shell, handover }: Scope): void {
+export function letGo({ gate, shell, handover, team, parent }: Scope): void {
+  if (!parent) team.pause().catch(() => undefined);
   gate?.leave();
   void shell.close();
   void handover.verifierSlot?.release();
@@ -60,7 +62,7 @@ export const actions: Record<ActionName, (scope: Scope, event: SessionEvent) => 
     const met = status === 'complete' && ledger.outcome?.status === 'success';
     if (status !== 'active') record('goal.updated', { goal: met ? null : goal, status: 'active' });
     if (event.type === 'PROMPT' && event.goal) tell(scope, 'goal', goalNote('the request above.'));
-    if (prompt === null && !steered && ledger.openCalls.size === 0) {
+    if (event.type !== 'MAIL' && prompt === null && !steered && ledger.openCalls.size === 0) {
       const reminder = goal && !met ? `\n${goalNote(goal)}` : '';
       tell(scope, 'resumed', `The user resumed the session with a new budget. Go on with the task.${reminder}`);
     }
@@ -82,12 +84,12 @@ export const actions: Record<ActionName, (scope: Scope, event: SessionEvent) => 
       record('guardrail.tripped', { ...event.why, numbers: {}, ends: 'cancelled' });
   },
 
-  hearChild({ record, files, parent }, event) {
+  hearChild({ ledger, record, files, parent }, event) {
     if (event.type !== 'CHILD_REPORT') return;
     const { report } = event;
     // One budget serves a whole tree, so every ancestor journals what a child spends, as it happens.
     if ('spent' in report) record('child.spent', report.spent);
     else files.accept(report);
-    parent?.send(report);
+    if ('spent' in report || !isTeammate(ledger.header)) parent?.send(report);
   },
 };

@@ -3,6 +3,7 @@ import { mapValues, messageOf, OrcaError } from '@orca/base';
 import type { Facts } from '../guardrails/guardrail.ts';
 import { actions, journalTransition } from './actions.ts';
 import { authorize } from './effects/authorize.ts';
+import { awaitTeam } from './effects/await-team.ts';
 import { compact } from './effects/compact.ts';
 import { compare } from './effects/compare.ts';
 import type { Effect } from './effects/effect.ts';
@@ -24,6 +25,7 @@ const effects: Record<EffectName, Effect<Scope>> = {
   think,
   authorize,
   run,
+  awaitTeam,
   compact,
   verify,
   queue,
@@ -50,7 +52,7 @@ export function startActor(scope: Scope, onDeath: (error: unknown) => void): Run
 }
 
 function timeLimitMs(scope: Scope, name: EffectName): number {
-  if (name === 'wait' || name === 'queue') return Number.POSITIVE_INFINITY;
+  if (name === 'wait' || name === 'queue' || name === 'awaitTeam') return Number.POSITIVE_INFINITY;
   return name === 'report' ? REPORT_MS : remainingMs(scope);
 }
 

@@ -11,10 +11,13 @@ import type { Ledger } from '../ledger/ledger.ts';
 import { networkPolicy } from '../permissions/hosts.ts';
 import { LiveRules } from '../permissions/live-rules.ts';
 import { sealedFor } from '../permissions/policy.ts';
+import type { Children } from '../team/member.ts';
+import { Team } from '../team/team.ts';
+import { bindTool } from '../team/tool.ts';
 import type { ToolChoices, Toolkit } from '../tools/toolkit.ts';
 import { ChangeTracker, type TrackerNeeds } from '../work/change-tracker.ts';
 import { SessionFiles } from './files.ts';
-import type { Gate, Model, Parent, RemoteHost, Root, RunChild, Scope } from './scope.ts';
+import type { Gate, Model, Parent, RemoteHost, Root, Scope } from './scope.ts';
 import { redact, withoutKeys } from '../config/secrets.ts';
 import type { Session } from './session.ts';
 import { Site } from '../site/site.ts';
@@ -59,7 +62,7 @@ export async function settingsFor({ remote, keepServices }: Launch, source: Sett
 }
 
 /** Wires a session's parts together. */
-export function createScope(parts: Parts, runChild: RunChild): Scope {
+export function createScope(parts: Parts, children: Children): Scope {
   const { id, lineage, launch, loaded, toolkit, journal, ledger, worktree = ledger.header.worktree } = parts;
   const { settings } = loaded;
   const { cwd, tools } = ledger.header;
@@ -71,6 +74,7 @@ export function createScope(parts: Parts, runChild: RunChild): Scope {
     ledger.apply(event);
     const spent = parent && spentBy(event);
     if (spent) parent.send({ spent });
+    root.team.observe(ledger, event);
   };
   const site = new Site({ home, folder: sessionFolder(home, id), cwd, worktree, env, settings }, lineage?.site);
   const shell = site.createShell({
@@ -80,7 +84,7 @@ export function createScope(parts: Parts, runChild: RunChild): Scope {
     sealed: sealedFor(() => scope),
   });
   const basics = { id, home, cwd, env, ledger, journal, record, site, shell };
-  const root: Root = lineage?.root ?? createRoot(basics, loaded, launch);
+  const root: Root = lineage?.root ?? createRoot(basics, loaded, launch, children);
   root.tracker.follow(shell);
   if (settings.keys && !parent) settings.keys.alreadySent = (value) => wasSaid(ledger.transcript.messages, value);
   const endpoint = endpointOf(settings, env);
@@ -97,11 +101,14 @@ export function createScope(parts: Parts, runChild: RunChild): Scope {
     gate: launch.gate,
     remote: parent ? undefined : launch.remote,
     model: launch.model ?? ((request, options) => requestReply(endpoint, request, options)),
-    tools: new Map(toolkit.tools.filter(({ name }) => offered.has(name)).map((tool) => [tool.name, tool])),
+    tools: new Map(
+      toolkit.tools.filter(({ name }) => offered.has(name)).map((tool) => [tool.name, bindTool(tool, () => scope)]),
+    ),
     guidance: toolkit.guidance,
     hooks: toolkit.hooks,
     roster: toolkit.roster,
-    runChild,
+    team: root.team,
+    children,
     files: new SessionFiles({ ...basics, root, parent }),
     handover: { cleared: [] },
     done: { screened: new WeakSet(), hookAnswers: new WeakMap() },
@@ -111,26 +118,23 @@ export function createScope(parts: Parts, runChild: RunChild): Scope {
   return scope;
 }
 
-function createRoot(session: TrackerNeeds, loaded: LoadedSettings, launch: Launch): Root {
+function createRoot(session: TrackerNeeds, loaded: LoadedSettings, launch: Launch, children: Children): Root {
   const { cwd, env, ledger, record, site } = session;
   const reload = (): Promise<LoadedSettings> =>
     settingsFor({ ...launch, keepServices: false }, { cwd: site.worktree?.source ?? cwd, env, flags: {} });
   let problem: Promise<string | undefined> | undefined;
-  let children = { turn: 0, count: 0 };
   return {
     ledger,
     rules: new LiveRules(loaded, reload, (message) => record('warning', { code: 'settings', message })),
     tracker: new ChangeTracker(session),
+    team: new Team({ ...session, attended: launch.attended, children }),
+    remote: launch.remote,
     sandboxProblem: () =>
       (problem ??= sandboxProblem(env).then((found) => {
         if (found)
           record('warning', { code: 'no_sandbox', message: `${found} Until then, each command needs approval.` });
         return found;
       })),
-    countChild() {
-      if (children.turn !== ledger.turns) children = { turn: ledger.turns, count: 0 };
-      return ++children.count;
-    },
   };
 }
 

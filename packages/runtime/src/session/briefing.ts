@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { readPlainFile } from '@orca/base/files';
 import { findRepository } from '@orca/base/repository';
-import { describeVerifier } from '@orca/protocol';
+import { describeVerifier, isTeammate } from '@orca/protocol';
 import { listed } from '@orca/base';
 import { allowedHosts } from '../permissions/hosts.ts';
 import { modeOf } from '../permissions/policy.ts';
@@ -29,16 +29,27 @@ type Needs = Recorder &
   >;
 
 const OPENING = 'Working folder: ';
+const IN_TEAM = 'In this team you are ';
 
 /** Tells the model at its first request, and again at the start of a turn if anything has changed. */
 export async function brief(scope: Needs): Promise<void> {
   const { transcript, turns } = scope.ledger;
   const { messages } = transcript;
-  if (!scope.tools.has('bash') || (scope.done.briefed?.history === messages && scope.done.briefed.turn === turns))
-    return;
+  if (scope.done.briefed?.history === messages && scope.done.briefed.turn === turns) return;
   scope.done.briefed = { history: messages, turn: turns };
+  const place = describePlace(scope.ledger);
+  if (place && latestNote(messages, IN_TEAM) !== `<note>${place}</note>`) tell(scope, 'team', place);
+  if (!scope.tools.has('bash')) return;
   const text = await describeSituation(scope);
   if (latestNote(messages, OPENING) !== `<note>${text}</note>`) tell(scope, 'briefing', text);
+}
+
+/** A member's name is here, and not in the system prompt, so that all share one cached prefix. */
+function describePlace({ header, team }: Needs['ledger']): string | undefined {
+  if (isTeammate(header))
+    return `${IN_TEAM}${header.member}. The lead gives you work, and is sent your final answer. Anything above that was said to the lead is only background.`;
+  const members = team.teammates.map(({ name, paused }) => (paused ? `${name} (stopped in mid-work)` : name));
+  return members.length > 0 ? `${IN_TEAM}the lead. Your teammates: ${members.join(', ')}.` : undefined;
 }
 
 async function describeSituation(scope: Needs): Promise<string> {
@@ -87,7 +98,8 @@ function describeServices(scope: Needs): string {
 }
 
 function describeAudience(scope: Needs): string {
-  if (scope.parent) return 'You report to another agent, and cannot ask the user.';
+  if (scope.parent && !isTeammate(scope.ledger.header))
+    return 'You report to another agent, and cannot ask the user. Put any question in your report.';
   if (!scope.attended) return 'Nobody is watching: a question or a request for permission ends the turn.';
   return scope.site.worktree
     ? 'The user has probably walked away: a question or a request for permission stalls you until they return.'

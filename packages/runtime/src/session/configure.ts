@@ -14,14 +14,15 @@ const FIXED = {
   toolset: 'toolset',
   builtin_tools: 'choice of tools',
   output_schema: 'output schema',
+  team: 'choice of --team',
 } as const;
 
 /** These are part of the prefix. To pass over a different one would leave the user believing that it holds. */
 export function checkFixedFlags(header: Header, chosen: Flags): void {
   for (const [name, what] of Object.entries(FIXED) as [keyof typeof FIXED, string][]) {
     // By way of JSON, as the journal has it.
-    const [given, held] = [chosen, { toolset: 'standard', ...header.flags } as Flags].map((flags): unknown =>
-      JSON.parse(JSON.stringify(flags[name] ?? null)),
+    const [given, held] = [chosen, { toolset: 'standard', team: false, ...header.flags } as Flags].map(
+      (flags): unknown => JSON.parse(JSON.stringify(flags[name] ?? null)),
     );
     // A host may always withhold all built-in tools. The prefix stays, and calls to them fail.
     if (name === 'builtin_tools' && chosen[name]?.length === 0) continue;

@@ -1,9 +1,11 @@
 import { compactionThreshold } from '../guardrails/context.ts';
 import type { Facts } from '../guardrails/guardrail.ts';
+import { hasTeamTools } from '../ledger/teamwork.ts';
+import { CANNOT_ASK } from './prompt.ts';
 import type { Scope } from './scope.ts';
 import { verifierOf } from '../site/verifier.ts';
 
-type Needs = Pick<Scope, 'attended' | 'settings' | 'ledger' | 'root'>;
+type Needs = Pick<Scope, 'attended' | 'settings' | 'ledger' | 'root' | 'team'>;
 
 function taskFacts({ header, setup, changes, plan: { plan } }: Needs['ledger']): Facts['task'] {
   if (!header.batch || header.parent_id || header.role?.read_only || setup.mode === 'plan') return null;
@@ -37,7 +39,7 @@ export function gatherFacts(scope: Needs): Facts {
     badReplies: { ...turn.badReplies },
     failure: null,
     openCalls: ledger.openCalls.size,
-    approvalId: ledger.approval?.id ?? null,
+    approvalId: ledger.approval?.teammate ? null : (ledger.approval?.id ?? null),
     attended,
     steering: ledger.steering.length,
     repeat: worst ? { tool: worst.tool, count: worst.count, similar: worst.similar } : null,
@@ -58,7 +60,8 @@ export function gatherFacts(scope: Needs): Facts {
         }
       : null,
     evidence: {
-      failures: evidence.failures,
+      // A child's report lists that refusal, and it can do nothing more about it.
+      failures: evidence.failures.filter(({ message }) => message !== CANNOT_ASK),
       unclear: evidence.unclear,
       filesChanged: evidence.files.size,
       emptyLookups: evidence.emptyLookups === evidence.lookups ? evidence.lookups : 0,
@@ -72,6 +75,7 @@ export function gatherFacts(scope: Needs): Facts {
     merging: ledger.completion.merge !== undefined,
     dropped: null,
     review: setup.flags.review && ledger.completion.reviewDue ? { status: 'due' } : null,
+    team: hasTeamTools(ledger.header) ? scope.team.factsFor(ledger) : null,
     hold: null,
   };
 }

@@ -1,5 +1,7 @@
 import { relative } from 'node:path';
 import { listed } from '@orca/base';
+import { isTeammate } from '@orca/protocol';
+import { nameOf } from '../ledger/teamwork.ts';
 import type { PossibleChanges } from '../work/change-tracker.ts';
 import type { ChildReport } from './machine.ts';
 import { tell } from '../ledger/recorder.ts';
@@ -24,9 +26,12 @@ export class SessionFiles {
       return await work();
     } finally {
       const { all, own } = await end(this.written.splice(0).map((path) => relative(cwd, path)));
-      const report = { changed: own, allFiles: all.files };
+      const { header } = this.scope.ledger;
+      // What a teammate changed meanwhile is someone else's edit, of which the model must hear.
+      const report = { changed: own, allFiles: root.team.snapshot.teammates.length > 0 ? own.files : all.files };
       this.accept(report);
-      parent?.send(report);
+      root.team.noteChanges(nameOf({ header }), own.files);
+      if (!isTeammate(header)) parent?.send(report);
     }
   }
 

@@ -106,6 +106,16 @@ const facts = fc.record({
   merging: fc.boolean(),
   dropped: fc.constant(null),
   review: rarely(fc.constantFrom({ status: 'due' }, { status: 'done', findings: 1 }, { status: 'failed', why: 'No.' })),
+  team: rarely(
+    fc.record({
+      mail: fc.constantFrom(0, 0, 1),
+      atWork: fc.constantFrom(0, 1),
+      openTasks: fc.constantFrom([], ['task-1']),
+      asking: rarely(fc.constant('writer')),
+      chatter: rarely(fc.record({ between: fc.constant(['lead', 'writer']), count: fc.nat(20), warned: fc.boolean() })),
+      incidents: fc.constantFrom([], [], [{ guard: 'fileShared', numbers: { files: 1 }, message: 'Both did.' }]),
+    }),
+  ),
   hold: rarely(fc.constant('slots')),
 });
 const steps = fc.array(

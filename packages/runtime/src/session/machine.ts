@@ -13,6 +13,7 @@ export const EFFECTS = [
   'think',
   'authorize',
   'run',
+  'awaitTeam',
   'compact',
   'verify',
   'queue',
@@ -33,7 +34,7 @@ export type SessionEvent =
   | { type: 'STEER'; text: string }
   | { type: 'CANCEL'; why?: CancelReason }
   | { type: 'CHILD_REPORT'; report: ChildReport }
-  | { type: 'RESUME' | 'COMPACT' | 'APPROVE' | 'DENY' | 'ANSWER' | 'RECONSIDER' | 'WITHDRAW' };
+  | { type: 'RESUME' | 'MAIL' | 'COMPACT' | 'APPROVE' | 'DENY' | 'ANSWER' | 'RECONSIDER' | 'WITHDRAW' };
 
 const ACTIONS = ['startTurn', 'writeOutcome', 'abandonTurn', 'queueSteering', 'explainCancel', 'hearChild'] as const;
 export type ActionName = (typeof ACTIONS)[number];
@@ -61,7 +62,7 @@ const reauthorize = goTo('toolCalling.authorizing');
 const startTurn = goTo('deciding', { before: ['startTurn'] });
 const nextTurn = when('steeredLate', 'deciding', { before: ['dropNextTurn', 'startTurn'] });
 const atRest = {
-  on: { PROMPT: startTurn, RESUME: startTurn, COMPACT: goTo('compacting') },
+  on: { PROMPT: startTurn, RESUME: startTurn, MAIL: startTurn, COMPACT: goTo('compacting') },
 };
 /** The outcome follows the transition, so it is the turn's last event and nobody sees it beside a busy state. */
 const endTurn = { after: ['writeOutcome' as const] };
@@ -78,17 +79,26 @@ export const sessionChart = kit.define({
     // A session that is opened again goes to `blocked` unrecorded, since its journal already says so.
     idle: { ...atRest, always: [nextTurn, { guard: 'unfinished', target: 'blocked' }] },
 
+    awaitingTeam: { ...cancellable, ...running('awaitTeam', when('teamAtRest', 'deciding'), goTo('deciding')) },
+
     deciding: {
       ...cancellable,
       ...running(
         'prepare',
         when('hasCalls', 'toolCalling.authorizing'),
         when('hookHalted', 'finishing.settling'),
+        when('teammateAsks', 'finishing.settling'),
+        when('teammateFailed', 'deciding'),
+        when('fileShared', 'deciding'),
+        when('teamLimit', 'deciding'),
+        when('everyoneWaiting', 'deciding'),
         when('gaveUp', 'finishing.reporting'),
         when('noProgress', 'finishing.reporting'),
+        when('chatterSpent', 'finishing.reporting'),
         when('budgetSpent', 'finishing.reporting'),
         when('roleSpent', 'finishing.reporting'),
         when('budgetNear', 'deciding'),
+        when('teamChatter', 'deciding'),
         when('mustWait', 'waiting'),
         when('contextHigh', 'compacting'),
         goTo('thinking.streaming'),
@@ -112,10 +122,11 @@ export const sessionChart = kit.define({
           when('canRetry', 'thinking.backoff'),
           when('requestFailed', 'finishing.settling'),
           when('truncated', 'deciding'),
+          when('brokenMarkup', 'deciding'),
+          when('teamAtWork', 'awaitingTeam'),
           when('emptyReply', 'deciding'),
           when('reasoningOnly', 'deciding'),
           when('onlyAnnounced', 'deciding'),
-          when('brokenMarkup', 'deciding'),
           when('recoverySpent', 'finishing.settling'),
           when('resultMissing', 'deciding'),
           when('noResult', 'finishing.settling'),
@@ -168,6 +179,8 @@ export const sessionChart = kit.define({
             'verify',
             when('mustWait', 'finishing.queued'),
             when('steeringQueued', 'deciding'),
+            when('mailQueued', 'deciding'),
+            when('teamAtWork', 'awaitingTeam'),
             when('goalStalled', 'finishing.reporting'),
             when('goalOpen', 'deciding'),
             when('outOfTime', 'deciding'),
@@ -178,6 +191,7 @@ export const sessionChart = kit.define({
             when('checksFailing', 'finishing.settling'),
             when('nothingChanged', 'deciding'),
             when('planUnfinished', 'deciding'),
+            when('tasksOpen', 'deciding'),
             when('comparisonDue', 'finishing.comparing'),
             when('reviewDue', 'finishing.reviewing'),
             goTo('finishing.settling'),
@@ -190,6 +204,7 @@ export const sessionChart = kit.define({
             'compare',
             when('workDropped', 'deciding'),
             when('steeringQueued', 'deciding'),
+            when('mailQueued', 'deciding'),
             when('reviewDue', 'finishing.reviewing'),
             goTo('finishing.settling'),
           ),
@@ -200,6 +215,7 @@ export const sessionChart = kit.define({
             'review',
             when('reviewFoundFaults', 'deciding'),
             when('steeringQueued', 'deciding'),
+            when('mailQueued', 'deciding'),
             when('findingsOpen', 'finishing.settling'),
             when('reviewFailed', 'finishing.settling'),
             goTo('finishing.settling'),

@@ -2,20 +2,21 @@
 import { start } from '@orca/actors';
 import { initialDialect } from '@orca/provider';
 import { requireKey } from '../config/load.ts';
-import { OrcaError } from '@orca/base';
+import { ifMissing, OrcaError } from '@orca/base';
 import { answerRoom } from '../guardrails/context.ts';
-import { type Flags, type Header, JOURNAL_FORMAT } from '@orca/protocol';
+import { type Flags, type Header, JOURNAL_FORMAT, type OrcaEvent } from '@orca/protocol';
 import { newSessionId } from '../journal/paths.ts';
 import type { SessionStore } from '../journal/session-store.ts';
-import { delegateTask, delegatingTo } from '../tools/delegate-task.ts';
+import { hasTeamTools } from '../ledger/teamwork.ts';
+import type { Children, Joined } from '../team/member.ts';
 import { gatherToolkit } from '../tools/toolkit.ts';
-import { delegate, inherit, runToEnd } from './children.ts';
+import { childHeader, childToolkit } from './children.ts';
 import { reopenFolder, workingFolder } from '../site/folder.ts';
 import { checkFixedFlags, configure } from './configure.ts';
 import { prefixOf } from './prompt.ts';
 import { reopenJournal } from '../work/reopen.ts';
 import { createScope, type HostedLaunch, type Parts, settingsFor } from './assemble.ts';
-import type { ChildTask, Parent, RunChild } from './scope.ts';
+import type { Parent, Scope } from './scope.ts';
 import { redact } from '../config/secrets.ts';
 import { Session } from './session.ts';
 
@@ -59,6 +60,7 @@ export async function createSession(launch: HostedLaunch, origin: Origin): Promi
     flags: {
       ...flags,
       ...(settings.profile && { profile: settings.profile }),
+      team: hasTeamTools({ tools }) || undefined,
       ...(toolkit.toolset && { toolset: toolkit.toolset }),
     },
     context_window: settings.context_window,
@@ -84,7 +86,9 @@ export async function createSession(launch: HostedLaunch, origin: Origin): Promi
 
 export async function openSession(launch: HostedLaunch, id: string): Promise<Session> {
   const { env, flags } = launch;
-  const { journal, ledger } = await reopenJournal(launch.store, id, env, undefined, launch.remote?.takeOver);
+  const { journal, ledger } = await reopenJournal(launch.store, id, env, undefined, {
+    takeOver: launch.remote?.takeOver,
+  });
   try {
     const { header, setup } = ledger;
     if (header.parent_id) {
@@ -110,21 +114,51 @@ export async function openSession(launch: HostedLaunch, id: string): Promise<Ses
   }
 }
 
-async function createChild(parts: Parts, lineage: Parts['lineage'], task: ChildTask): Promise<Session> {
-  const { launch, loaded } = parts;
-  const { header, toolkit } = await inherit(parts.ledger, parts.toolkit, task);
-  const id = newSessionId();
-  const own = { ...header, title: titleOf(task.prompt), parent_id: parts.id };
-  const child = assemble({
-    id,
-    lineage,
-    launch: { ...launch, gate: launch.gate?.forChild() },
-    loaded: { ...loaded, warnings: [] },
-    toolkit,
-    ...(await startJournal(launch.store, id, redact(own, loaded.settings.keys))),
+/** Opens the children of the session that is made of `parts`. */
+function childrenOf(parts: Parts, lineageOf: () => NonNullable<Parts['lineage']>): Children {
+  const { launch, loaded, ledger: parent } = parts;
+  const { store } = launch;
+
+  function adopt(id: string, opened: Pick<Parts, 'journal' | 'ledger' | 'toolkit'>): Session {
+    const own = { launch: { ...launch, gate: launch.gate?.forChild() }, loaded: { ...loaded, warnings: [] } };
+    const child = assemble({ id, lineage: lineageOf(), ...own, ...opened });
+    launch.onChild?.(child);
+    return child;
+  }
+  const kindOf = ({ delegated_by }: Joined): { isTeammate: boolean; depth: number } => ({
+    isTeammate: !delegated_by,
+    depth: lineageOf().parent.depth,
   });
-  launch.onChild?.(child);
-  return child;
+
+  return {
+    async create(member, setup) {
+      const { name, session_id: id, description, context } = member;
+      const role = setup.role ?? (member.role ? await parts.toolkit.roster.require(member.role) : undefined);
+      const child = { ...setup, role, ...kindOf(member) };
+      const toolkit = await childToolkit(parent, parts.toolkit, child);
+      const inherited = await childHeader(parent, toolkit, child);
+      const header = { ...inherited, title: titleOf(description), parent_id: parts.id, member: name };
+      const { journal, ledger } = await startJournal(store, id, redact(header, loaded.settings.keys));
+      if (context === 'fork')
+        ledger.apply(journal.append('history.inherited', { messages: parent.transcript.completed }));
+      return adopt(id, { journal, ledger, toolkit });
+    },
+
+    async reopen(member) {
+      const { session_id: id } = member;
+      // A kill can leave a journal with no record, and on another worker the same session has another folder.
+      let cwd: string | undefined;
+      const readCwd = ({ type, payload }: OrcaEvent): void => {
+        if (type === 'session.started') cwd = payload.cwd;
+      };
+      await store.read(id, readCwd).catch(ifMissing);
+      if (cwd !== parent.header.cwd) return undefined;
+      const toolkit = await childToolkit(parent, parts.toolkit, kindOf(member));
+      const lead = lineageOf().root.team.lead.ledger;
+      const { journal, ledger } = await reopenJournal(store, id, launch.env, undefined, { lead });
+      return adopt(id, { journal, ledger, toolkit });
+    },
+  };
 }
 
 async function startJournal(
@@ -139,13 +173,10 @@ async function startJournal(
 /** `chosen` are the flags of whoever opens it again. */
 function assemble(parts: Parts, chosen?: Flags): Session {
   const asParent: Parent = { depth: (parts.lineage?.parent.depth ?? 0) + 1, send: (report) => session.hear(report) };
-  const runChild: RunChild = async (task, signal) => {
-    const lineage = { parent: asParent, root: scope.root, site: scope.site };
-    return runToEnd(await createChild(parts, lineage, task), task.prompt, signal);
-  };
-  const bound = delegatingTo((delegation, signal) => delegate(scope, delegation, signal));
-  const tools = parts.toolkit.tools.map((tool) => (tool === delegateTask ? bound : tool));
-  const scope = createScope({ ...parts, toolkit: { ...parts.toolkit, tools } }, runChild);
+  const scope: Scope = createScope(
+    parts,
+    childrenOf(parts, () => ({ parent: asParent, root: scope.root, site: scope.site })),
+  );
   if (chosen) configure(scope, chosen);
   const session = new Session(scope, () => parts.toolkit.close());
   return session;

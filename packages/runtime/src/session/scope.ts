@@ -1,7 +1,7 @@
 import type { ChatRequest, Message, ReplyResult, requestReply } from '@orca/provider';
-import type { Access, Envelope, JsonSchema, Shell, Tool } from '@orca/tools';
+import type { Access, Envelope, Shell, Tool } from '@orca/tools';
 import type { Environment } from '@orca/base';
-import type { Check, OpenCall, Outcome, Role } from '@orca/protocol';
+import type { OpenCall } from '@orca/protocol';
 import type { Settings } from '../config/settings.ts';
 import type { LoadedSettings } from '../config/load.ts';
 import type { Guidance } from '../guidance/guidance.ts';
@@ -11,6 +11,8 @@ import type { SessionJournal, SessionStore } from '../journal/session-store.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 import type { Authority, Reach } from '../permissions/context.ts';
 import type { Roster } from '../roles/roster.ts';
+import type { Children } from '../team/member.ts';
+import type { Team } from '../team/team.ts';
 import type { ChangeTracker } from '../work/change-tracker.ts';
 import type { SessionFiles } from './files.ts';
 import type { ChildReport } from './machine.ts';
@@ -67,8 +69,8 @@ export interface RemoteHost {
 /** What a session shares with all its children. Budgets, the mode and permissions are the root session's. */
 export interface Root extends Authority {
   readonly tracker: ChangeTracker;
-  /** Counts one more child for this turn, and returns how many there have been. */
-  countChild(): number;
+  readonly remote?: RemoteHost;
+  readonly team: Team;
 }
 
 /** All that a child has of its parent. */
@@ -77,18 +79,6 @@ export interface Parent {
   depth: number;
   send(report: ChildReport): void;
 }
-
-export interface ChildTask {
-  prompt: string;
-  role?: Role;
-  outputSchema?: JsonSchema;
-}
-
-/** Runs a task in a child session. Undefined: it was cancelled before it started. */
-export type RunChild = (
-  task: ChildTask,
-  signal: AbortSignal,
-) => Promise<{ id: string; outcome: Outcome; checks: Check[] } | undefined>;
 
 /** The parts of a running session. Each effect declares the few that it needs, with `Pick`. */
 export interface Scope extends Recorder {
@@ -109,12 +99,13 @@ export interface Scope extends Recorder {
   readonly guidance?: Guidance;
   readonly hooks: readonly Hook[];
   readonly roster: Roster;
-  readonly runChild: RunChild;
+  readonly team: Team;
+  readonly children: Children;
   readonly site: Site;
   readonly shell: Shell;
   readonly files: SessionFiles;
   readonly gate?: Gate;
-  /** None for a child, whose whole run is one call of its parent's. */
+  /** None for a child, whose journal stays on its worker. */
   readonly remote?: RemoteHost;
   readonly root: Root;
   readonly parent?: Parent;

@@ -13,7 +13,7 @@ export async function screenPrompts(
   const { screened } = scope.done;
   guidance?.setSession(scope.id, ledger.setup.request.effort);
   const hooks = scope.hooks.length > 0 ? await import('./hooks.ts') : undefined;
-  await hooks?.onSessionStart(scope, signal);
+  if (!ledger.header.parent_id) await hooks?.onSessionStart(scope, signal);
   const refusals: string[] = [];
   for (const words of ledger.unsent.filter((each) => !screened.has(each))) {
     const { text: prompt } = words;

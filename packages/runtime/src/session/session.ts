@@ -1,7 +1,7 @@
 import type { Obey } from '@orca/actors';
 import type { RunningChart } from '@orca/actors/chart';
 import { messageOf, OrcaError } from '@orca/base';
-import { type CancelReason, type Command, type Flags, type Message } from '@orca/protocol';
+import { type CancelReason, type Command, type Flags, FROM_ORCA, type Message } from '@orca/protocol';
 import { forceRest } from '../ledger/interruption.ts';
 import { allowForProject, releaseWhenAllowed } from '../permissions/hosts.ts';
 import { letGo } from './actions.ts';
@@ -21,6 +21,8 @@ type Answer = Command<'answer'>['answer'];
 type Accepted = Promise<Obey | undefined> | Obey | undefined;
 
 const ANSWERS: Partial<Record<Answer['decision'], 'DENY' | 'ANSWER'>> = { deny: 'DENY', answer: 'ANSWER' };
+
+const ENDING = ['finishing.reporting', 'finishing.settling', 'cancelling'];
 
 export function checkPrompt(text: string): void {
   if (!text.trim()) throw new OrcaError('The prompt is empty.');
@@ -54,7 +56,7 @@ export class Session extends StoredSession {
     super(scope);
     this.actor = this.startActor();
     notifyUser(scope);
-    releaseWhenAllowed(scope, () => this.actor.send({ type: 'RECONSIDER' }));
+    releaseWhenAllowed(scope, () => this.reconsider());
   }
 
   override get isChild(): boolean {
@@ -69,6 +71,14 @@ export class Session extends StoredSession {
   override async stop(why?: CancelReason): Promise<void> {
     this.actor.send({ type: 'CANCEL', why });
     await this.settled();
+  }
+
+  wake(): void {
+    this.actor.send({ type: this.ledger.mail.some(({ from }) => from !== FROM_ORCA) ? 'MAIL' : 'RESUME' });
+  }
+
+  reconsider(): void {
+    this.actor.send({ type: 'RECONSIDER' });
   }
 
   /** Tells this session's machine what one of its children has done. */
@@ -92,6 +102,10 @@ export class Session extends StoredSession {
     switch (message.type) {
       case 'send':
         return this.acceptText(message);
+      case 'send_to':
+        return this.acceptForTeammate(message);
+      case 'mail':
+        return () => record('mail.queued', message.mail);
       case 'attach':
         return readAttachments(this.scope, message.attachments);
       case 'answer':
@@ -145,10 +159,27 @@ export class Session extends StoredSession {
     );
   }
 
+  private async acceptForTeammate({ to, text }: Message<'send_to'>): Promise<Obey> {
+    const { team, settings, parent } = this.scope;
+    checkPrompt(text);
+    if (parent) throw new OrcaError(`Session ${this.id} leads no team.`);
+    const name = team.checkFromUser(to, text);
+    const { approval } = this.ledger;
+    if (approval?.kind === 'question' && approval.teammate?.name === name)
+      return this.acceptAnswer({ decision: 'answer', text });
+    settings.keys?.surveyFor(text);
+    // A turn whose end is decided would not wait for the teammate.
+    await this.until((state) => !ENDING.includes(state) && (state !== 'compacting' || this.ledger.turn.open));
+    return () => {
+      team.sendFromUser(name, text);
+      this.actor.send({ type: 'MAIL' });
+    };
+  }
+
   private async acceptAnswer(answer: Answer): Promise<Obey> {
     const approval = checkAnswer(this.id, this.ledger.approval, answer);
     // The request is announced a moment before the machine has moved on from making it.
-    await this.until((state) => state !== 'toolCalling.authorizing');
+    if (!approval.teammate) await this.until((state) => state !== 'toolCalling.authorizing');
     if (this.ledger.approval !== approval) throw new OrcaError(`Request ${approval.id} is no longer open.`);
     return () => {
       if (answer.decision === 'always' && approval.hosts) allowForProject(this.scope, approval.hosts);
@@ -162,12 +193,14 @@ export class Session extends StoredSession {
     // The new choice may remove the reason to wait.
     const { approval, hold } = this.ledger;
     const lifted = flags.off_peak === false && hold?.reason === 'off_peak';
-    if (lifted || (flags.mode && approval?.kind === 'approval')) this.actor.send({ type: 'RECONSIDER' });
+    if (lifted || (flags.mode && approval?.kind === 'approval')) this.reconsider();
+    if (flags.mode && !this.isChild) this.scope.team.reconsider();
   }
 
   protected override async shutDown(): Promise<void> {
     await this.stop();
     await this.actor.stop();
+    if (!this.isChild) await this.scope.team.pause();
     const { shell, site, files, root, parent } = this.scope;
     if (this.scope.hooks.length > 0) {
       const { onSessionEnd } = await import('./hooks.ts');

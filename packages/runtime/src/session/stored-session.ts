@@ -36,9 +36,11 @@ export class StoredSession implements Hosted<CancelReason> {
     this.#mailbox = new Mailbox<Message>({
       received: ledger.received,
       recordReceipt: (message) => record('message.received', receiptOf(message)),
-      // A full disk must not stop a cancel.
+      // A full disk must not stop a cancel. Mail is on the disk already, in the lead's journal.
       flush: ({ type }) =>
-        journal.flush(true).catch((error: unknown) => (type === 'cancel' ? undefined : Promise.reject(error))),
+        journal
+          .flush(type !== 'mail')
+          .catch((error: unknown) => (type === 'cancel' ? undefined : Promise.reject(error))),
     });
     this.subscribe(({ type }) => type === 'state.changed' && !this.busy && this.onRest?.());
   }

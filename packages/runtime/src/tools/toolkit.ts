@@ -11,8 +11,9 @@ import { type Hook, loadHooks } from '../hooks/hook.ts';
 import { withoutKeys } from '../config/secrets.ts';
 import { type Agent, Roster } from '../roles/roster.ts';
 import { narrowTools } from '../roles/narrow-tools.ts';
+import { hasTeamTools } from '../ledger/teamwork.ts';
+import { delegateTask } from '../team/delegate-task.ts';
 import { askUser } from './ask-user.ts';
-import { delegateTask } from './delegate-task.ts';
 import { openMcp } from './mcp.ts';
 import { hasWebTools, webTools } from './web.ts';
 
@@ -31,6 +32,8 @@ export interface ToolChoices {
 export interface Toolkit {
   /** In the order in which they are offered. */
   tools: readonly Tool[];
+  /** Those that are of no use to a session that cannot reach the user. */
+  needUser: readonly Tool[];
   /** Undefined for the standard one. */
   toolset?: 'shell';
   /** None without the built-in tools: such a session is not working on the project in its folder. */
@@ -66,6 +69,7 @@ export async function gatherToolkit(
   const offered = isShell ? shellTools : [...builtinTools, askUser, delegateTask];
   let tools = guidance ? [...offered] : [updatePlan, updateGoal];
   const { hooks = [], warnings = [] } = guidance ? await loadHooks(source, env) : {};
+  const needUser = [askUser];
   let memory: string | undefined;
   const roster = await Roster.read(source, env, agents);
   const role = agent === undefined || known ? undefined : await roster.require(agent);
@@ -83,11 +87,17 @@ export async function gatherToolkit(
     // A program's own tool of that name comes first.
     if (settings.memory && !launch.tools?.some(({ name }) => name === 'remember')) {
       const file = memoryFile(source, env);
-      if (!isShell) tools.push(rememberTool(file));
+      const remember = rememberTool(file);
+      needUser.push(remember);
+      if (!isShell) tools.push(remember);
       if (!known) memory = readMemory(file, warnings);
     }
   }
   tools = narrowTools(tools, { tools: subset });
+  // A role is a choice of tools already, which the setting does not override.
+  const inTeam = known ? hasTeamTools({ tools: known }) : (launch.flags.team ?? (settings.team && !agent && !bare));
+  const teamTools = inTeam ? (await import('../team/team-tools.ts')).teamTools : [];
+  tools.push(...teamTools);
   for (const tool of [...(launch.tools ?? []), ...submit]) {
     if (tools.some(({ name }) => name === tool.name)) throw new OrcaError(`Two tools are named ${tool.name}.`);
     tools.push(tool);
@@ -99,7 +109,7 @@ export async function gatherToolkit(
   warnings.push(...(mcp?.warnings ?? []));
 
   // A role chooses among all tools, but cannot take away the one that ends its turn.
-  if (role) tools = [...new Set([...narrowTools(tools, role), ...submit])];
+  if (role) tools = [...new Set([...narrowTools(tools, role), ...teamTools, ...submit])];
 
   const { kept, dropped } = limitTools(known ? tools.filter(({ name }) => isKnown(name)) : tools);
   if (dropped.length) {
@@ -108,7 +118,18 @@ export async function gatherToolkit(
     );
   }
   const toolset = isShell && guidance ? 'shell' : undefined;
-  return { tools: kept, toolset, guidance, hooks, roster, role, memory, warnings, close: async () => mcp?.close() };
+  return {
+    tools: kept,
+    needUser,
+    toolset,
+    guidance,
+    hooks,
+    roster,
+    role,
+    memory,
+    warnings,
+    close: async () => mcp?.close(),
+  };
 }
 
 /** Only a session with a schema pays for loading ajv. */

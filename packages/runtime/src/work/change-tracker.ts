@@ -1,4 +1,4 @@
-import { relative } from 'node:path';
+import { basename, relative } from 'node:path';
 import { createQueue, type Environment, OrcaError } from '@orca/base';
 import { findRepository } from '@orca/base/repository';
 import type { Payload } from '@orca/protocol';
@@ -29,12 +29,31 @@ const BLIND_IN_PLACE = `${BLIND} So sandboxed ones cannot write here, unless [sa
 export interface PossibleChanges {
   paths: string[];
   anything: boolean;
+  /** The text of its commands. */
+  commands?: string;
 }
 
 interface Work {
   alone: boolean;
   anything: boolean;
   names: string[];
+  commands: string;
+  /** What its commands have changed while other work ran too. */
+  changed: Set<string>;
+}
+
+/**
+ * Says whose command changed each file, of the work that ran together: that of the only one with a command, or of the
+ * only one whose command names the file. A file that a file tool named is that tool's, unless a command names it too.
+ */
+function attribute(files: string[], together: Work[]): void {
+  const withCommands = together.filter(({ anything }) => anything);
+  const named = new Set(together.flatMap(({ names }) => names.map((name) => Buffer.from(name, 'latin1').toString())));
+  for (const file of files) {
+    const isPlain = withCommands.length === 1 && !named.has(file);
+    const [author, another] = withCommands.filter(({ commands }) => isPlain || commands.includes(basename(file)));
+    if (!another) author?.changed.add(file);
+  }
 }
 
 /** Snapshots a workspace around the work of a session and its children, and only then, so the user's edits stay theirs. */
@@ -73,20 +92,27 @@ export class ChangeTracker {
 
   /**
    * Call the result when the work ends, with the files that its tools wrote. That records the change, and resolves
-   * with the work's own part of it. Beside other work, only `written` is sure to be its own.
+   * with the work's own part of it. Beside other work, that is `written` and what `attribute` gives it.
    */
   begin(
-    { paths, anything }: PossibleChanges = { paths: [], anything: true },
+    { paths, anything, commands = '' }: PossibleChanges = { paths: [], anything: true },
   ): Promise<(written: string[]) => Promise<{ all: ChangedFiles; own: ChangedFiles }>> {
     return this.inOrder(async () => {
       const { cwd } = this.scope;
       const names = paths.map((path) => Buffer.from(relative(cwd, path)).toString('latin1'));
       await this.settleJobs();
-      const work = { alone: this.running.size === 0, anything: anything || !!this.unfinished, names };
+      const work = {
+        alone: this.running.size === 0,
+        anything: anything || !!this.unfinished,
+        names,
+        commands,
+        changed: new Set<string>(),
+      };
       this.unfinished = undefined;
       // What the others have done so far is recorded first, or a wider snapshot would take it for the start.
       const widens = names.length > 0 || !this.intent?.scan;
       const earlier = work.alone || !widens ? [] : (await this.settle([])).files;
+      attribute(earlier, [...this.running]);
       for (const other of this.running) other.alone = false;
       for (const name of names) this.named.add(name);
       this.running.add(work);
@@ -98,12 +124,17 @@ export class ChangeTracker {
       }
       return (written) =>
         this.inOrder(async () => {
+          const together = [...this.running];
           this.running.delete(work);
           const { files, created, deleted } = await this.settle(written).catch((error: unknown) =>
             this.postpone(error),
           );
+          attribute(files, together);
           const all = { files: [...earlier, ...files] };
-          return { all, own: work.alone ? { files, created, deleted } : { files: written } };
+          return {
+            all,
+            own: work.alone ? { files, created, deleted } : { files: [...new Set([...written, ...work.changed])] },
+          };
         });
     });
   }

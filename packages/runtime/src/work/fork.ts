@@ -64,7 +64,7 @@ export async function forkSession(
   const cut = await (typeof point === 'object' ? findTurnCut(store, id, point.beforeTurn) : findCut(store, id, step));
   const forkId = newSessionId();
   const draftId = `${forkId}.draft`;
-  const { parent_id: _, race: __, batch: ___, ...kept } = cut.header;
+  const { parent_id: _, race: __, batch: ___, member: ____, ...kept } = cut.header;
   const source = kept.worktree;
   const worktree = source && { ...source, ...namesFor(home, forkId) };
   const header: Header = { ...kept, worktree, forked_from: { id, step: cut.step, before_turn: cut.beforeTurn } };

@@ -7,7 +7,15 @@ import * as z from 'zod';
 const objectId = z.string().regex(/^[\da-f]{40,64}$/);
 
 /** The messages that a worker takes. */
-export const REMOTE_TYPES: readonly Message['type'][] = ['send', 'answer', 'resume', 'configure', 'compact', 'cancel'];
+export const REMOTE_TYPES: readonly Message['type'][] = [
+  'send',
+  'send_to',
+  'answer',
+  'resume',
+  'configure',
+  'compact',
+  'cancel',
+];
 
 /** Orca 0.1 stored a bare command, which named its type `method` and was always the user's. */
 function migrate(stored: unknown): unknown {

@@ -237,7 +237,8 @@ class ClaimedSession {
     return {
       ...disk,
       create: async (id) => (id === this.id ? lease : disk.create(id)),
-      acquire: async (_, replay) => {
+      acquire: async (id, replay) => {
+        if (id !== this.id) return disk.acquire(id, replay);
         for (const record of records.splice(0)) replay(localize(record, this.#place));
         return lease;
       },

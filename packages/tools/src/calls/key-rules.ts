@@ -38,6 +38,15 @@ const ALIASES = aliasTable({
   plan: 'todos steps tasks items',
   status: 'state',
   reason: 'explanation summary message evidence',
+  target: 'to recipient teammate agent agent_name name',
+  message: 'text content body',
+  prompt: 'task instructions message',
+  subject: 'title',
+  task_id: 'id task',
+  expected_revision: 'revision rev version',
+  blocked_by: 'depends_on dependencies blockers',
+  write_scopes: 'scopes write_scope',
+  owner: 'assignee owner_name',
 });
 
 const FIRST_LINE = /^(?:startline|linestart|fromline)$/;

@@ -1,19 +1,20 @@
 import { type Access, type Envelope, failure, success } from '@orca/tools';
 import { callPrint } from '../../guardrails/fingerprint.ts';
 import { REFUSE_AFTER } from '../../guardrails/loops.ts';
-import type { Approval, OpenCall } from '@orca/protocol';
+import { type Approval, isTeammate, type OpenCall } from '@orca/protocol';
 import { aboutHosts, hostsWanted } from '../../permissions/hosts.ts';
 import { judge, modeOf } from '../../permissions/policy.ts';
 import { inPrivateTmp } from '../../permissions/private-tmp.ts';
 import { askUser, questionOf } from '../../tools/ask-user.ts';
-import { delegateTask } from '../../tools/delegate-task.ts';
+import { delegateTask } from '../../team/delegate-task.ts';
 import type { BeforeCall, HookNeeds } from '../hooks.ts';
+import { CANNOT_ASK } from '../prompt.ts';
 import { type Cleared, remainingMs, type Scope } from '../scope.ts';
 import { firstMask } from '../../secrets/secrets.ts';
 import type { Effect } from './effect.ts';
 import { toolContext } from './tool-context.ts';
 
-type Needs = HookNeeds & Pick<Scope, 'settings' | 'gate' | 'parent' | 'handover'>;
+type Needs = HookNeeds & Pick<Scope, 'attended' | 'settings' | 'gate' | 'parent' | 'handover'>;
 
 type Question = Omit<Approval, 'id' | 'call_id'>;
 
@@ -26,14 +27,18 @@ export const authorize: Effect<Needs> = async (scope, signal) => {
   await scope.root.rules.refresh();
   await scope.settings.keys?.survey(scope.root.ledger.turn);
   // Withdraw a request that an earlier turn left open. It is asked again below if the mode still requires it.
-  if (ledger.approval) record('approval.resolved', { id: ledger.approval.id, decision: 'withdrawn' });
+  if (!ledger.approval?.teammate) withdrawRequest(scope);
 
   scope.handover.cleared = [];
   for (const call of ledger.openCalls.values()) {
     if (scope.handover.cleared.at(-1)?.access.kind === 'delegate' && call.name !== delegateTask.name) break;
     const next = await clear(scope, call, signal);
     if ('reason' in next) {
-      if (scope.handover.cleared.length > 0 || signal.aborted) break;
+      if (scope.handover.cleared.length > 0) break;
+      // The user is asked one thing at a time. With nobody there, a teammate's request is put again at the resume.
+      while (ledger.approval && scope.attended && !signal.aborted) await nextRecord(scope, signal);
+      if (signal.aborted) break;
+      withdrawRequest(scope);
       scope.gate?.leave();
       record('approval.requested', { id: `a${ledger.approvals + 1}`, call_id: call.id, ...next });
       break;
@@ -44,6 +49,22 @@ export const authorize: Effect<Needs> = async (scope, signal) => {
   }
   return undefined;
 };
+
+function withdrawRequest({ ledger: { approval }, record }: Needs): void {
+  if (approval) record('approval.resolved', { id: approval.id, decision: 'withdrawn' });
+}
+
+function nextRecord({ journal: { events } }: Needs, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const end = (): void => {
+      events.off('event', end);
+      signal.removeEventListener('abort', end);
+      resolve();
+    };
+    events.on('event', end);
+    signal.addEventListener('abort', end);
+  });
+}
 
 async function clear(scope: Needs, requested: OpenCall, signal: AbortSignal): Promise<Cleared | Question> {
   const hooked = await withHooks(scope, await relocated(scope, requested), signal);
@@ -65,7 +86,7 @@ async function clear(scope: Needs, requested: OpenCall, signal: AbortSignal): Pr
   const { refusal = hooked.refusal, ask: ruled, byMode, ...reach } = await judge(scope, name, access, args);
   if (refusal) return settled(failure(refusal));
   if (scope.parent && name === 'remember' && access.kind === 'foreign' && access.always === '*') {
-    return settled(failure('Not run: a delegated task cannot change the memory. Put the fact in your report.'));
+    return settled(failure('Not run: only the lead may change the memory. Send it the fact.'));
   }
   // A hook knows nothing of the sandbox, so its "allow" does not let a command out of it.
   const waived = hooked.allowed && byMode && ruled?.tool === name;
@@ -88,9 +109,7 @@ async function clear(scope: Needs, requested: OpenCall, signal: AbortSignal): Pr
     const plain = await judge(scope, name, { kind: 'command', command: access.command }, args);
     if (!plain.ask && !plain.refusal) return { call, access, tool, reach: plain };
   }
-  if (scope.parent) {
-    return settled(failure('Not run: this needs the user, and a delegated task cannot ask. Say so in your report.'));
-  }
+  if (scope.parent && !isTeammate(scope.ledger.header)) return settled(failure(CANNOT_ASK));
   if (willNotRun(scope, call)) return settled(failure('Not run: the call was repeated, or the budget is spent.'));
   if (asks || !ask) {
     return {

@@ -1,15 +1,23 @@
+import { isTeammate } from '@orca/protocol';
 import { claimsChange } from '../../guardrails/claims.ts';
 import { abandonCalls, tell } from '../../ledger/recorder.ts';
+import { isCutShort } from '../../team/reports.ts';
 import type { Scope } from '../scope.ts';
 import type { Effect } from './effect.ts';
 import { recordFailure, type StepNeeds, step } from './step.ts';
 import { releaseSlot } from './verify.ts';
 
 type Needs = StepNeeds &
-  Pick<Scope, 'id' | 'home' | 'store' | 'env' | 'journal' | 'shell' | 'keepServices' | 'root' | 'parent' | 'handover'>;
+  Pick<
+    Scope,
+    'id' | 'home' | 'store' | 'env' | 'journal' | 'shell' | 'keepServices' | 'root' | 'parent' | 'team' | 'handover'
+  >;
 
 /** One last reply. Its request keeps the tools, since dropping them would lose the cache; its calls never run. */
 export const report: Effect<Needs> = async (scope, signal) => {
+  if (!scope.parent) await scope.team.pause();
+  // When the whole team stops, the lead reports for it.
+  else if (isTeammate(scope.ledger.header) && isCutShort(scope.ledger)) return undefined;
   tell(
     scope,
     'report',
@@ -21,8 +29,8 @@ export const report: Effect<Needs> = async (scope, signal) => {
   return undefined;
 };
 
-export const halt: Effect<Needs> = async ({ shell }) => {
-  await shell.close();
+export const halt: Effect<Needs> = async ({ shell, team, parent }) => {
+  await Promise.all([shell.close(), parent ? undefined : team.pause()]);
   return undefined;
 };
 
@@ -35,6 +43,7 @@ function mayNeedCautions({ header, turn, changes, plan, cautions, completion }: 
 
 export const settle: Effect<Needs> = async (scope) => {
   const { turn } = scope.ledger;
+  if (!scope.parent) await scope.team.pause();
   scope.gate?.leave();
   await releaseSlot(scope);
   await scope.shell.standDown();

@@ -1,5 +1,5 @@
 import { OrcaError } from '@orca/base';
-import { commandsOf } from '@orca/protocol';
+import { commandsOf, isTeammate } from '@orca/protocol';
 import { confineVerifier, modeOf } from '../../permissions/policy.ts';
 import { brief } from '../briefing.ts';
 import { reportFinishedJobs } from '../finished-jobs.ts';
@@ -12,7 +12,8 @@ import { verifierOf } from '../../site/verifier.ts';
 import type { Effect } from './effect.ts';
 import { needsSetup, peakEnd } from './wait.ts';
 
-type Needs = HookNeeds & Pick<Scope, 'attended' | 'keepServices' | 'settings' | 'guidance' | 'gate' | 'parent'>;
+type Needs = HookNeeds &
+  Pick<Scope, 'attended' | 'keepServices' | 'settings' | 'guidance' | 'gate' | 'parent' | 'team'>;
 
 export function takeSteering({ ledger, record }: Pick<Scope, 'ledger' | 'record'>): void {
   if (ledger.steering.length) record('steering.taken', { count: ledger.steering.length });
@@ -22,6 +23,7 @@ export function takeSteering({ ledger, record }: Pick<Scope, 'ledger' | 'record'
 export const prepare: Effect<Needs> = async (scope, signal) => {
   const { ledger, journal, shell } = scope;
   if (journal.broken) throw journal.broken;
+  if (!scope.parent) scope.team.begin();
   if (ledger.openCalls.size) return undefined;
   const diskFault = shell.takeDiskFault();
   if (diskFault) throw new OrcaError(`Session ${scope.id} was stopped. ${diskFault}`);
@@ -46,8 +48,11 @@ export const prepare: Effect<Needs> = async (scope, signal) => {
   if (ledger.steering.length && ledger.goal.status === 'blocked') {
     scope.record('goal.updated', { goal: ledger.goal.goal, status: 'active' });
   }
+  if (ledger.mail.length) scope.record('mail.taken', { count: ledger.mail.length });
   takeSteering(scope);
-  const halted = scope.parent ? undefined : await screenPrompts(scope, signal);
-  if (halted) return { halted };
+  // A delegated child's prompt is its parent's words, and a teammate hears the user's only when they write to it.
+  const hearsUser = !scope.parent || (isTeammate(ledger.header) && ledger.unsent.length > 0);
+  const halted = hearsUser ? await screenPrompts(scope, signal) : undefined;
+  if (halted && !scope.parent) return { halted };
   return { hold: peakEnd(scope) ? 'off_peak' : (scope.gate?.enter() ?? null) };
 };

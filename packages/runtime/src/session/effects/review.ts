@@ -2,11 +2,12 @@ import { sha256 } from '@orca/base/files';
 import { formatFinding } from '@orca/protocol';
 import { type Recorder, tell } from '../../ledger/recorder.ts';
 import type { Review } from '../../roles/review.ts';
+import { runChild } from '../../team/delegate-task.ts';
 import type { Scope } from '../scope.ts';
 import type { Effect } from './effect.ts';
 
 type Needs = Recorder &
-  Pick<Scope, 'id' | 'home' | 'store' | 'cwd' | 'env' | 'site' | 'root' | 'settings' | 'roster' | 'runChild'>;
+  Pick<Scope, 'id' | 'home' | 'store' | 'cwd' | 'env' | 'site' | 'root' | 'settings' | 'roster' | 'team' | 'children'>;
 
 /** Has a fresh, read-only child read the session's diff, beside what was asked for and what Orca has measured. */
 export const review: Effect<Needs> = async (scope, signal) => {
@@ -32,7 +33,7 @@ export const review: Effect<Needs> = async (scope, signal) => {
     Buffer.from(text),
     'Read the files below, and `git diff` where it helps.',
   );
-  const ended = await scope.runChild({ prompt, role, outputSchema: REVIEW_SCHEMA }, signal);
+  const ended = await runChild(scope, { prompt, role, outputSchema: REVIEW_SCHEMA }, signal);
   if (ended?.outcome.status !== 'success')
     return { review: { status: 'failed', why: ended?.outcome.reason ?? 'The time was up.' } };
 

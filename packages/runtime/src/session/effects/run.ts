@@ -1,9 +1,8 @@
 import { type Envelope, failure, resolveRealPath, runTool, type Tool } from '@orca/tools';
-import { coverage } from '../../guardrails/coverage.ts';
 import { callPrint, exactPrint, resultPrint } from '../../guardrails/fingerprint.ts';
 import { isPoll, REFUSE_AFTER } from '../../guardrails/loops.ts';
 import type { Payload } from '@orca/protocol';
-import { type CallResult, completeCall } from '../../ledger/recorder.ts';
+import { completeCall } from '../../ledger/recorder.ts';
 import type { PossibleChanges } from '../../work/change-tracker.ts';
 import { allowedHosts } from '../../permissions/hosts.ts';
 import type { HookNeeds } from '../hooks.ts';
@@ -11,7 +10,7 @@ import { type Cleared, remainingMs, type Scope } from '../scope.ts';
 import type { Effect } from './effect.ts';
 import { toolContext } from './tool-context.ts';
 
-type Needs = HookNeeds & Pick<Scope, 'settings' | 'handover' | 'remote'>;
+type Needs = HookNeeds & Pick<Scope, 'settings' | 'handover'>;
 
 const MAX_PARALLEL_CALLS = 16;
 
@@ -60,6 +59,7 @@ async function possibleChanges(scope: Needs, calls: Cleared[]): Promise<Possible
     const { access, reach } = cleared;
     // A hook that follows an edit may change any file.
     if (hooks?.hooksFor(scope, 'PostToolUse', cleared.call.name).length) possible.anything = true;
+    if (access.kind === 'command') possible.commands = access.command;
     if (access.kind !== 'write') possible.anything = true;
     // In place, a view leads only to the session's private caches.
     else if (site.worktree || !reach.view) possible.paths.push(await resolveRealPath(cwd, access.path, reach.view));
@@ -120,7 +120,7 @@ async function start(scope: Needs, cleared: Extract<Cleared, { tool: Tool }>, si
   scope.record('tool.call.started', { id: call.id });
   // After a crash, a call whose start is on disk is "outcome unknown", and any other surely changed nothing.
   if (!onlyLooks(cleared)) await scope.journal.flush(true);
-  if (scope.remote && reachesOutside(scope, cleared)) await scope.remote.save();
+  if (scope.root.remote && reachesOutside(scope, cleared)) await scope.root.remote.save();
   const { access } = cleared;
   const fromCommand = access.kind === 'command' || access.kind === 'job';
   const { keys } = scope.settings;
@@ -150,7 +150,7 @@ function whyNotNow(scope: Needs, signal: AbortSignal): string | undefined {
 async function observe(
   { site, shell, ledger, settings }: Needs,
   cleared: Cleared,
-  envelope: CallResult,
+  envelope: Envelope,
 ): Promise<Partial<Payload<'tool.call.completed'>>> {
   const { call, access } = cleared;
   const { exit, file, diff } = envelope.details ?? {};
@@ -173,7 +173,7 @@ async function observe(
   const polls =
     ('tool' in cleared && exit?.code !== null && !reading?.checks.length && isPoll(access, shell.isBusy)) || undefined;
   const fingerprint = { call: print, result: resultPrint(envelope), exact: exactPrint(envelope), change, polls };
-  if (!reading) return { ...coverage(failing, envelope.checks ?? []), fingerprint };
+  if (!reading) return { fingerprint };
   const { checks, unclear, stash } = reading;
   return { ...(checks.length > 0 && { checks }), cleared: reading.cleared, unclear, stash, fingerprint };
 }

@@ -9,12 +9,15 @@ import type { JudgingNeeds } from '../judging.ts';
 import type { Scope } from '../scope.ts';
 import type { Effect } from './effect.ts';
 
-type Needs = Pick<Scope, 'journal' | 'handover' | 'remote' | 'parent'> & JudgingNeeds & HookNeeds;
+type Needs = Pick<Scope, 'journal' | 'handover' | 'remote' | 'parent' | 'team'> & JudgingNeeds & HookNeeds;
 
 export const verify: Effect<Needs> = async (scope, signal) => {
   const { ledger } = scope;
   const verifier = verifierOf(scope);
   try {
+    // The guards must see why nothing was verified, even if the team comes to rest before they look.
+    const team = scope.team.factsFor(ledger);
+    if (team.atWork + team.mail > 0) return { team };
     if (isOpen(ledger.goal) || ledger.steering.length) return undefined;
     // Stop hooks come first, so that the verifier sees what they changed. If a slot is held, they have already run.
     if (scope.hooks.length > 0 && !scope.parent && !scope.handover.verifierSlot) {
