@@ -109,6 +109,7 @@ it('loads agents, commands and skills at any depth, and doctor names all that ha
     '.claude/commands/a/b/ship.md': '---\nallowed-tools: Bash\n---\nShip it.',
     '.claude/commands/a/ship.txt': '',
     '.claude/skills/a/b/pdf/SKILL.md': '---\ndescription: Fills forms\ncontext: fork\n---\nFill.',
+    'web/.claude/commands/paint.md': 'Paint.',
     '.claude/skills/loose.md': 'Not a skill.',
     '.mcp.json': JSON.stringify({ mcpServers: { old: { type: 'sse' }, off: { disabled: true } } }),
   };
@@ -119,7 +120,9 @@ it('loads agents, commands and skills at any depth, and doctor names all that ha
     config: like(/old.*sse/),
     commands: '/a:b:ship, /pdf',
     agents: like(/^deep, .*\n.*its memory field is ignored\.$/),
-    'left out': like(/loose\.md, since.*context in.*ship\.txt, since.*allowed-tools in.*The server off/s),
+    'left out': like(
+      /loose\.md, since.*context in.*ship\.txt, since.*allowed-tools in.*web\/\.claude\/commands, unless.*The server off/s,
+    ),
   });
 });
 

@@ -13,7 +13,7 @@ const MAX_NOTE_BYTES = 16 << 10;
 const MAX_NOTES = 16;
 const RECENT_FILES = 200;
 /** What a dependency tells its own developers is not the user's instruction. */
-const FOREIGN = /(?:^|\/)(?:node_modules|site-packages|vendor|\.git)(?:\/|$)/;
+export const FOREIGN = /(?:^|\/)(?:node_modules|site-packages|vendor|\.git)(?:\/|$)/;
 
 interface Note {
   /** Its opening, by which an earlier version is found. */

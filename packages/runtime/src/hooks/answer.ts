@@ -7,9 +7,11 @@ import { describeIssues } from '../config/json-file.ts';
 import type { HookEvent } from './hook.ts';
 
 const MAX_TEXT_BYTES = 10_000;
-/** How Python, dash and uv say that a script is missing. Each exits with 2, as a hook does to block. */
+/** How Python and dash say that a script is missing. Each exits with 2, as a hook does to block. */
 const NO_SCRIPT =
-  /^(?:\S+: can't open file '(.+)': \[Errno \d+\] .+|\S+: \d+: (?:\.: )?(?:Can't|cannot) open ([^:\n]+)(?:: .+)?|error: Failed to spawn: `(.+)`\n\s*Caused by: .+)$/;
+  /^(?:\S+: can't open file '(.+)': \[Errno \d+\] .+|\S+: \d+: (?:\.: )?(?:Can't|cannot) open ([^:\n]+)(?:: .+)?)$/;
+/** uv exits with 2 when it cannot find the script, its Python or its packages. */
+const UV_FAILED = /^error: (?:Failed to (?:spawn|fetch|download)|No interpreter found)/m;
 
 export interface HookAnswer {
   /** `halt` ends the turn. `block` refuses the prompt or the call, or refuses to let the turn end. */
@@ -54,7 +56,8 @@ const BY_STRICTNESS = ['halt', 'block', 'ask', 'allow'] as const;
  */
 export function neverStarted(command: string, stdout: string, stderr: string): boolean {
   const script = NO_SCRIPT.exec(stderr.trim().slice(0, MAX_TEXT_BYTES))?.slice(1).find(Boolean);
-  return !stdout.trim() && script !== undefined && command.includes(basename(script));
+  const isMissing = script !== undefined && command.includes(basename(script));
+  return !stdout.trim() && (isMissing || (/\buv(?:x| run) /.test(command) && UV_FAILED.test(stderr)));
 }
 
 /** As in Claude Code, JSON counts whatever the exit code, and exit 2 blocks whatever the JSON. */

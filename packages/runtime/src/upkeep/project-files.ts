@@ -1,5 +1,6 @@
 // For `orca doctor`: the instructions, commands, agents, hooks and memory that a session here gets, and what it does not.
 import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Environment, listed, plural } from '@orca/base';
 import { userHome } from '../config/home.ts';
@@ -10,6 +11,7 @@ import { findCommands } from '../guidance/commands.ts';
 import { Guidance } from '../guidance/guidance.ts';
 import { memoryFile, readMemory } from '../guidance/memory.ts';
 import { reachOf } from '../guidance/reach.ts';
+import { FOREIGN } from '../guidance/subfolders.ts';
 import { Survey } from '../guidance/survey.ts';
 import { describeHook } from '../hooks/definitions.ts';
 import { loadHooks } from '../hooks/hook.ts';
@@ -38,6 +40,21 @@ const IN_HOME = [
 ];
 
 const MAX_NAMES = 200;
+const MAX_FOLDERS = 2000;
+const ONLY_FROM_THERE = ['.claude/agents', '.claude/commands', '.agents/agents', '.agents/commands'];
+
+/** The agents and commands below the working folder. */
+async function inSubfolders(cwd: string): Promise<string[]> {
+  const folders = [cwd];
+  for (const folder of folders) {
+    for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+      const wanted = entry.isDirectory() && !entry.name.startsWith('.') && !FOREIGN.test(entry.name);
+      if (wanted && folders.length < MAX_FOLDERS) folders.push(join(folder, entry.name));
+    }
+  }
+  const paths = folders.slice(1).flatMap((folder) => ONLY_FROM_THERE.map((name) => join(folder, name)));
+  return paths.filter((path) => existsSync(path)).map((path) => `${path}, unless a session starts in that subfolder`);
+}
 
 function row(name: string, lines: string[], warnings: string[]): Diagnosis {
   return { name, status: warnings.length > 0 ? 'warning' : 'ok', detail: [...lines, ...warnings].join('\n') };
@@ -89,7 +106,7 @@ export async function* projectFiles(cwd: string, env: Environment, settings?: Se
   const unread = [...IN_PROJECT.map((name) => join(root, name)), ...IN_HOME.map((name) => join(userHome(env), name))];
   const ofUser = join(userHome(env), '.claude/settings.json');
   const leftOut = new Set([
-    ...[survey.notes, commandSurvey.notes, roles.unused, unsupported].flat(),
+    ...[survey.notes, commandSurvey.notes, roles.unused, await inSubfolders(cwd), unsupported].flat(),
     ...readMcpJson(root).disabled.map((name) => `The server ${name}, which .mcp.json turns off`),
     ...(existsSync(ofUser) ? [`All but the restrictions in ${ofUser}`] : []),
     ...unread.filter((path) => existsSync(path)),
