@@ -80,7 +80,7 @@ describe('work that passes on warm build output, and fails cold,', () => {
   test('is taken off, and mended by a session that has its work', async () => {
     const trim = () => {
       const isMending = w.simulator.requests.some(({ body }) =>
-        JSON.stringify(body).includes('An earlier session did'),
+        JSON.stringify(body).includes('already holds the changes'),
       );
       return Promise.resolve(bash(isMending ? 'echo main.js util.js >list' : 'echo main.js >list; touch trimmed'));
     };
@@ -94,7 +94,7 @@ describe('work that passes on warm build output, and fails cold,', () => {
       [true, 0],
       [true, 0],
     ]);
-    expect(JSON.stringify(w.simulator.requests)).toMatch(/An earlier session did.*Cannot find module/);
+    expect(JSON.stringify(w.simulator.requests)).toMatch(/already holds the changes.*Cannot find module/);
     expect(w.requests('Do later.')).toHaveLength(2);
     expect(await w.passesInClone(id, 'sh check.sh; ls trimmed first.txt later.txt other.txt')).toBe(true);
     expect(w.git('rev-list', '--count', `main..${end.branch}`)).toBe('4');

@@ -136,7 +136,6 @@ it('loses no task to a kill, a shutdown or a cancel, and lands none twice', asyn
     hangs = at < 2;
     await w.ok(['resume', id]);
   }
-  expect((await w.orca(['merge', id])).stderr).toContain('is at work');
   release.open();
   await w.ok(['wait', id]);
   await w.ok(['merge', id]);

@@ -22,7 +22,7 @@ type Replies = Record<string, (ScriptedReply | (() => Promise<ScriptedReply>))[]
 /** A task's prompt is "Do NAME." Unless `replies` says otherwise, it writes NAME.txt. */
 export async function batches(replies: Replies, options: WorldOptions = {}) {
   const play = (prompt: string, step: number) => {
-    const name = /Do (\S+)\./.exec(prompt)?.[1] ?? '';
+    const name = /^Do (\S+)\./m.exec(prompt)?.[1] ?? '';
     const reply = (replies[name] ?? [write(`${name}.txt`, name)])[step];
     return typeof reply === 'function' ? reply() : reply;
   };

@@ -1,5 +1,5 @@
 import { messageOf } from '@orca/base';
-import { type Address, Client } from '@orca/fleet/client';
+import { type Address, Client, type TaskAddress } from '@orca/fleet/client';
 import { notify, warn } from './output/terminal.ts';
 
 /** `removed` are the sessions whose removal had been cut short, and is now finished. */
@@ -18,6 +18,17 @@ export async function withClient<Value>(use: (client: Client, removed: string[])
 /** `given` is an id, a unique prefix of one, or `last`. */
 export function withSession<Value>(given: string, use: (client: Client, id: string) => Promise<Value>): Promise<Value> {
   return withClient(async (client) => use(client, await client.resolve(given)));
+}
+
+/** What `given` names: a task, as `BATCH/TASK`, or else a session, with the task that it belongs to. */
+export async function findTarget(
+  client: Client,
+  given: string,
+): Promise<{ id: string; task?: TaskAddress } | { id?: undefined; task: TaskAddress }> {
+  const named = await client.namedTask(given);
+  if (named && !named.proposal) return { task: named };
+  const id = await client.resolve(given);
+  return { id, task: await client.taskOf(id) };
 }
 
 /** One that fails does not stop the rest, unless it is `alone`. Resolves with the exit code. */

@@ -147,10 +147,10 @@ describe('the installed library', () => {
     });
   });
 
-  it('cancels, reopens, resumes, approves and merges a batch', async () => {
+  it('cancels, reopens, resumes, approves, steers and merges a batch', async () => {
     const { node, cwd, env, usesDaemon } = await user(({ body }) => {
       if (body.messages.some(({ role }) => role === 'tool')) return { text: 'Done.' };
-      if (JSON.stringify(body.messages).includes('Do drop.')) return call('bash', { command: 'rm a.test.js' });
+      if (body.messages.some(({ content }) => content === 'Do drop.')) return call('bash', { command: 'rm a.test.js' });
       return existsSync(join(cwd, '../released'))
         ? call('write_file', { path: 'b.txt', content: 'b' })
         : { fault: { type: 'stall' } };
@@ -166,6 +166,7 @@ describe('the installed library', () => {
       cancelled: ['cancelled', 'held', 'waiting'],
       resumed: ['approval_required', 'held', 'landed'],
       approved: ['success', 'landed', 'landed'],
+      steered: [['more'], 'success', 'landed', 'landed', 'dropped'],
       merge: 'merged',
     });
     expect(['a.test.js', 'b.txt'].map((name) => existsSync(join(cwd, name)))).toEqual([false, true]);

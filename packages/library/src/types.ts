@@ -199,7 +199,7 @@ export interface BatchInfo {
   cost_usd: number;
   tasks: {
     name: string;
-    state: 'waiting' | 'running' | 'queued' | 'landed' | 'held' | 'failed' | 'skipped';
+    state: 'waiting' | 'running' | 'queued' | 'landed' | 'held' | 'failed' | 'skipped' | 'dropped';
     session_id: string | null;
     report: string;
   }[];
@@ -213,6 +213,14 @@ export interface Batch extends Work {
   /** Accepts the cautions of these held tasks, or of all. */
   approve(tasks?: readonly string[]): Promise<void>;
   resume(options?: { maxBatchCostUsd?: number | undefined }): Promise<void>;
+  /** Steers a task, or sends it back. One that has landed goes on from the tip, and lands the result. */
+  send(task: string, text: string): Promise<void>;
+  /** Takes out a task that has not landed. */
+  drop(task: string): Promise<void>;
+  /** Takes a landed task off the branch, through the queue. */
+  undo(task: string): Promise<void>;
+  /** Adds new tasks, and rewords or drops those that have not started. `started` differ too, and were left alone. */
+  update(backlog: string | readonly Task[]): Promise<Record<'added' | 'reworded' | 'dropped' | 'started', string[]>>;
   cancel(): Promise<void>;
 }
 

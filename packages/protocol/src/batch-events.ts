@@ -10,21 +10,25 @@ const task = string();
 const trial = number().optional();
 const caution = payloadSchemas['work.reviewed'].shape.cautions.element;
 const commits = array(object({ task, commit: string() }));
+/** With `merges`, that commit of the user's becomes a second parent when the work lands. */
+const work = object({ start: string(), commit: string(), empty: boolean(), merges: string().optional() });
+
+const taskSpec = object({
+  name: string(),
+  prompt: string(),
+  after: array(string()),
+  verify: string().optional(),
+  agent: string().optional(),
+  allow: allowances.optional(),
+});
 
 export const backlogSchema = object({
   title: string(),
   /** Goes to every task. */
   preamble: string(),
-  tasks: array(
-    object({
-      name: string(),
-      prompt: string(),
-      after: array(string()),
-      verify: string().optional(),
-      agent: string().optional(),
-      allow: allowances.optional(),
-    }),
-  ),
+  tasks: array(taskSpec),
+  /** Where it was read from, so that a later change to that file can be noticed. */
+  file: object({ path: string(), sha256: string() }).optional(),
 });
 
 const terms = object({
@@ -68,7 +72,10 @@ export const batchPayloadSchemas = {
   'message.received': payloadSchemas['message.received'],
   'batch.resumed': object({ terms }).describe('The user set it going again, on these terms.'),
   'batch.stopped': object({ status, reason: string() }).describe('The user, a shutdown or a fault is stopping it.'),
-  'batch.merged': object({ commit: string(), into: string() }).describe("Its branch was merged into the user's."),
+  'batch.updated': backlogSchema.describe('The user gave it a newer backlog. `tasks` are the new and reworded ones.'),
+  'batch.merged': object({ commit: string(), into: string(), tip: string().optional() }).describe(
+    "Its branch was merged into the user's; up to `tip`, if it was still at work.",
+  ),
   'state.changed': payloadSchemas['state.changed']
     .extend({
       machine: z.enum(['batch', 'queue', 'task', 'trial']),
@@ -82,6 +89,23 @@ export const batchPayloadSchemas = {
     .partial({ command: true })
     .extend({ commit: string() })
     .describe('The verifier ran on a commit that the queue did not make.'),
+  'task.added': taskSpec
+    .extend({
+      /** The landed task that it is a follow-up to, or a revert of. */
+      amends: task.optional(),
+      /** The part of that task whose commit it reverts. */
+      reverts: task.optional(),
+      /** It brings in the user's branch, and needs a session only if the queue refuses that. */
+      merges: work.optional(),
+    })
+    .describe('The user asked for work that no backlog lists.'),
+  'task.messaged': object({ task, id: string(), text: string(), flags: flagsSchema.optional() }).describe(
+    'The user sent it a message, for its session.',
+  ),
+  'task.told': object({ task, ids: array(string()) }).describe('Its session has those messages.'),
+  'task.dropped': object({ task, by: z.enum(['user', 'backlog']).nullable() }).describe(
+    'The user took it out, by name or by an update; with null, put it back.',
+  ),
   'task.started': object({ task, session_id: string() }).describe("A task's session is about to be made."),
   'task.spent': object({ task, cost_usd: number() }).describe('All that its session has cost so far.'),
   'task.asked': object({ task, request: string().nullable() }).describe(
@@ -93,7 +117,7 @@ export const batchPayloadSchemas = {
     reason: string().optional(),
     report: string(),
     cautions: payloadSchemas['work.reviewed'].shape.cautions,
-    work: object({ start: string(), commit: string(), empty: boolean() }).optional(),
+    work: work.optional(),
     evidence: evidence.optional(),
     ...verdict.pick({ clean: true, known_failures: true, flaky: true }).shape,
   }).describe('Its session came to rest. `work` is what `commit` changes from `start`.'),
@@ -105,7 +129,6 @@ export const batchPayloadSchemas = {
   'task.deferred': object({ task, behind: task }).describe(
     'It conflicts in a file that another task is resolving, and waits for that one.',
   ),
-  'task.withdrawn': object({ task }).describe('The queue tries it no more, until it is queued anew.'),
   'task.rejected': object({
     task,
     conflicts: array(string()),
@@ -163,4 +186,4 @@ export type TaskSpec = Backlog['tasks'][number];
 export type BatchTerms = z.infer<typeof terms>;
 export type BatchVerdict = z.infer<typeof verdict>;
 export type TaskFailure = z.infer<typeof failure>;
-export type TaskWork = NonNullable<BatchPayload<'task.finished'>['work']>;
+export type TaskWork = z.infer<typeof work>;

@@ -1,12 +1,12 @@
 // The one fold of a batch's journal. Its machines and every front end read this.
 import { isAllowed } from './allowances.ts';
-import type { BatchEvent, BatchPayload, BatchTerms, BatchVerdict, TaskSpec, TaskWork } from './batch-events.ts';
+import type { Backlog, BatchEvent, BatchPayload, BatchTerms, BatchVerdict, TaskWork } from './batch-events.ts';
 import type { Caution, Status } from './events.ts';
 import { lineOf, passedIn, type Trial, type TrialState } from './trials.ts';
 import { commandsOf } from './verifier.ts';
 
 /** Tests check that these lists match the machines' states. */
-export const TASK_STATES = ['waiting', 'running', 'queued', 'landed', 'held', 'failed', 'skipped'] as const;
+export const TASK_STATES = ['waiting', 'running', 'queued', 'landed', 'held', 'failed', 'skipped', 'dropped'] as const;
 export const QUEUE_STATES = [
   'idle',
   'gathering',
@@ -27,11 +27,13 @@ export type TaskState = (typeof TASK_STATES)[number];
 export type QueueState = (typeof QUEUE_STATES)[number];
 export type BatchState = (typeof BATCH_STATES)[number];
 
+type AddedTask = BatchPayload<'task.added'>;
+
 /** The queue sizes its groups by how this many of the latest tasks fared. */
 const REMEMBERED_TASKS = 200;
 const INTERRUPTED = { message: 'Orca stopped in the middle of this batch.', ends: 'blocked' } as const;
 
-export interface BatchTask extends TaskSpec {
+export interface BatchTask extends AddedTask {
   state: TaskState;
   /** Its machine's own state, such as `running.mending`. */
   step: string;
@@ -62,20 +64,32 @@ export interface BatchTask extends TaskSpec {
   /** It has been in a trial. */
   tried?: boolean;
   behind?: string;
-  /** The queue was told to leave it out. Cleared when its state changes. */
+  /** The user has dropped it or written to it, so its work is not to land. Cleared when its state changes. */
   withdrawn?: boolean;
   /** On the batch's branch. */
   commit?: string;
+  /** The commit beneath that one. */
+  parent?: string;
   freed?: BatchPayload<'task.freed'>;
   /** Of the last verdict on its work: its session's, and then that of the commit with which it landed. */
   clean: boolean;
   knownFailures: string[];
-  /** Set when it is taken off the branch, until a new session has its work. The old one's workspace is gone. */
+  /** Work that no workspace holds, until a new session has it: that of a revert or a merge, or what was taken off. */
   takenOff?: { sessionId?: string; result: BatchPayload<'task.finished'> & { work: TaskWork } };
   /** It once made the tip fail after passing a quick trial, so its trials are cold. */
   blamed?: boolean;
   /** Sessions that it had before this one. */
   earlierSessions: string[];
+  /** Whether a backlog gave it, so that an update may drop it. */
+  listed: boolean;
+  /** The user's messages that its session has yet to get. */
+  mail: BatchPayload<'task.messaged'>[];
+  /** Set once the user has taken it out. Its state follows when its session has stopped. */
+  droppedBy?: 'user' | 'backlog';
+  /** Its follow-ups and reverts, oldest first. */
+  amendments: BatchTask[];
+  /** Its latest revert, which need not have landed. */
+  undoneBy?: BatchTask;
 }
 
 interface MergeQueue {
@@ -125,6 +139,10 @@ export class BatchSnapshot {
     unchecked: [],
     watched: new Set(),
   };
+  /** All the tasks that amend another. */
+  readonly amendments: BatchTask[] = [];
+  /** Of the latest backlog. */
+  backlog: Omit<Backlog, 'tasks'>;
   readonly createdAt: number;
   promptedAt: number;
   updatedAt: number;
@@ -158,25 +176,9 @@ export class BatchSnapshot {
     this.tip = payload.worktree.base;
     this.sound = { commit: this.tip };
     this.createdAt = this.promptedAt = this.updatedAt = timestamp_ms;
-    for (const spec of payload.backlog.tasks) {
-      const task: BatchTask = {
-        ...spec,
-        state: 'waiting',
-        step: 'waiting',
-        costUsd: 0,
-        reports: [],
-        approved: [],
-        sendBacks: 0,
-        conflicts: [],
-        contested: [],
-        excused: 0,
-        clean: false,
-        knownFailures: [],
-        earlierSessions: [],
-      };
-      this.tasks.set(spec.name, task);
-      this.#byState.get('waiting')?.add(task);
-    }
+    const { tasks, ...backlog } = payload.backlog;
+    this.backlog = backlog;
+    for (const spec of tasks) this.#add(spec, true);
   }
 
   get atRest(): boolean {
@@ -241,10 +243,25 @@ export class BatchSnapshot {
       case 'batch.stopped':
         this.stop = event.payload;
         break;
-      case 'batch.merged':
-        this.merged = true;
-        queue.unchecked = [];
+      case 'batch.updated': {
+        const { tasks, ...backlog } = event.payload;
+        this.backlog = backlog;
+        for (const { verify, agent, allow, ...spec } of tasks) {
+          const known = this.tasks.get(spec.name);
+          if (known) Object.assign(known, spec, { verify, agent, allow });
+          else this.#add({ ...spec, verify, agent, allow }, true);
+        }
         break;
+      }
+      case 'task.added':
+        this.#add(event.payload, false);
+        break;
+      case 'batch.merged': {
+        const { tip = this.tip } = event.payload;
+        this.merged = tip === this.tip;
+        queue.unchecked.splice(0, queue.unchecked.findIndex(({ commit }) => commit === tip) + 1);
+        break;
+      }
       case 'state.changed': {
         const { machine, to, ends = 'failed', message = '' } = event.payload;
         if (machine === 'queue' || machine === 'trial') this.#moveQueue(event.payload);
@@ -267,6 +284,37 @@ export class BatchSnapshot {
       default:
         this.#applyToQueue(event);
     }
+  }
+
+  #add(spec: AddedTask, listed: boolean): void {
+    const task: BatchTask = {
+      ...spec,
+      state: 'waiting',
+      step: 'waiting',
+      costUsd: 0,
+      reports: [],
+      approved: [],
+      sendBacks: 0,
+      conflicts: [],
+      contested: [],
+      excused: 0,
+      clean: false,
+      knownFailures: [],
+      earlierSessions: [],
+      listed,
+      mail: [],
+      amendments: [],
+    };
+    this.tasks.set(spec.name, task);
+    this.#byState.get('waiting')?.add(task);
+    if (spec.merges) giveWork(task, spec.merges);
+    if (spec.amends === undefined) return;
+    this.amendments.push(task);
+    this.tasks.get(spec.amends)?.amendments.push(task);
+    const reverted = spec.reverts === undefined ? undefined : this.tasks.get(spec.reverts);
+    if (!reverted) return;
+    reverted.undoneBy = task;
+    prepareRevert(reverted);
   }
 
   #applyToQueue({ type, payload }: BatchEvent): void {
@@ -305,7 +353,9 @@ export class BatchSnapshot {
         for (const { task: name, commit } of payload.commits) {
           this.verdict = queue.landing.find(({ commits }) => commits.some(({ task }) => task === name))?.verdict;
           const { clean = false, known_failures: knownFailures = [] } = this.verdict ?? {};
-          Object.assign(this.tasks.get(name) ?? {}, { commit, clean, knownFailures, contested: [], overtaken: false });
+          const task = this.tasks.get(name);
+          const landed = { commit, parent: this.tip, clean, knownFailures, contested: [], overtaken: false };
+          if (task) prepareRevert(Object.assign(task, landed));
           this.#noteOutcome(name, false);
           queue.suspects = queue.suspects.filter((suspect) => suspect !== name);
           queue.unchecked.push({ task: name, parent: this.tip, commit });
@@ -375,8 +425,8 @@ export class BatchSnapshot {
     for (const { task: name, parent, commit } of at < 0 ? [] : queue.unchecked.splice(at)) {
       const task = this.tasks.get(name);
       if (!task?.result?.work) continue;
-      const result = { ...task.result, work: { ...task.result.work, start: parent, commit } };
-      Object.assign(task, { result, commit: undefined, takenOff: { sessionId: task.sessionId, result } });
+      giveWork(task, { ...task.result.work, start: parent, commit });
+      task.commit = undefined;
       if (name !== culprit) task.behind = culprit;
       else
         Object.assign(task, {
@@ -402,6 +452,20 @@ export class BatchSnapshot {
         // If the user removed an earlier session, its cost stays in the batch's.
         if (task.sessionId) task.earlierSessions.push(task.sessionId);
         Object.assign(task, { sessionId: payload.session_id, costUsd: 0, freed: undefined });
+        // The user's branch may change tests as it likes, but a model that resolves the merge may not.
+        if (task.merges) task.allow = ['no-change'];
+        break;
+      case 'task.messaged':
+        task.mail.push(payload);
+        task.droppedBy = undefined;
+        this.#withdraw(task);
+        break;
+      case 'task.told':
+        task.mail = task.mail.filter(({ id }) => !payload.ids.includes(id));
+        break;
+      case 'task.dropped':
+        task.droppedBy = payload.by ?? undefined;
+        if (task.droppedBy) this.#withdraw(task);
         break;
       case 'task.spent':
         this.costUsd += payload.cost_usd - task.costUsd;
@@ -434,9 +498,6 @@ export class BatchSnapshot {
       case 'task.deferred':
         task.behind = payload.behind;
         break;
-      case 'task.withdrawn':
-        task.withdrawn = true;
-        break;
       case 'task.rejected':
         task.rejection = payload;
         task.conflicts = payload.conflicts;
@@ -458,20 +519,39 @@ export class BatchSnapshot {
     }
   }
 
+  /** Its trials are marked too, since it may be back with other work before the queue looks at them. */
+  #withdraw(task: BatchTask): void {
+    task.withdrawn = true;
+    for (const trial of this.queue.trials.values())
+      if (trial.commits.some((each) => each.task === task.name)) trial.withdrawn = true;
+  }
+
   #move(task: BatchTask, { to, message, ends }: BatchPayload<'state.changed'>): void {
     const state = to.split('.')[0] as TaskState;
     // An earlier Orca had no steps within a state.
     task.step = to === 'landed' ? 'landed.unfreed' : to;
     if (to === 'running' || to === 'running.starting' || to === 'running.mending') task.result = undefined;
     if (state === task.state && to !== state) return;
-    // A failed task that is resumed starts afresh, with whatever the user has made of its workspace.
-    if (task.state === 'failed')
+    // A failed or dropped task that is resumed starts afresh, with whatever the user has made of its workspace.
+    if (task.state === 'failed' || task.state === 'dropped')
       Object.assign(task, { result: undefined, rejection: undefined, sendBacks: 0, excused: 0 });
     const behind = task.state === 'landed' ? task.behind : undefined;
     this.#byState.get(task.state)?.delete(task);
     Object.assign(task, { state, reason: message, ends, asking: undefined, behind, withdrawn: false });
     this.#byState.get(task.state)?.add(task);
   }
+}
+
+/** Gives a task work that no workspace holds. */
+function giveWork(task: BatchTask, work: TaskWork): void {
+  const result = { task: task.name, status: 'success' as const, report: '', cautions: [], ...task.result, work };
+  Object.assign(task, { result, takenOff: { sessionId: task.sessionId, result } });
+}
+
+/** A revert's work is its task's commit backwards, and follows that task if it is taken off and lands again. */
+function prepareRevert({ undoneBy, commit, parent, result }: BatchTask): void {
+  if (undoneBy && !undoneBy.sessionId && commit && parent)
+    giveWork(undoneBy, { start: commit, commit: parent, empty: result?.work?.empty ?? false });
 }
 
 /** Whether a verdict under one set of terms holds under the other. */

@@ -1,6 +1,6 @@
 // A batch at a glance, and in words.
 import { listed, plural } from '@orca/base';
-import type { BatchEvent } from './batch-events.ts';
+import type { Backlog, BatchEvent } from './batch-events.ts';
 import {
   type BatchSnapshot,
   type BatchState,
@@ -11,7 +11,8 @@ import {
 } from './batch-snapshot.ts';
 import type { Status } from './events.ts';
 import { lastLines } from './outcome.ts';
-import { type TaskEvidence, taskEvidence } from './task-evidence.ts';
+import { joinEvidence, type TaskEvidence, taskEvidence } from './task-evidence.ts';
+import { isUndone, landedParts, openParts, ownTasks, type Proposal, proposalsOf } from './task-parts.ts';
 import { describeVerifier } from './verifier.ts';
 
 const MAX_NAMED_TESTS = 10;
@@ -38,6 +39,8 @@ export interface TaskSummary extends TaskEvidence {
   report: string;
   /** What it said before it was challenged or sent back, if the report does not hold that. */
   earlier_reports: string[];
+  /** The follow-up tasks that it proposed, and that the user has not accepted. */
+  proposals: Proposal[];
   /** The last lines of the verifier that it failed in the queue. */
   verifier_output?: string;
 }
@@ -52,6 +55,8 @@ export interface BatchSummary {
   reason: string;
   cwd: string;
   branch: string;
+  /** The backlog's file, as it was last given. */
+  file?: Backlog['file'];
   verifier: string | null;
   ratchet: boolean;
   /** The last lines of the verifier, if it failed on the starting commit, or on a tip that no task is to blame for. */
@@ -81,12 +86,13 @@ export function summarizeBatch(batch: BatchSnapshot): BatchSummary {
   const queued = batch.inState('queued').map(({ name }) => name);
   return {
     id: batch.id,
-    title: header.backlog.title,
+    title: batch.backlog.title,
     state: batch.state,
     status: batch.outcome?.status ?? 'running',
     reason: batch.outcome?.reason ?? '',
     cwd: header.worktree.source,
     branch: header.worktree.branch,
+    file: batch.backlog.file,
     verifier: terms.verifier ? describeVerifier(terms.verifier) : null,
     ratchet: terms.ratchet ?? false,
     verifier_output: refusal && lastLines(refusal.output).join('\n'),
@@ -98,27 +104,46 @@ export function summarizeBatch(batch: BatchSnapshot): BatchSummary {
     cost_usd: batch.costUsd,
     max_cost_usd: terms.max_cost_usd,
     queue: { state: queue.state, trying, queued, runs: queue.runs, flakes: queue.flakes },
-    tasks: [...batch.tasks.values()].map((task) => ({
-      name: task.name,
-      title: task.prompt.slice(0, 200).split('\n', 1).join('').toWellFormed(),
-      state: task.state,
-      session_id: task.sessionId ?? null,
-      after: task.after,
-      cost_usd: task.costUsd,
-      send_backs: task.sendBacks,
-      commit: task.commit ?? null,
-      clean: task.clean,
-      known_failures: task.knownFailures,
-      needs_user: task.state === 'held' || task.state === 'failed' || task.asking !== undefined,
-      activity: task.asking ?? task.reason ?? activityOf(batch, task, trying),
-      ...taskEvidence(task),
-      ...reportsOf(task),
-      verifier_output: task.rejection?.failure && lastLines(task.rejection.failure.output).join('\n'),
-    })),
+    tasks: ownTasks(batch).map((task) => summarizeTask(batch, task, trying)),
     created_ms: batch.createdAt,
     prompted_ms: batch.promptedAt,
     updated_ms: batch.updatedAt,
   };
+}
+
+/** A task stands as the first of its parts that has not landed, and otherwise as all that have. */
+function summarizeTask(batch: BatchSnapshot, task: BatchTask, trying: string[]): TaskSummary {
+  const parts = [task, ...task.amendments];
+  const landed = landedParts(task);
+  const [open] = openParts(task);
+  const now = open ?? landed.at(-1) ?? task;
+  const stays = open?.reverts !== undefined && open.state === 'failed';
+  const activity = now.asking ?? now.reason ?? activityOf(batch, now, trying);
+  const isGone = !open && isUndone(task);
+  const doing = open?.amends === undefined ? '' : open.reverts === undefined ? 'follow-up' : 'undo';
+  return {
+    name: task.name,
+    title: titleOf(task),
+    state: isGone ? 'dropped' : stays ? 'landed' : now.state,
+    session_id: now.sessionId ?? parts.findLast(({ sessionId }) => sessionId)?.sessionId ?? null,
+    after: task.after,
+    cost_usd: parts.reduce((sum, { costUsd }) => sum + costUsd, 0),
+    send_backs: now.sendBacks,
+    commit: landed.at(-1)?.commit ?? null,
+    clean: now.clean,
+    known_failures: now.knownFailures,
+    needs_user: now.state === 'held' || now.state === 'failed' || now.asking !== undefined,
+    activity: isGone ? 'undone' : [doing, activity].filter(Boolean).join(': '),
+    ...joinEvidence((open || landed.length === 0 ? [now] : landed).map(taskEvidence)),
+    ...reportsOf(parts, now),
+    proposals: proposalsOf(batch, task),
+    verifier_output: now.rejection?.failure && lastLines(now.rejection.failure.output).join('\n'),
+  };
+}
+
+/** The first line of what a task asks for. */
+export function titleOf({ prompt }: Pick<BatchTask, 'prompt'>): string {
+  return prompt.slice(0, 200).split('\n', 1).join('').toWellFormed();
 }
 
 function remarksOnTip({ verdict, baseCheck, flaky }: BatchSnapshot): string[] {
@@ -133,8 +158,8 @@ function remarksOnTip({ verdict, baseCheck, flaky }: BatchSnapshot): string[] {
   ].filter(Boolean);
 }
 
-function reportsOf({ reports, result }: BatchTask): Pick<TaskSummary, 'report' | 'earlier_reports'> {
-  const report = reports.join('\n\n') || (result?.report ?? '');
+function reportsOf(parts: BatchTask[], { result }: BatchTask): Pick<TaskSummary, 'report' | 'earlier_reports'> {
+  const report = parts.flatMap(({ reports }) => reports.filter(Boolean)).join('\n\n') || (result?.report ?? '');
   return { report, earlier_reports: result?.evidence?.earlier_reports?.filter((each) => !report.includes(each)) ?? [] };
 }
 
@@ -181,6 +206,12 @@ export function describeBatchEvent({ type, payload }: BatchEvent): string | unde
       return `started ${plural(payload.backlog.tasks.length, 'task')} from ${payload.worktree.base.slice(0, 7)}`;
     case 'batch.resumed':
       return 'resumed';
+    case 'batch.updated':
+      return `updated${payload.tasks.length > 0 ? ` ${namesIn(payload.tasks.map(({ name }) => ({ task: name })))}` : ''}`;
+    case 'task.added':
+      return `${payload.name} added: ${titleOf(payload)}`;
+    case 'task.messaged':
+      return `${payload.task} is told: ${titleOf({ prompt: payload.text })}`;
     case 'batch.merged':
       return `merged into ${payload.into}`;
     case 'base.checked':

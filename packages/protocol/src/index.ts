@@ -15,6 +15,7 @@ export * from './states.ts';
 export * from './summary.ts';
 export type { Summary } from './summary-schema.ts';
 export * from './task-evidence.ts';
+export * from './task-parts.ts';
 export * from './team.ts';
 export type { MemberStatus, TeamTask } from './team-events.ts';
 export * from './team-wording.ts';

@@ -58,6 +58,26 @@ export function taskEvidence({ result, approved, allow }: BatchTask): TaskEviden
   };
 }
 
+/** The evidence of a task and its follow-ups as one. The proof is the weakest of those that touched a test. */
+export function joinEvidence(parts: TaskEvidence[]): TaskEvidence {
+  return parts.reduce((a, b) => ({
+    size: a.size &&
+      b.size && {
+        files: Math.max(a.size.files, b.size.files),
+        added: a.size.added + b.size.added,
+        removed: a.size.removed + b.size.removed,
+      },
+    proof: READING_ORDER.find((each) => each !== 'untested' && [a.proof, b.proof].includes(each)) ?? a.proof,
+    proving_tests: [...a.proving_tests, ...b.proving_tests],
+    fixed_tests: [...a.fixed_tests, ...b.fixed_tests],
+    changed_tests: [...a.changed_tests, ...b.changed_tests],
+    findings: [...a.findings, ...b.findings],
+    cautions: [...a.cautions, ...b.cautions],
+    approved: [...a.approved, ...b.approved],
+    allowed: [...a.allowed, ...b.allowed],
+  }));
+}
+
 export function formatFinding({ file, line, severity, message }: ReviewFinding): string {
   return `${file}:${line}: ${severity}: ${message}`;
 }

@@ -11,6 +11,8 @@ export interface Trial {
   commits: BatchPayload<'queue.combined'>['commits'];
   /** It runs one task's failure again to tell a flake. Nothing builds on it, so the others need not wait. */
   recheck: boolean;
+  /** The user has dropped one of its tasks, or written to one. */
+  withdrawn?: boolean;
   verdict?: BatchPayload<'queue.verified'>;
 }
 

@@ -1,10 +1,9 @@
-import { basename } from 'node:path';
-import { messageOf, OrcaError, plural } from '@orca/base';
+import { OrcaError, plural } from '@orca/base';
 import { DEFAULT_BATCH_COST_USD, markUnreported } from '@orca/fleet/client';
 import { type Flags, formatCost } from '@orca/protocol';
 import { loadSettings } from '@orca/runtime';
+import { readBacklog } from '../backlog-file.ts';
 import { withClient } from '../client.ts';
-import { openInput, readInput } from '../input.ts';
 import { cwdOf, flagsOf, type SessionOptions } from '../options.ts';
 import { backlogLines } from '../output/backlog.ts';
 import { notify, print, printJson, say, warn } from '../output/terminal.ts';
@@ -16,19 +15,20 @@ export interface BatchOptions extends SessionOptions {
 
 export async function batch(
   file: string | undefined,
-  options: BatchOptions & { plan?: string; dryRun?: boolean; json?: boolean },
+  options: BatchOptions & { plan?: string; dryRun?: boolean; json?: boolean; update?: string },
 ): Promise<number> {
   if (options.json && !options.dryRun) throw new OrcaError('--json goes with --dry-run.');
   if (options.plan !== undefined && options.dryRun)
     throw new OrcaError('--plan asks the model, so it has no dry run. Plan first, then give the file to --dry-run.');
+  if (options.update !== undefined) {
+    if (file === undefined || options.plan !== undefined) throw new OrcaError('--update needs a backlog file.');
+    return (await import('./update-batch.ts')).updateBatch(file, options.update, options);
+  }
   if (options.plan !== undefined) return (await import('./plan-batch.ts')).planBatch(options.plan, file, options);
   if (file === undefined) throw new OrcaError('Give a backlog file, or have one written: orca batch --plan "GOAL"');
   const { goal, remote, maxBatchCostUsd: maxCostUsd = DEFAULT_BATCH_COST_USD } = options;
-  const { parseBacklog, stagesOf } = await import('@orca/fleet/backlog');
-  const name = file === '-' ? 'stdin' : file;
-  const parsed = await readInput(openInput(file), 'Split it.')
-    .then((text) => parseBacklog(text, basename(name)))
-    .catch((error: unknown) => Promise.reject(new OrcaError(`Cannot use ${name}. ${messageOf(error)}`)));
+  const { stagesOf } = await import('@orca/fleet/backlog');
+  const parsed = await readBacklog(file);
   const { backlog, skipped, context, warnings } = parsed;
   const stages = stagesOf(backlog.tasks);
   if (options.json) {

@@ -62,7 +62,9 @@ async function sessionToResume(options: ExecOptions): Promise<string | undefined
   if (options.continue) return lastSessionIn(store, await realpath(cwdOf(options)).catch(() => cwdOf(options)));
   if (options.resume !== undefined && options.cwd)
     throw new OrcaError('A session keeps its folder, so --cwd cannot go with --resume.');
-  return options.resume === undefined ? undefined : resolveNearby(store, options.resume, { env: process.env });
+  const { resume } = options;
+  if (resume?.includes('/')) return (await import('../client.ts')).withSession(resume, async (_, id) => id);
+  return resume === undefined ? undefined : resolveNearby(store, resume, { env: process.env });
 }
 
 /** Opens the session `id` in this process, or starts one. */

@@ -1,5 +1,5 @@
 import { listed, messageOf, OrcaError, plural } from '@orca/base';
-import type { Address, Client } from '@orca/fleet/client';
+import { type Address, type Client, markUnreported } from '@orca/fleet/client';
 import { EXIT_CODES, lastLines } from '@orca/protocol';
 import { nameOf, withClient } from '../client.ts';
 import { reportLines } from '../output/report.ts';
@@ -50,7 +50,9 @@ async function mergeOne(client: Client, address: Address, { resolve, ...choices 
   const batch = session ? undefined : await client.batches.summary(id);
   if (result.status === 'nothing' || result.status === 'merged') {
     const merged = result.status === 'merged' ? result : undefined;
-    const left = batch?.tasks.filter(({ state }) => state !== 'landed').map(({ name, state }) => `${name} (${state})`);
+    const left = batch?.tasks.flatMap(({ name, state }) =>
+      ['landed', 'dropped'].includes(state) ? [] : `${name} (${state})`,
+    );
     say(
       merged
         ? `Merged ${id} into ${merged.into} (${merged.commit.slice(0, 7)}).`
@@ -75,14 +77,14 @@ async function mergeOne(client: Client, address: Address, { resolve, ...choices 
     );
   for (const remark of failure?.remarks ?? []) notify(remark, 'yellow');
   notify(`${nameOf(address)} ${problem}. Your checkout is as it was.`, 'red');
-  if (batch)
-    notify(`A batch has no one session to resolve that. To do it yourself: git merge --no-commit ${batch.branch}`);
-  else if (resolve || (canAsk() && /^y(es)?$/i.test((await ask('Have the session resolve it? [y/N] ')) ?? ''))) {
-    await setGoing(client, id, { type: 'send', text: await client.work.startResolution(id, failure) });
-    notify(`The session is resolving it. Then: orca wait ${id} && orca merge ${id}`);
+  const { kind } = address;
+  if (resolve || (canAsk() && /^y(es)?$/i.test((await ask(`Have the ${kind} resolve it? [y/N] `)) ?? ''))) {
+    if (batch) await client.batches.catchUp(id, result.into).then(() => markUnreported(client.home, id));
+    else await setGoing(client, id, { type: 'send', text: await client.work.startResolution(id, failure) });
+    notify(`The ${kind} is resolving it. Then: orca wait ${id} && orca merge ${id}`);
     if (resolve) return 0;
   } else {
-    notify(`To have the session resolve it: orca merge ${id} --resolve`);
+    notify(`To have the ${kind} resolve it: orca merge ${id} --resolve`);
     if (failure) notify(`To merge it all the same: orca merge ${id} --no-verify`);
   }
   return failure ? EXIT_CODES.verification_failed : 1;

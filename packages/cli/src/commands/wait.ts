@@ -7,6 +7,7 @@ import { batchReport } from '../output/batch-report.ts';
 import { approvalLines } from '../output/narrator.ts';
 import { reportLines } from '../output/report.ts';
 import { notify, print, printJson, say } from '../output/terminal.ts';
+import { warnIfBacklogChanged } from './update-batch.ts';
 import { racesWon } from './steer.ts';
 
 const MAX_TIMEOUT_SECONDS = 2_000_000;
@@ -20,8 +21,16 @@ export function wait(
   if (timeout && timeout > MAX_TIMEOUT_SECONDS)
     throw new OrcaError(`--timeout may be at most ${MAX_TIMEOUT_SECONDS} seconds.`);
   return withClient(async (client) => {
+    const deadline = timeout ? AbortSignal.timeout(Math.ceil(timeout * 1000)) : undefined;
+    // A task's next session may be yet to start, and its work has yet to land when that has ended.
+    for (const each of given) {
+      const named = await client.namedTask(each);
+      if (named) await client.batches.waitForTask(named.batch, named.task.name, deadline);
+      if (named && deadline?.aborted) return TIMED_OUT;
+    }
     const addresses = await (given.length > 0 ? client.findAll(given, { anywhere: true }) : unreported(client));
-    const all = await untilRest(client, addresses, timeout, any);
+    const all = await untilRest(client, addresses, deadline, any);
+    for (const each of all) if (!isSession(each)) await warnIfBacklogChanged(client, each);
     // One at a time, so that a loop sees each once, with its own exit code.
     const ready = all.filter((each) => exitCode(each) !== TIMED_OUT);
     const first = ready.find((each) => !needsUser(each)) ?? ready[0];
@@ -52,9 +61,14 @@ async function unreported(client: Client): Promise<Address[]> {
     .reverse();
 }
 
-async function untilRest(client: Client, addresses: Address[], seconds?: number, any?: boolean): Promise<Awaited[]> {
+async function untilRest(
+  client: Client,
+  addresses: Address[],
+  deadline?: AbortSignal,
+  any?: boolean,
+): Promise<Awaited[]> {
   const stop = new AbortController();
-  const timer = seconds ? setTimeout(() => stop.abort(), seconds * 1000) : undefined;
+  deadline?.addEventListener('abort', () => stop.abort());
   const idsOf = (kind: Address['kind']): string[] => addresses.filter((each) => each.kind === kind).map(({ id }) => id);
   const waits: Promise<Awaited | Awaited[]>[] = idsOf('batch').map((id) => client.batches.wait(id, stop.signal));
   if (waits.length < addresses.length)
@@ -68,7 +82,6 @@ async function untilRest(client: Client, addresses: Address[], seconds?: number,
   try {
     return (await Promise.all(waits)).flat();
   } finally {
-    clearTimeout(timer);
     stop.abort();
   }
 }

@@ -73,7 +73,9 @@ const ACTS: Omit<Act, 'flags'>[] = [...TOUR, ...BACKLOG_ACTS];
 export function playTour({ body: { messages } }: SeenRequest, paced: boolean): ScriptedReply {
   const said = (role: string): string[] =>
     messages.filter((message) => message.role === role).map(({ content }) => JSON.stringify(content));
-  const act = ACTS.find(({ prompt }) => said('user').some((text) => text.includes(prompt)));
+  const act = ACTS.find(({ prompt }) =>
+    said('user').some((text) => !text.startsWith('"<note>') && text.includes(prompt)),
+  );
   const reply = act?.replies[said('assistant').length];
   const denied = reply && said('tool').some((text) => text.includes('The user said no')) && act?.ifDenied;
   return { ...(paced && PACE), ...(denied ? { text: denied } : (reply ?? { text: OFF_SCRIPT })) };

@@ -16,6 +16,7 @@ import {
   type TaskState,
   describeQueue,
 } from '@orca/protocol';
+import { addressOf } from '../task-address.ts';
 import { detailLines, remarkLines } from './evidence.ts';
 import { table } from './table.ts';
 import type { Line, Style } from './terminal.ts';
@@ -32,7 +33,10 @@ export function batchReport(batch: BatchSummary, width?: number): Line[] {
   const { id, tasks } = batch;
   const landed = tasks.filter(({ state }) => state === 'landed');
   const needing = tasks.filter(({ needs_user }) => needs_user);
-  const skipped = tasks.filter(({ state }) => state === 'skipped').map(({ name }) => name);
+  const namesIn = (wanted: TaskState): Line[] => {
+    const names = tasks.filter(({ state }) => state === wanted).map(({ name }) => name);
+    return names.length > 0 ? [[`  ${listed(names, MAX_ROWS)}`]] : [];
+  };
   const explained = batch.status !== 'success' && !/^\d+ of /.test(batch.reason) && batch.reason;
   return [
     batchHeadline(batch),
@@ -42,9 +46,11 @@ export function batchReport(batch: BatchSummary, width?: number): Line[] {
       ...needing.slice(0, MAX_ROWS).flatMap((task) => needLines(id, task)),
       ...moreLine(id, needing.length - MAX_ROWS),
     ]),
-    ...section('Skipped', skipped.length > 0 ? [[`  ${listed(skipped, MAX_ROWS)}`]] : []),
+    ...section('Skipped', namesIn('skipped')),
+    ...section('Dropped', namesIn('dropped')),
     ...section(`Landed on ${batch.branch}`, landedLines(id, landed, width)),
     ...section("The models' reports", reportLines(tasks.filter(({ report, activity }) => report !== activity))),
+    ...section('Proposed follow-ups', proposalLines(batch)),
     [''],
     ...batch.remarks.map((remark): Line => [remark, 'yellow']),
     [describeCost(batch)],
@@ -95,18 +101,25 @@ function reportLines(tasks: TaskSummary[]): Line[] {
   });
 }
 
+function proposalLines({ id, tasks }: BatchSummary): Line[] {
+  const lines = tasks.flatMap(({ proposals }) => proposals.map(({ name, prompt }): Line => [`  ${name}: ${prompt}`]));
+  const how: Line = [`    orca approve ${id} --follow-ups accepts them all, and orca approve ${id}/NAME one`, 'dim'];
+  return lines.length > 0 ? [...lines, how] : [];
+}
+
 function outputLines(output = ''): Line[] {
   return output.split('\n').flatMap((line): Line[] => (line ? [[`      ${line}`, 'dim']] : []));
 }
 
 function needLines(id: string, task: TaskSummary): Line[] {
   const { name, state, activity, session_id: session, verifier_output } = task;
-  const how =
-    state === 'held'
-      ? `orca diff ${session}, then orca approve ${session}`
-      : state === 'failed'
-        ? `orca logs ${session}; mend it with orca send ${session} TEXT, then orca resume ${id}`
-        : `orca wait ${session} shows the request`;
+  const at = addressOf({ batch: id, task });
+  const ways: Partial<Record<TaskState, string>> = {
+    held: `orca diff ${at}, then orca approve ${at}, or orca deny ${at} [WHY]`,
+    failed: `orca logs ${at}; mend it with orca send ${at} TEXT, or drop it with orca cancel ${at}`,
+    landed: `have a session take it out with orca send ${at} TEXT, or keep it with orca cancel ${at}`,
+  };
+  const how = ways[state] ?? `orca wait ${session} shows the request`;
   return [
     [`  ${name} ${state === 'running' ? 'asks' : state}: ${activity}`, state === 'failed' ? 'red' : 'yellow'],
     ...(state === 'held' ? heldLines(task) : []),
@@ -143,9 +156,9 @@ function nextSteps({ id, status, merged, verifier, verifier_output, tasks }: Bat
   if (verifier_output !== undefined && tasks.every(({ session_id }) => !session_id))
     return [`Nothing was spent. Commit a fix and start the batch again, or: orca resume ${id} --verifier COMMAND`];
   if (status === 'budget_exhausted') steps.push(`To go on: orca resume ${id} --max-batch-cost-usd USD`);
-  else if (status !== 'running' && status !== 'approval_required' && landed < tasks.length)
+  else if (status !== 'running' && status !== 'approval_required' && status !== 'success')
     steps.push(`To go on: orca resume ${id}`);
-  if (landed > 0 && !merged && status !== 'running') steps.push(`To take what has landed: orca merge ${id}`);
+  if (landed > 0 && !merged) steps.push(`To take what has landed: orca merge ${id}`);
   return steps;
 }
 
@@ -154,6 +167,7 @@ const TASK_STYLES: Partial<Record<TaskState, Style>> = {
   held: 'yellow',
   failed: 'red',
   skipped: 'dim',
+  dropped: 'dim',
   waiting: 'dim',
 };
 

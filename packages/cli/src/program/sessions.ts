@@ -20,6 +20,7 @@ export function addSessionCommands(program: Command): void {
     .argument('[file]', 'Markdown with a heading, box or list item for each task, or a JSON list; - for stdin')
     .option('--dry-run', 'print the tasks and their order, and start nothing')
     .option('--json', 'with --dry-run, print them as JSON')
+    .option('--update <batch>', 'give that batch the new tasks, and reword or drop those that have not started')
     .option('--plan <goal>', 'have the planner write the file (default: backlog.md), and start nothing')
     .option('--max-batch-cost-usd <usd>', 'cost of the whole batch (default: 20)', positive)
     .option('--off-peak', "hold requests during DeepSeek's peak hours, which halves the bill")
@@ -68,7 +69,7 @@ export function addSessionCommands(program: Command): void {
     .action(lazy(() => import('../commands/wait.ts'), 'wait'));
 
   withTurnOptions(program.command('send <id> <text...>'))
-    .description('steer a busy session, answer its question, or start its next turn')
+    .description('steer a session or a BATCH/TASK, answer its question, or start its next turn')
     .option('--to <name>', 'write to this teammate of the session')
     .action(lazy(steer, 'send'));
 
@@ -80,19 +81,23 @@ export function addSessionCommands(program: Command): void {
     .option('--max-batch-cost-usd <usd>', 'a new cap for a batch, counting what it has spent', positive)
     .action(lazy(steer, 'resume'));
 
-  program.command('cancel <id>').description("stop a session's turn and its commands").action(lazy(steer, 'cancel'));
+  program
+    .command('cancel <id>')
+    .description("stop a session's turn or a batch, or drop a BATCH/TASK")
+    .action(lazy(steer, 'cancel'));
 
   program
     .command('approve <id>')
     .description("allow the call that a session is waiting on, or let a batch's held tasks land")
     .option('--task <name...>', 'only these tasks of the batch')
+    .option('--follow-ups', 'instead, accept the follow-up tasks that the batch has proposed')
     .option('--always', 'allow calls like it for the session, and a refused host for the project')
     .option('--request <id>', 'only if this is still the open request')
     .action(lazy(steer, 'approve'));
 
   program
     .command('deny <id> [reason...]')
-    .description('refuse that call; the reason reaches the model')
+    .description('refuse that call or a held task; the reason reaches the model, and with none the task is dropped')
     .option('--request <id>', 'only if this is still the open request')
     .action(lazy(steer, 'deny'));
 

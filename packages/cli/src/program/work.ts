@@ -5,12 +5,15 @@ import { lazy } from './actions.ts';
 export function addWorkCommands(program: Command): void {
   const work = (): Promise<typeof import('../commands/work.ts')> => import('../commands/work.ts');
 
-  program.command('diff <id>').description('show what a session has changed').action(lazy(work, 'diff'));
+  program
+    .command('diff <id>')
+    .description('show what a session, a batch or a BATCH/TASK has changed')
+    .action(lazy(work, 'diff'));
 
   program
     .command('merge <id...>')
     .description("commit each session's work, verify it, and merge it into your checkout")
-    .option('--resolve', 'on a conflict or a failed verifier, have the session resolve it')
+    .option('--resolve', 'on a conflict or a failed verifier, have the session or the batch resolve it')
     .option('--ratchet', 'let tests that fail on your branch go on failing, and no others')
     .option('--no-verify', 'do not run the verifier on the merged result')
     .option('--squash', 'make one commit of the work')
@@ -44,7 +47,7 @@ export function addWorkCommands(program: Command): void {
 
   program
     .command('undo <id>')
-    .description('put back the files that the last turn changed; again to redo')
+    .description('put back the files that the last turn changed (again to redo), or take off a landed BATCH/TASK')
     .action(lazy(work, 'undo'));
 
   program

@@ -1,7 +1,7 @@
 // A batch in memory: its journal, its mailbox, and the root of its actors.
-import { type Hosted, Mailbox, type Obey, type OpenJournal } from '@orca/actors';
+import { type Hosted, Mailbox, type OpenJournal } from '@orca/actors';
 import { type RunningChart, startChart } from '@orca/actors/chart';
-import { listed, messageOf, OrcaError } from '@orca/base';
+import { messageOf } from '@orca/base';
 import {
   type BatchEvent,
   type BatchPayload,
@@ -9,7 +9,6 @@ import {
   type BatchSummary,
   checkAuthority,
   type Message,
-  openCautions,
   receiptOf,
 } from '@orca/protocol';
 import { batchChart } from './batch-machine.ts';
@@ -17,6 +16,7 @@ import { BATCH, type BatchSignal } from './events.ts';
 import { PendingCalls } from './pending-calls.ts';
 import { batchPort } from './ports.ts';
 import type { BatchScope, Ports } from './scope.ts';
+import { acceptSteering } from './steering.ts';
 
 export type StopReason = BatchPayload<'batch.stopped'>;
 export type OpenBatch = OpenJournal<BatchEvent, BatchSnapshot, BatchSummary>;
@@ -85,20 +85,20 @@ export class BatchActor implements Hosted<StopReason> {
 
   /** `terms` are those on which a `resume` goes on. */
   receive(message: Message, terms = this.batch.terms): Promise<unknown> {
-    return this.#mailbox.deliver(message, () => {
-      checkAuthority(message);
-      if (message.type === 'approve') return this.#acceptApproval(message.tasks);
-      if (message.type === 'cancel') return () => !this.#hasFinished && this.stop().then(() => true);
-      if (message.type !== 'resume')
-        throw new OrcaError(
-          `${this.id} is a batch, which cannot take \`${message.type}\`. \`orca ps ${this.id}\` lists its tasks' sessions.`,
-        );
-      // Failed and skipped tasks are tried again, and the work of held ones is read again.
-      return () => {
-        this.open.record('batch.resumed', { terms });
-        this.#chart.send({ type: 'RESUME' });
-      };
-    });
+    const { batch, open } = this;
+    const helm = { batch, terms, record: open.record, signal: (signal: BatchSignal) => this.#chart.send(signal) };
+    const deliver = (): Promise<unknown> =>
+      this.#mailbox.deliver(message, () => {
+        checkAuthority(message);
+        if (message.type === 'cancel') return () => !this.#hasFinished && this.stop().then(() => true);
+        return acceptSteering(helm, message);
+      });
+    // What a message means for a task depends on whether that has landed, so it waits while the branch moves.
+    const whenStill = (): Promise<unknown> =>
+      'task' in message && batch.queue.state === 'landing' && !batch.atRest
+        ? new Promise((resolve) => open.journal.events.once('event', resolve)).then(whenStill)
+        : deliver();
+    return whenStill();
   }
 
   stop(why = CANCELLED): Promise<void> {
@@ -126,24 +126,5 @@ export class BatchActor implements Hosted<StopReason> {
 
   get #hasFinished(): boolean {
     return this.batch.state === 'finished' && !this.busy;
-  }
-
-  /** With no names, every held task. */
-  #acceptApproval(names: string[]): Obey {
-    const { batch, open } = this;
-    const held = batch.inState('held');
-    const others = names.filter((name) => !held.some((task) => task.name === name));
-    if (held.length === 0) throw new OrcaError(`No task of batch ${batch.id} is held for review.`);
-    if (others.length > 0)
-      throw new OrcaError(`${listed(others)} is not held. These are: ${listed(held.map(({ name }) => name))}.`);
-    const chosen = held.filter(({ name }) => names.length === 0 || names.includes(name));
-    return () => {
-      for (const task of chosen)
-        open.record('task.approved', { task: task.name, cautions: openCautions(task).map(({ message }) => message) });
-      if (batch.atRest) open.record('batch.resumed', { terms: batch.terms });
-      const tasks = chosen.map(({ name }) => name);
-      this.#chart.send({ type: 'APPROVE', tasks });
-      return tasks;
-    };
   }
 }

@@ -16,8 +16,12 @@ export interface BatchFacts {
   /** The verdicts on the commit that tasks start from, and on the tip once all has landed that can. */
   base: BatchPayload<'base.checked'> | null;
   tip: BatchPayload<'queue.tip_checked'> | null;
+  /** The tasks as the user knows them, and how many of those have landed or were taken out. */
   tasks: number;
   landed: number;
+  dropped: number;
+  /** Tasks and amendments that have not come to an end. */
+  open: number;
   failed: number;
   skipped: number;
   /** How the first failed task ended. */
@@ -33,6 +37,8 @@ export interface BatchFacts {
   /** How the first tasks failed, if they all did so in one way. */
   alike: { count: number; status: Status; reason: string } | null;
   stop: { status: Status; reason: string } | null;
+  /** A crash or a shutdown left it at rest. */
+  interrupted: boolean;
 }
 
 function isQuiet({ atWork, asking }: BatchFacts): boolean {
@@ -62,10 +68,10 @@ const guards = {
       message: `The branch fails \`${facts.tip.command}\` in a fresh clone, and no task that can still be taken off is the cause. Commit a fix on the branch, then resume.`,
       ends: 'verification_failed',
     },
-  allEnded({ tasks, landed, failed, skipped, failure, atWork }) {
-    if (landed + failed + skipped < tasks || atWork > 0) return false;
-    const message = `${landed} of ${plural(tasks, 'task')} landed.`;
-    return { numbers: { tasks, landed, failed, skipped }, message, ends: failure ?? 'success' };
+  allEnded({ tasks, landed, dropped, open, failed, skipped, failure, atWork }) {
+    if (open > 0 || atWork > 0) return false;
+    const message = `${landed} of ${plural(tasks, 'task')} landed${dropped > 0 ? `, and you dropped ${dropped}` : ''}.`;
+    return { numbers: { tasks, landed, failed, skipped, dropped }, message, ends: failure ?? 'success' };
   },
   budgetSpent: ({ costUsd, maxCostUsd }) => costUsd >= maxCostUsd && { numbers: { costUsd, maxCostUsd } },
   drained(facts) {
@@ -87,6 +93,8 @@ const guards = {
       ends: failure ?? 'approval_required',
     },
   answered: ({ working, stop }) => working > 0 && stop === null && { numbers: { working } },
+  /** Dropping a task is no reason to spend on the others again, if they were stopped. */
+  notStopped: ({ stop, interrupted }) => stop === null && !interrupted && { numbers: {} },
   cancelled: (facts) =>
     facts.stop?.status === 'cancelled' &&
     isQuiet(facts) && { numbers: {}, message: facts.stop.reason, ends: 'cancelled' },
@@ -102,6 +110,13 @@ const { define, running, doing, when, goTo } = chartKit<BatchFacts, BatchSignal,
 
 const STOP = goTo('stopping');
 const goOn = goTo('checkingBase', { after: ['passOn'] });
+const atRest = {
+  RESUME: goOn,
+  APPROVE: goOn,
+  STEER: goOn,
+  DROP: when('notStopped', 'checkingBase', { after: ['passOn'] }),
+  STOP,
+};
 const ended = [when('tipFails', 'holding'), when('allEnded', 'finished')];
 
 export const batchChart = define({
@@ -110,6 +125,8 @@ export const batchChart = define({
     OPEN: doing('spawnChildren'),
     RESUME: doing('passOn', 'dispatch'),
     APPROVE: doing('passOn'),
+    STEER: doing('passOn', 'dispatch'),
+    DROP: doing('passOn'),
     TASK_MOVED: doing('dispatch'),
     TASK_PROGRESSED: doing('dispatch'),
     QUEUE_IDLE: doing('dispatch'),
@@ -130,10 +147,11 @@ export const batchChart = define({
     draining: { ...running('stopSessions', [], STOP), always: [...ended, when('drained', 'holding')], on: { STOP } },
     stopping: {
       ...running('stopSessions', [], goTo('holding')),
+      entry: ['dispatch'],
       always: [when('cancelled', 'finished'), when('stopped', 'holding')],
     },
-    holding: { always: [when('answered', 'running')], on: { RESUME: goOn, APPROVE: goOn, STOP } },
+    holding: { always: [when('answered', 'running')], on: atRest },
     // A base may be refused while a session still waits for the user, and that one has to be stopped.
-    finished: { on: { RESUME: goOn, APPROVE: goOn, STOP } },
+    finished: { on: atRest },
   },
 });

@@ -9,13 +9,18 @@ const MAX_REPORT_CHARS = 2000;
  * the rest. Later reports are about mending.
  */
 export function taskCommitMessage(task: BatchTask): string {
-  const { name, prompt, reports, sessionId, result } = task;
+  const { name, amends = name, listed, prompt, reports, sessionId, result } = task;
   const [line = ''] = prompt.split('\n', 1);
-  const subject = name.includes(' ') ? name : line.replace(/^(?:#+|[-*+>])\s+/, '').replace(/(?<!\.)[.:]$/, '');
+  const subject =
+    listed && name.includes(' ') ? name : line.replace(/^(?:#+|[-*+>])\s+/, '').replace(/(?<!\.)[.:]$/, '');
   const [report = ''] = reports;
   const said = report.length > MAX_REPORT_CHARS ? `${report.slice(0, MAX_REPORT_CHARS)}…` : report;
   const measured = describeEvidence(taskEvidence(task));
-  const trailers = [measured && `Orca-Evidence: ${measured}`, `Orca-Task: ${name}`, `Orca-Session: ${sessionId}`];
+  const trailers = [
+    measured && `Orca-Evidence: ${measured}`,
+    `Orca-Task: ${amends}`,
+    sessionId && `Orca-Session: ${sessionId}`,
+  ];
   const parts = [
     commitMessage(subject, result?.work?.empty ? 'No change: ' : ''),
     isBorneOut(said, result) && inert(said).trim(),

@@ -1,24 +1,21 @@
 // A batch's actors, and the events that each understands.
 import type { Address } from '@orca/actors/chart';
 
-/** The user's are `RESUME`, `APPROVE` and `STOP`. `OPEN` comes once, when the batch is loaded. */
+/** `OPEN` comes once, when the batch is loaded. With `STEER` and `DROP`, the journal has what the user wants of `tasks`. */
 export type BatchSignal =
   | { type: 'OPEN' | 'RESUME' | 'STOP' | 'TASK_MOVED' | 'TASK_PROGRESSED' | 'QUEUE_IDLE' }
-  | { type: 'APPROVE'; tasks: string[] };
+  | { type: 'APPROVE' | 'DROP'; tasks: string[] }
+  | { type: 'STEER'; tasks: string[]; added: string[] };
 
 /** The batch gives a task its orders, and the queue its verdicts. */
-export type Order = 'START' | 'SKIP' | 'FREE';
+export type Order = 'START' | 'SKIP' | 'FREE' | 'STEER';
 export type QueueVerdict = 'LANDED' | 'REJECTED' | 'TAKEN_OFF';
 export type TaskSignal = { type: Order | QueueVerdict | 'RESUME' | 'APPROVE' };
 
 /**
  * `GO`: the batch has room for the queue's work. `ANNOUNCE`: a crash may have cut off the verdicts of an earlier run.
- * `WITHDRAW`: the task is tried no more until it is queued anew. If its landing has begun, it still gets `LANDED`.
  */
-export type QueueSignal =
-  | { type: 'ENQUEUE' | 'GO' | 'ANNOUNCE' | 'STOP' }
-  | { type: 'TRIAL_ENDED'; trial: number }
-  | { type: 'WITHDRAW'; task: string };
+export type QueueSignal = { type: 'ENQUEUE' | 'GO' | 'ANNOUNCE' | 'STOP' } | { type: 'TRIAL_ENDED'; trial: number };
 
 export type TrialSignal = { type: 'STOP' };
 

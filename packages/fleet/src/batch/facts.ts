@@ -1,5 +1,5 @@
 // What each machine's guards may read of the batch, and what its journal shows that a task has yet to be told.
-import { type BatchSnapshot, type BatchTask, openCautions, passedIn } from '@orca/protocol';
+import { type BatchSnapshot, type BatchTask, isUndone, openCautions, passedIn } from '@orca/protocol';
 import { ALIKE_FAILURES, type BatchFacts } from './batch-machine.ts';
 import type { Order, QueueVerdict } from './events.ts';
 import { eligibleTasks, failedTrial, line, outdatedTrials, readyTasks } from './queue-line.ts';
@@ -22,10 +22,16 @@ function alikeFailures({ opening }: BatchSnapshot): BatchFacts['alike'] {
 
 export function taskFacts(batch: BatchSnapshot, task: BatchTask): TaskFacts {
   const { result, rejection } = task;
-  const pending = task.after.flatMap((name) => batch.tasks.get(name) ?? []).filter(({ state }) => state !== 'landed');
+  // An amendment goes on although the task that it amends has been undone.
+  const isGone = (other: BatchTask): boolean => task.amends === undefined && isUndone(other);
+  const pending = task.after
+    .flatMap((name) => batch.tasks.get(name) ?? [])
+    .filter((other) => other.state !== 'landed' || isGone(other));
   return {
     pending: pending.length,
-    lost: pending.filter(({ state }) => state === 'failed' || state === 'skipped').map(({ name }) => name),
+    lost: pending
+      .filter(({ state }) => ['failed', 'skipped', 'dropped', 'landed'].includes(state))
+      .map(({ name }) => name),
     running: batch.count('running'),
     queued: batch.count('queued'),
     maxParallel: batch.terms.max_parallel,
@@ -38,6 +44,9 @@ export function taskFacts(batch: BatchSnapshot, task: BatchTask): TaskFacts {
     sendBacks: task.sendBacks - task.excused,
     landed: task.commit !== undefined,
     freed: task.freed !== undefined,
+    dropped: task.droppedBy !== undefined,
+    mail: task.mail.length,
+    plainRevert: task.reverts !== undefined && !task.sessionId,
   };
 }
 
@@ -47,6 +56,10 @@ export function* ordersDue(batch: BatchSnapshot): Generator<[BatchTask, Order]> 
   for (const task of batch.tasks.values()) {
     const { state, step, after, rejection } = task;
     if (step === 'landed.unfreed' && task.commit && isOpen(batch)) yield [task, 'FREE'];
+    if (hasYetToHear(task)) {
+      yield [task, 'STEER'];
+      continue;
+    }
     const mayStart = state === 'waiting' ? places > 0 : rejection !== undefined;
     // Most of a long backlog cannot move, which is far quicker to see here than from its facts.
     if ((state !== 'waiting' && state !== 'queued') || task.commit || (!mayStart && after.length === 0)) continue;
@@ -61,8 +74,14 @@ export function* ordersDue(batch: BatchSnapshot): Generator<[BatchTask, Order]> 
   }
 }
 
+/** Whether its state has yet to follow what the user wants. One that runs hears of that in its own time. */
+function hasYetToHear({ state, droppedBy, mail, commit }: BatchTask): boolean {
+  if (state === 'running' || state === 'landed' || commit) return false;
+  return (droppedBy !== undefined) !== (state === 'dropped') || (mail.length > 0 && ['queued', 'held'].includes(state));
+}
+
 function isRefused(facts: TaskFacts): boolean {
-  return (['paused', 'sessionFailed', 'needsReview', 'sendBacksSpent'] as const).some((name) =>
+  return (['paused', 'sessionFailed', 'needsReview', 'stillNeeded', 'sendBacksSpent'] as const).some((name) =>
     taskGuards[name](facts),
   );
 }
@@ -119,13 +138,20 @@ function hasStepsLeft(batch: BatchSnapshot): boolean {
 export function batchFacts(batch: BatchSnapshot): BatchFacts {
   const working = countWorking(batch);
   const [failed] = batch.inState('failed');
+  const amending = (state: string): number => batch.amendments.filter((each) => each.state === state).length;
+  const undone = batch.amendments.filter(({ amends, reverts, commit }) => {
+    const task = commit && reverts === amends && batch.tasks.get(amends as string);
+    return task && isUndone(task);
+  }).length;
   return {
     id: batch.id,
     ratchet: batch.terms.ratchet === true,
     base: batch.baseCheck ?? null,
     tip: batch.queue.tipCheck ?? null,
-    tasks: batch.tasks.size,
-    landed: batch.count('landed'),
+    tasks: batch.tasks.size - batch.amendments.length,
+    landed: batch.count('landed') - amending('landed') - undone,
+    dropped: batch.count('dropped') - amending('dropped') + undone,
+    open: batch.count('waiting') + batch.count('running') + batch.count('queued') + batch.count('held'),
     failed: batch.count('failed'),
     skipped: batch.count('skipped'),
     failure: failed ? (failed.ends ?? 'failed') : null,
@@ -137,5 +163,6 @@ export function batchFacts(batch: BatchSnapshot): BatchFacts {
     maxCostUsd: batch.terms.max_cost_usd,
     alike: alikeFailures(batch),
     stop: batch.stop ?? null,
+    interrupted: batch.outcome?.status === 'blocked',
   };
 }

@@ -1,14 +1,22 @@
 // What a batch asks the judge. When to run a command, and when to run it again, is the judge's own affair.
-import { type BatchSnapshot, type BatchTask, type BatchVerdict, commandsOf, type TaskWork } from '@orca/protocol';
+import {
+  type BatchSnapshot,
+  type BatchTask,
+  type BatchVerdict,
+  commandsOf,
+  isLeaving,
+  type TaskWork,
+} from '@orca/protocol';
 import type { BatchScope, Question, Ruling } from './scope.ts';
 
 /** A journal names at most this many tests in each list. */
 const MAX_NAMES = 1000;
 
-/** The `verify:` lines of these tasks, but for those that are the batch's verifier anyway. */
+/** The `verify:` lines of these tasks, but for those being undone, and those that are the batch's verifier anyway. */
 export function ownCommands({ terms }: BatchSnapshot, tasks: BatchTask[]): string[] {
   const shared = commandsOf(terms.verifier);
-  return [...new Set(tasks.flatMap(({ verify }) => (verify && !shared.includes(verify) ? verify : [])))];
+  const staying = tasks.filter((task) => !isLeaving(task));
+  return [...new Set(staying.flatMap(({ verify }) => (verify && !shared.includes(verify) ? verify : [])))];
 }
 
 /** A ratchet holds for the batch's verifier. A task's own says when that task is done, and so has to pass outright. */

@@ -37,17 +37,19 @@ test('the branch moves only after a pass, and only a failed trial rejects', () =
   expect(queue.filter(({ from, event }) => from === 'landing' && event === 'STOP')).toEqual([]);
 });
 
+const USERS = ['RESUME', 'APPROVE', 'STEER'];
+
 test('a task lands only from the queue, leaves the branch only if taken off, and leaves held only for the user', () => {
   expect(into('landed', task)).toEqual(['queued alreadyFreed', 'queued onBranch']);
   expect(new Set(task.filter(({ from }) => from === 'landed').map(({ guard }) => guard))).toEqual(
     new Set(['takenOff']),
   );
-  expect(task.filter(({ from }) => from === 'held').map(({ event }) => event)).toEqual(['RESUME', 'APPROVE']);
+  expect(new Set(task.filter(({ from }) => from === 'held').map(({ event }) => event))).toEqual(new Set(USERS));
   expect(into('queued', task)).toEqual(['landed takenOff', 'running else']);
 });
 
 test('without the user, a task runs again only when sent back or paused', () => {
-  const unaided = task.filter(({ event }) => event !== 'APPROVE' && event !== 'RESUME');
+  const unaided = task.filter(({ event, guard }) => !USERS.includes(event) && guard !== 'hasMail');
   const rest = unaided.filter(({ guard }) => guard !== 'canSendBack' && guard !== 'paused');
   expect(reachable('running', unaided).has('running')).toBe(true);
   expect(reachable('running', rest).has('running')).toBe(false);

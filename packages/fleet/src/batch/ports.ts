@@ -2,8 +2,9 @@
 import type { Port, System } from '@orca/actors/chart';
 import { messageOf } from '@orca/base';
 import type { BatchTask } from '@orca/protocol';
+import { EventEmitter } from 'eventemitter3';
 import type { batchChart } from './batch-machine.ts';
-import { addressOf, BATCH, QUEUE, trialAddress } from './events.ts';
+import { addressOf, BATCH, QUEUE, type TaskSignal, trialAddress } from './events.ts';
 import { batchFacts, ordersDue, taskFacts } from './facts.ts';
 import { journal } from './journal.ts';
 import { checkBase } from './queue-effects.ts';
@@ -14,18 +15,20 @@ import { taskChart } from './task-machine.ts';
 
 function spawnTask(scope: BatchScope, task: BatchTask, system: System): void {
   const { batch } = scope;
+  const nudges = new EventEmitter<{ nudge: [] }>();
   const port: Port<typeof taskChart> = {
     facts: () => taskFacts(batch, task),
     effects: {
       start: () => start(scope, task),
       mend: () => mend(scope, task),
-      work: (_, __, { send }) => work(scope, task, () => send(BATCH, { type: 'TASK_PROGRESSED' })),
+      work: (_, __, { send }) => work(scope, task, nudges, () => send(BATCH, { type: 'TASK_PROGRESSED' })),
       collect: (_, { turn }) => collect(scope, task, turn),
       free: () => free(scope, task),
     },
     actions: {
       report: (_, { send }) => send(BATCH, { type: 'TASK_MOVED' }),
       enqueue: (_, { send }) => send(QUEUE, { type: 'ENQUEUE' }),
+      nudge: () => void nudges.emit('nudge'),
     },
     journal: (transition) => journal(scope, { machine: 'task', task: task.name, from: task.step }, transition),
     onFault: (error) => recordFault(scope, task, error),
@@ -72,11 +75,14 @@ export function batchPort(scope: BatchScope, haltSessions: () => void): Port<typ
         for (const [task, type] of ordersDue(batch)) send(addressOf(task), { type });
         send(QUEUE, { type: 'GO' });
       },
-      passOn(event, { send }) {
-        for (const task of batch.tasks.values()) {
-          if (event.type === 'RESUME') send(addressOf(task), { type: 'RESUME' });
-          if (event.type === 'APPROVE' && event.tasks.includes(task.name)) send(addressOf(task), { type: 'APPROVE' });
-        }
+      passOn(event, system) {
+        const tell = (names: Iterable<string>, type: TaskSignal['type']): void => {
+          for (const name of names) system.send(addressOf({ name }), { type });
+        };
+        if (event.type === 'RESUME') tell(batch.tasks.keys(), 'RESUME');
+        if (event.type === 'STEER')
+          for (const name of event.added) spawnTask(scope, batch.tasks.get(name) as BatchTask, system);
+        if ('tasks' in event) tell(event.tasks, event.type === 'APPROVE' ? 'APPROVE' : 'STEER');
       },
     },
     journal: (transition) => journal(scope, { machine: 'batch', from: batch.state }, transition),

@@ -1,6 +1,6 @@
 // The merge queue's effects, and the check of the commit that it builds on. Only `land` moves the branch forward.
 import type { System } from '@orca/actors/chart';
-import { type BatchTask, commandsOf, lastCommit, type TaskWork, type Trial } from '@orca/protocol';
+import { type BatchTask, commandsOf, lastCommit, type Trial } from '@orca/protocol';
 import { taskCommitMessage } from './commit-message.ts';
 import { addressOf, trialAddress } from './events.ts';
 import { ownCommands, verdictOf } from './judging.ts';
@@ -32,16 +32,21 @@ export async function combine(scope: BatchScope, signal: AbortSignal, send: Send
   const slots = await branch.slots([...commandsOf(batch.terms.verifier), ...ownCommands(batch, group)]);
   const commits: Trial['commits'] = [];
   const clashing: string[] = [];
+  const works = new Map(group.map((task) => [task.name, task.result?.work]));
+  const hasLeft = (name: string): boolean => {
+    const task = batch.tasks.get(name);
+    return task?.state !== 'queued' || task.withdrawn === true || task.result?.work !== works.get(name);
+  };
   for (const task of group) {
     const above = commits.at(-1)?.commit ?? onto;
-    const work = task.result?.work as TaskWork | undefined;
+    const work = works.get(task.name);
     if (!work || signal.aborted) continue;
     const result = await branch.combine(above, work, taskCommitMessage(task)).catch(async (error: unknown) => {
       // This throws in turn if the trouble is the branch's, and that stops the batch instead.
       await branch.read(batch.tip);
       return { error };
     });
-    if (signal.aborted || task.withdrawn || task.state !== 'queued') continue;
+    if (signal.aborted || hasLeft(task.name)) continue;
     if ('commit' in result) commits.push({ task: task.name, commit: result.commit });
     // What it conflicts with may never land, so it waits for the line to empty.
     else if ('conflicts' in result && above !== batch.tip) clashing.push(task.name);
@@ -53,6 +58,7 @@ export async function combine(scope: BatchScope, signal: AbortSignal, send: Send
       send(addressOf(task), { type: 'REJECTED' });
     }
   }
+  if (commits.some(({ task }) => hasLeft(task))) return { leftOver: true };
   const trial = commits.length > 0 ? batch.queue.lastTrial + 1 : undefined;
   if (!signal.aborted) record('queue.combined', { trial, onto, commits, slots, ...(clashing[0] && { clashing }) });
   return { leftOver: ready.length > group.length };

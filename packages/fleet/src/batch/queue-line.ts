@@ -84,7 +84,7 @@ export function outdatedTrials(batch: BatchSnapshot, eligible = eligibleTasks(ba
       ? inLine.has(trial) && trial.onto !== batch.tip
       : inLine.has(trial) || (trial.recheck && trial.state !== 'passed');
   return [...batch.queue.trials.values()].filter(
-    (trial) => !hasPlace(trial) || trial.commits.some(({ task }) => !names.has(task)),
+    (trial) => trial.withdrawn === true || !hasPlace(trial) || trial.commits.some(({ task }) => !names.has(task)),
   );
 }
 

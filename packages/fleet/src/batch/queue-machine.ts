@@ -49,7 +49,7 @@ const { define, running, doing, when, goTo } = chartKit<QueueFacts, QueueSignal,
   id: 'queue',
   guards,
   effects: ['combine', 'land', 'split', 'recheck', 'reject', 'discard', 'checkTip', 'bisect', 'takeOff'],
-  actions: ['spawnTrial', 'forgetTrial', 'withdraw', 'announce', 'report'],
+  actions: ['spawnTrial', 'forgetTrial', 'announce', 'report'],
 });
 
 const rest = goTo('idle');
@@ -78,7 +78,6 @@ export const queueChart = define({
     ENQUEUE: doing(),
     GO: doing(),
     TRIAL_ENDED: doing('forgetTrial'),
-    WITHDRAW: doing('withdraw'),
     ANNOUNCE: doing('announce'),
     STOP: doing('announce'),
   },

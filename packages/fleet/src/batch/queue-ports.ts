@@ -55,9 +55,6 @@ export function spawnQueue(scope: BatchScope, system: System): void {
       forgetTrial(event, { stop }) {
         if (event.type === 'TRIAL_ENDED') stop(trialAddress(event.trial));
       },
-      withdraw(event) {
-        if (event.type === 'WITHDRAW') record('task.withdrawn', { task: event.task });
-      },
       announce(_, { send }) {
         for (const [task, type] of verdictsDue(batch)) send(addressOf(task), { type });
       },

@@ -37,10 +37,12 @@ export interface SessionStatus extends Progress {
 interface Assignment {
   title: string;
   prompt: string;
+  /** What it should know of the other tasks. */
+  briefing?: string;
   /** The commit to start from. */
   base: string;
   flags: Flags;
-  /** Work for this task that had landed and was taken off again, and why it cannot land now. */
+  /** Work that it starts with, such as what was taken off the branch, and why that cannot land. */
   earlier?: { work: TaskWork; failure?: TaskFailure };
 }
 
@@ -49,6 +51,10 @@ export interface Sessions {
   /** Undefined if it never started, or has been removed. */
   look(id: string): Promise<SessionStatus | undefined>;
   start(id: string, assignment: Assignment): Promise<void>;
+  /** Makes a session, at rest, with the conversation of `from` and the files of `base`. False if that cannot be had. */
+  fork(id: string, from: string, base: string): Promise<boolean>;
+  /** Passes on a message of the user's, which is obeyed once however often it is sent. */
+  send(id: string, message: { id: string; text: string; flags: Flags }): Promise<void>;
   resume(id: string, flags: Flags): Promise<void>;
   /** Merges `tip` into its workspace, and starts a turn on the conflicts, or on `failure` if there are none. */
   sendBack(id: string, tip: string, failure: TaskFailure | undefined, flags: Flags): Promise<void>;

@@ -1,6 +1,8 @@
 // A task's effects. They go by what they find, so that a resume after any crash takes the same path as a first run.
 import { messageOf } from '@orca/base';
 import type { BatchTask, Flags } from '@orca/protocol';
+import type { EventEmitter } from 'eventemitter3';
+import { briefingFor, promptFor } from './briefing.ts';
 import { isSpending } from './standing.ts';
 import { ownCommands } from './judging.ts';
 import type { BatchScope, Progress, SessionStatus } from './scope.ts';
@@ -25,10 +27,16 @@ async function findSession(scope: BatchScope, task: BatchTask): Promise<SessionS
 
 /** Gives the task a session that is at work, or has done its work. */
 export async function start(scope: BatchScope, task: BatchTask): Promise<Started> {
-  const found = await findSession(scope, task);
-  if (!found && task.takenOff) scope.record('task.finished', task.takenOff.result);
-  else if (found?.status === null || found?.status === 'success') return { hasSession: true };
-  else if (isSpending(scope.batch)) {
+  const maySpend = (): boolean => isSpending(scope.batch) && !task.droppedBy;
+  let found = await findSession(scope, task);
+  // Mail starts a turn, unless the session had it before a crash. Then the turn that was cut short is resumed below.
+  if (found && task.mail.length > 0 && maySpend()) {
+    await deliverMail(scope, task);
+    found = await findSession(scope, task);
+  }
+  if (!found && task.takenOff && task.mail.length === 0) scope.record('task.finished', task.takenOff.result);
+  else if (found && (found.status === null || found.status === 'success')) return { hasSession: true };
+  else if (maySpend()) {
     await (found ? scope.sessions.resume(task.sessionId as string, flagsOf(scope, task)) : startSession(scope, task));
     return { hasSession: true };
   }
@@ -40,7 +48,7 @@ export async function mend(scope: BatchScope, task: BatchTask): Promise<Started>
   const { batch, sessions, record } = scope;
   const found = await findSession(scope, task);
   if (found?.status === null) return { hasSession: true };
-  if (!isSpending(batch)) return { hasSession: false };
+  if (!isSpending(batch) || task.droppedBy) return { hasSession: false };
   if (!found) await startSession(scope, task);
   else {
     await sessions.sendBack(task.sessionId as string, batch.tip, task.rejection?.failure, flagsOf(scope, task));
@@ -49,22 +57,55 @@ export async function mend(scope: BatchScope, task: BatchTask): Promise<Started>
   return { hasSession: true };
 }
 
-/** Waits for the session to come to rest. A turn that the batch itself cancelled has no result: the task is paused. */
+/**
+ * Waits for the session to come to rest. A nudge says that the user has written to the task, or dropped it. A turn that
+ * the batch itself cancelled has no result: the task is paused.
+ */
 export async function work(
   scope: BatchScope,
   task: BatchTask,
+  nudges: EventEmitter<{ nudge: [] }>,
   onProgress: () => void,
 ): Promise<{ turn: SessionStatus }> {
-  const { sessions, record, halted } = scope;
+  const { sessions, record } = scope;
+  const dropped = new AbortController();
+  const halted = AbortSignal.any([scope.halted, dropped.signal]);
   const hear = (progress: Progress): void => {
     if (recordProgress(scope, task, progress)) onProgress();
   };
-  const turn = await sessions.settle(task.sessionId as string, halted, hear);
+  let delivery: Promise<void> = Promise.resolve();
+  const heed = (): void => {
+    if (task.droppedBy) dropped.abort('Its task was dropped.');
+    delivery = delivery.then(() => (halted.aborted ? undefined : deliverMail(scope, task)));
+    // The loop below awaits it, but only once the turn has ended.
+    delivery.catch(() => undefined);
+  };
+  let turn: SessionStatus;
+  try {
+    nudges.on('nudge', heed).emit('nudge');
+    // Mail that came as the turn ended has started another.
+    let awaited: Promise<void>;
+    do {
+      await (awaited = delivery);
+      turn = await sessions.settle(task.sessionId as string, halted, hear);
+    } while (awaited !== delivery);
+  } finally {
+    nudges.off('nudge', heed);
+  }
   const { status, reason, report, costUsd, verdict } = turn;
   hear({ costUsd, request: null });
   if (status !== 'success' && !(status === 'cancelled' && halted.aborted))
     record('task.finished', { task: task.name, status: status ?? 'failed', reason, report, cautions: [], ...verdict });
   return { turn };
+}
+
+async function deliverMail(scope: BatchScope, task: BatchTask): Promise<void> {
+  for (const { id, text, flags } of task.mail.slice()) {
+    const given = Object.entries(flags ?? {}).filter(([, value]) => value !== undefined);
+    const message = { id, text, flags: { ...flagsOf(scope, task), ...Object.fromEntries(given) } };
+    await scope.sessions.send(task.sessionId as string, message);
+    scope.record('task.told', { task: task.name, ids: [id] });
+  }
 }
 
 export async function collect({ sessions, record }: BatchScope, task: BatchTask, turn?: SessionStatus): Promise<void> {
@@ -75,6 +116,7 @@ export async function collect({ sessions, record }: BatchScope, task: BatchTask,
     report: turn?.report ?? '',
     ...turn?.verdict,
     ...collected,
+    ...(task.merges && { work: { ...collected.work, merges: task.merges.commit } }),
   });
   if (conflicts.length > 0) record('task.rejected', { task: task.name, conflicts });
 }
@@ -89,17 +131,26 @@ function flagsOf({ batch }: BatchScope, task: BatchTask): Flags {
 async function startSession(scope: BatchScope, task: BatchTask): Promise<void> {
   const { batch, sessions, record } = scope;
   const { name, rejection, takenOff } = task;
-  const [{ header }, flags] = [batch, flagsOf(scope, task)];
+  const former = formerSession(scope, task);
   const id = sessions.newId();
   record('task.started', { task: name, session_id: id });
   // On the disk first, or a crash would leave a session that no task owns.
   await scope.flush();
-  // A heading of several words says something about the task. A single one is only a label.
-  const heading = name.includes(' ') && name !== task.prompt ? name : '';
-  const prompt = [header.backlog.preamble, heading, task.prompt].filter(Boolean).join('\n\n');
+  if (former && (await sessions.fork(id, former, batch.tip))) return;
+  const [prompt, ids] = [promptFor(batch, task), task.mail.map((each) => each.id)];
+  const [briefing, flags] = [briefingFor(batch, task), flagsOf(scope, task)];
   const earlier = takenOff && { work: takenOff.result.work, failure: rejection?.failure };
-  await sessions.start(id, { title: `${name}: ${task.prompt}`, prompt, base: batch.tip, flags, earlier });
+  await sessions.start(id, { title: `${name}: ${task.prompt}`, prompt, briefing, base: batch.tip, flags, earlier });
   if (earlier) record('task.sent_back', { task: name });
+  if (ids.length > 0) record('task.told', { task: name, ids });
+}
+
+/** The session whose conversation a follow-up goes on with. The follow-up's text is its first mail. */
+function formerSession({ batch }: BatchScope, task: BatchTask): string | undefined {
+  const amended = task.amends === undefined ? undefined : batch.tasks.get(task.amends);
+  if (!amended || task.takenOff || task.sessionId) return undefined;
+  const parts = [amended, ...amended.amendments];
+  return parts.findLast(({ commit, reverts, sessionId }) => commit && !reverts && sessionId)?.sessionId;
 }
 
 export function recordFault({ record }: BatchScope, { name }: BatchTask, error: unknown): void {
@@ -108,8 +159,10 @@ export function recordFault({ record }: BatchScope, { name }: BatchTask, error: 
 
 export async function free({ sessions, record, flush }: BatchScope, task: BatchTask): Promise<void> {
   const { name, sessionId = '', result, commit = '' } = task;
-  const freeing = flush().then(() => result?.work && sessions.free(sessionId, result.work, commit));
+  const freeing = flush().then(() =>
+    sessionId && result?.work ? sessions.free(sessionId, result.work, commit) : undefined,
+  );
   const kept = await freeing.catch(messageOf);
   // It may have been taken off and given a new session meanwhile.
-  if (task.sessionId === sessionId) record('task.freed', { task: name, kept });
+  if ((task.sessionId ?? '') === sessionId) record('task.freed', { task: name, kept });
 }

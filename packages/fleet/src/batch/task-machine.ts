@@ -27,6 +27,11 @@ export interface TaskFacts {
   sendBacks: number;
   landed: boolean;
   freed: boolean;
+  /** What the user wants of it. */
+  dropped: boolean;
+  mail: number;
+  /** It is a revert that no session has had a hand in. */
+  plainRevert: boolean;
   /** Only the machine keeps these: that it has a session to wait for, and how that one's turn ended. */
   hasSession?: boolean;
   turn?: SessionStatus;
@@ -38,8 +43,9 @@ function describeCautions(cautions: string[]): string {
 }
 
 function canStart(facts: TaskFacts): BatchDecision | false {
-  const { pending, running, queued, maxParallel, spending, open, failingAlike, result } = facts;
-  const mayGo = result?.status === 'success' ? open : spending && !failingAlike;
+  const { pending, running, queued, maxParallel, spending, open, failingAlike, result, mail, dropped } = facts;
+  if (dropped) return false;
+  const mayGo = result?.status === 'success' && mail === 0 ? open : spending && !failingAlike;
   return (
     pending === 0 && running < maxParallel && queued < MAX_QUEUED && mayGo && { numbers: { running, maxParallel } }
   );
@@ -51,6 +57,9 @@ export const taskGuards = {
       numbers: { lost: lost.length },
       message: `It is after ${listed(lost, 3)}, which did not land.`,
     },
+  dropped: ({ dropped }) => dropped && { numbers: {}, message: 'You took it out.' },
+  wanted: ({ dropped }) => !dropped && { numbers: {} },
+  hasMail: ({ mail }) => mail > 0 && { numbers: { mail } },
   canStart,
   mustMend: (facts) => facts.rejection !== null && canStart(facts),
   hasSession: ({ hasSession }) => hasSession === true && { numbers: {} },
@@ -63,6 +72,14 @@ export const taskGuards = {
   onBranch: ({ landed }) => landed && { numbers: {} },
   alreadyFreed: ({ landed, freed }) => landed && freed && { numbers: {} },
   takenOff: ({ landed }) => !landed && { numbers: {} },
+  /** A model that is told to make a revert pass would put the work back, so only the user can ask for that. */
+  stillNeeded: ({ plainRevert, rejection }) =>
+    plainRevert &&
+    rejection?.command !== undefined && {
+      numbers: {},
+      message: `Without this task the branch fails \`${rejection.command}\`, so it stays.`,
+      ends: 'verification_failed',
+    },
   sendBacksSpent({ rejection, sendBacks }) {
     if (!rejection || sendBacks < MAX_SEND_BACKS) return false;
     const { command, conflicts } = rejection;
@@ -80,28 +97,33 @@ const kit = chartKit<TaskFacts, TaskSignal, BatchDecision>()({
   id: 'task',
   guards: taskGuards,
   effects: ['start', 'mend', 'work', 'collect', 'free'],
-  actions: ['report', 'enqueue'],
+  actions: ['report', 'enqueue', 'nudge'],
 });
-const { when, goTo } = kit;
+const { when, goTo, doing } = kit;
 
 const sendBack = when('canSendBack', 'running.mending');
 /** Where work that cannot be tried as it is has to go. */
 const setAside = [
+  when('dropped', 'dropped'),
+  when('hasMail', 'waiting'),
   when('paused', 'waiting'),
   when('sessionFailed', 'failed'),
   when('needsReview', 'held'),
+  when('stillNeeded', 'failed'),
   when('sendBacksSpent', 'failed'),
   sendBack,
 ];
 const SKIP = when('dependencyLost', 'skipped');
-const again = { entry: ['report' as const], on: { RESUME: goTo('waiting') } };
+const drop = when('dropped', 'dropped');
+const again = { entry: ['report' as const], on: { RESUME: goTo('waiting'), STEER: [drop, goTo('waiting')] } };
 
 /** Whatever goes wrong in a step fails this task alone. */
 function step(
   effect: 'start' | 'mend' | 'work' | 'collect',
   ...first: Parameters<typeof kit.running>[1]
 ): ReturnType<typeof kit.running> {
-  return kit.running(effect, [...first, ...setAside, goTo('queued')], when('sessionFailed', 'failed'), goTo('failed'));
+  const onDone = [...first, ...setAside, goTo('queued')];
+  return kit.running(effect, onDone, drop, when('sessionFailed', 'failed'), goTo('failed'));
 }
 
 export const taskChart = kit.define({
@@ -109,15 +131,16 @@ export const taskChart = kit.define({
   states: {
     waiting: {
       entry: ['report'],
-      on: { START: [when('mustMend', 'running.mending'), when('canStart', 'running.starting')], SKIP },
+      on: { START: [when('mustMend', 'running.mending'), when('canStart', 'running.starting')], SKIP, STEER: drop },
     },
     running: {
       initial: 'starting',
       entry: ['report'],
+      on: { STEER: doing('nudge') },
       states: {
         starting: step('start', when('hasSession', 'running.working')),
         mending: step('mend', when('hasSession', 'running.working')),
-        working: step('work', when('turnSucceeded', 'running.collecting')),
+        working: step('work', drop, when('turnSucceeded', 'running.collecting')),
         collecting: step('collect'),
       },
     },
@@ -127,6 +150,7 @@ export const taskChart = kit.define({
         LANDED: [when('alreadyFreed', 'landed.freed'), when('onBranch', 'landed.unfreed')],
         REJECTED: setAside,
         START: sendBack,
+        STEER: [drop, when('hasMail', 'waiting')],
         SKIP,
       },
     },
@@ -143,5 +167,6 @@ export const taskChart = kit.define({
     held: { ...again, on: { ...again.on, APPROVE: goTo('waiting') } },
     failed: again,
     skipped: again,
+    dropped: { entry: ['report'], on: { STEER: when('wanted', 'waiting') } },
   },
 });

@@ -1,7 +1,7 @@
 // Diffs, merges, publishes and removes a batch's branch. It needs no key, and runs in the caller's process.
-import { Busy, readActor, reopen } from '@orca/actors';
+import { Busy, readActor, reopen, summaryOf } from '@orca/actors';
 import { type Environment, messageOf, OrcaError } from '@orca/base';
-import type { BatchSnapshot } from '@orca/protocol';
+import { type BatchSnapshot, type BatchTask, type Command, isUndone } from '@orca/protocol';
 import type { SessionStore } from '@orca/runtime';
 import {
   commitMessage,
@@ -40,6 +40,12 @@ export interface BatchPlace {
   sessions: { store: SessionStore; work: SessionWork };
   /** Has the daemon, if there is one, let go of a batch at rest. */
   release(id: string): Promise<void>;
+  tell: (id: string, command: Command) => Promise<unknown>;
+}
+
+interface Diff {
+  bytes: Buffer;
+  warning?: string;
 }
 
 export class BatchWork {
@@ -49,33 +55,75 @@ export class BatchWork {
   ) {}
 
   /** What has landed, and is not yet in the user's checkout. */
-  async diff(options?: { binary?: boolean }): Promise<{ bytes: Buffer; warning?: string }> {
-    const snapshot = (await readActor(this.place.store, this.id))?.state;
-    if (!snapshot) throw new OrcaError(`Batch ${this.id} is gone.`);
-    const { bytes, large } = await (await this.#branch(snapshot)).patch(snapshot.known, options);
+  async diff(options?: { binary?: boolean }): Promise<Diff> {
+    const batch = await this.#read();
+    const { bytes, large } = await (await this.#branch(batch)).patch(batch.known, options);
     return { bytes, warning: large };
   }
 
-  merge({ message, squash, onTaking, ...choices }: MergeChoices = {}): Promise<MergeResult> {
-    return this.#holding(async (batch, record) => {
-      const { worktree, backlog } = batch.header;
-      const { verifier, ratchet, flags } = batch.terms;
-      const own = ownCommands(batch, batch.inState('landed'));
-      await (await this.#branch(batch)).read(batch.known);
-      const names = batch.inState('landed').map(({ name }) => `- ${name}`);
-      const result = await mergeWork(worktree, {
-        env: this.place.env,
-        cwd: process.cwd(),
-        onTaking,
-        squash: squash || message !== undefined,
-        message: (_, prefix) => message ?? `${commitMessage(backlog.title, prefix)}\n\n${names.join('\n')}`,
-        evidence: NO_EVIDENCE,
-        prompts: 0,
-        advise: installAdvice(this.place.env),
-        verify: mergeVerifier({ ...flags, verifier, ratchet }, this.place.env, choices, own),
+  /** One task's change, landed or not, and then that of each of its follow-ups. */
+  async taskDiff(name: string, { binary = false } = {}): Promise<Diff> {
+    const { sessions } = this.place;
+    const batch = await this.#read();
+    const task = batch.tasks.get(name);
+    if (!task) throw new OrcaError(`Batch ${this.id} has no task named "${name}".`);
+    const branch = await this.#branch(batch);
+    const diffOf = async ({ parent, commit, takenOff, sessionId }: BatchTask): Promise<Diff> => {
+      const work = parent && commit ? { start: parent, commit } : takenOff?.result.work;
+      if (work) return { bytes: await branch.patchOf(work, binary) };
+      const exists = sessionId && (await summaryOf(sessions.store, sessionId));
+      return exists ? sessions.work.diff(sessionId, { binary }) : { bytes: Buffer.alloc(0) };
+    };
+    const followUps = task.amendments.filter(({ reverts, state }) => !reverts && state !== 'dropped');
+    const diffs = await Promise.all([task, ...followUps].map(diffOf));
+    const warnings = [...diffs.map(({ warning }) => warning), isUndone(task) && `${name} has been undone.`];
+    return { bytes: Buffer.concat(diffs.map(({ bytes }) => bytes)), warning: warnings.filter(Boolean).join('\n') };
+  }
+
+  /** A batch that is at work goes on, and the merge takes what has landed by now. */
+  async merge(choices: MergeChoices = {}): Promise<MergeResult> {
+    const { store, tell } = this.place;
+    const running = await this.#read();
+    if (running.crashTransitions().length === 0 || !(await store.isHeld(this.id)))
+      return this.#holding(async (batch, record) => {
+        await (await this.#branch(batch)).read(batch.known);
+        const result = await this.#merge(batch, choices);
+        if (result.status === 'merged') record('batch.merged', { commit: result.commit, into: result.into });
+        return result;
       });
-      if (result.status === 'merged') record('batch.merged', { commit: result.commit, into: result.into });
-      return result;
+    const tip = running.known;
+    const result = await this.#merge(running, choices, tip);
+    if (result.status !== 'merged') return result;
+    // The merge has happened, and git shows that even if the batch cannot be told.
+    await tell(this.id, { type: 'merged', commit: result.commit, into: result.into, tip }).catch(() => undefined);
+    return result;
+  }
+
+  /** Has the queue bring the user's branch, which is called `into`, onto the batch's. */
+  async catchUp(into: string): Promise<void> {
+    const target = await (await this.#branch(await this.#read())).target();
+    await this.place.tell(this.id, { type: 'catch_up', into, ...target });
+  }
+
+  #merge(
+    batch: BatchSnapshot,
+    { message, squash, onTaking, ...choices }: MergeChoices,
+    at?: string,
+  ): Promise<MergeResult> {
+    const { verifier, ratchet, flags } = batch.terms;
+    const landed = batch.inState('landed');
+    const names = landed.flatMap((task) => (task.amends || task.merges || isUndone(task) ? [] : `- ${task.name}`));
+    return mergeWork(batch.header.worktree, {
+      env: this.place.env,
+      cwd: process.cwd(),
+      at,
+      onTaking,
+      squash: squash || message !== undefined,
+      message: (_, prefix) => message ?? `${commitMessage(batch.backlog.title, prefix)}\n\n${names.join('\n')}`,
+      evidence: NO_EVIDENCE,
+      prompts: 0,
+      advise: installAdvice(this.place.env),
+      verify: mergeVerifier({ ...flags, verifier, ratchet }, this.place.env, choices, ownCommands(batch, landed)),
     });
   }
 
@@ -128,6 +176,12 @@ export class BatchWork {
     return why === true
       ? `It has unmerged work: \`orca diff ${id}\` shows it, \`orca merge ${id}\` takes it, and`
       : why;
+  }
+
+  async #read(): Promise<BatchSnapshot> {
+    const batch = (await readActor(this.place.store, this.id))?.state;
+    if (!batch) throw new OrcaError(`Batch ${this.id} is gone.`);
+    return batch;
   }
 
   #branch({ header }: BatchSnapshot): Promise<StagingBranch> {

@@ -1,12 +1,14 @@
 // What a front end reads of batches, and does with their branches. Their messages go the way that sessions' do.
-import { follow, listActors, summaryOf } from '@orca/actors';
+import { follow, listActors, readActor, summaryOf } from '@orca/actors';
 import { OrcaError } from '@orca/base';
 import {
   type Backlog,
   type BatchEvent,
   type BatchSnapshot,
   type BatchSummary,
+  type BatchTask,
   type Flags,
+  openParts,
   summarizeBatch,
 } from '@orca/protocol';
 import type { Params, Result } from '@orca/protocol/rpc';
@@ -58,6 +60,26 @@ export class BatchClient {
     return this.summary(id);
   }
 
+  /** As the journal has it now. */
+  async snapshot(id: string): Promise<BatchSnapshot> {
+    const batch = (await readActor(this.store, id))?.state;
+    if (!batch) throw new OrcaError(`Batch ${id} is gone.`);
+    return batch;
+  }
+
+  /** Resolves when the task has come to an end or needs the user, when its batch is at rest, or when `signal` aborts. */
+  async waitForTask(id: string, name: string, signal?: AbortSignal): Promise<void> {
+    const isMoving = ({ state, asking, mail, droppedBy }: BatchTask): boolean =>
+      state !== 'held' &&
+      state !== 'failed' &&
+      state !== 'skipped' &&
+      (!asking || mail.length > 0 || Boolean(droppedBy));
+    for await (const { state } of this.follow(id, signal)) {
+      const task = state.tasks.get(name);
+      if (state.atRest || !task || !openParts(task).some(isMoving)) return;
+    }
+  }
+
   async start(
     backlog: Backlog,
     {
@@ -77,6 +99,14 @@ export class BatchClient {
 
   async diff(id: string, options?: { binary?: boolean }): ReturnType<BatchWork['diff']> {
     return (await this.#work(id)).diff(options);
+  }
+
+  async taskDiff(id: string, task: string, options?: { binary?: boolean }): ReturnType<BatchWork['taskDiff']> {
+    return (await this.#work(id)).taskDiff(task, options);
+  }
+
+  async catchUp(id: string, into: string): Promise<void> {
+    await (await this.#work(id)).catchUp(into);
   }
 
   async merge(id: string, choices?: Parameters<BatchWork['merge']>[0]): ReturnType<BatchWork['merge']> {

@@ -19,7 +19,7 @@ import { type Attachment, type Command, type Flags, isBusy, type Reply, type Sum
 import type { DaemonStatus, Method, Params, Result, Started, Task } from '@orca/protocol/rpc';
 import { daemonPath } from '../daemon/socket.ts';
 import { isBatch } from '../batch/store.ts';
-import { type Address, findBatch } from './addresses.ts';
+import { type Address, findBatch, findNamedTask, findTaskOf, type TaskAddress } from './addresses.ts';
 import { BatchClient } from './batches.ts';
 import { NO_ATTACHMENTS, Remote } from '../remote/remote.ts';
 import { Follower, type FollowOptions } from './follow.ts';
@@ -78,16 +78,27 @@ export class Client {
       env: this.env,
       sessions: { store: this.store, work: this.work },
       start: (params) => this.request('startBatch', params),
+      tell: (id, command) => this.tell(id, command),
       release,
     });
   }
 
-  /** The session or batch that an id, a unique prefix or `last` names. */
+  /** The session or batch that an id, a unique prefix or `last` names. `BATCH/TASK` names that task's session. */
   async find(given: string, { anywhere, only }: FindOptions = {}): Promise<Address> {
-    const id = await findBatch({ sessions: this.store, batches: this.batches.store }, given, this.env);
+    const id = await findBatch(this.stores, given, this.env);
     if (id) return { id, kind: 'batch' };
     if (only) throw new OrcaError(`No batch matches "${given}". \`orca ps\` lists batches and sessions.`);
     return { id: await this.resolve(given, { anywhere }), kind: 'session' };
+  }
+
+  /** The task that `BATCH/TASK` names. Undefined for any other kind of address. */
+  namedTask(given: string): ReturnType<typeof findNamedTask> {
+    return findNamedTask(this.stores, given, this.env);
+  }
+
+  /** The task that a session belongs to. */
+  taskOf(id: string): Promise<TaskAddress | undefined> {
+    return findTaskOf(this.stores, id);
   }
 
   /** In the order given, each once. */
@@ -103,7 +114,18 @@ export class Client {
 
   /** A session's id. Takes a unique prefix, or `last`, which keeps to this project. With `anywhere`, it only prefers this one. */
   async resolve(given: string, { anywhere = false } = {}): Promise<string> {
-    const id = await resolveNearby(this.store, given, { env: this.env, anywhere });
+    const { task, proposal } = (await this.namedTask(given)) ?? {};
+    if (proposal) throw new OrcaError(`${proposal} is only proposed. To accept it: orca approve ${given}`);
+    if (task && !task.session_id) throw new OrcaError(`${task.name} is ${task.state}, and has had no session.`);
+    const id = await resolveNearby(this.store, task?.session_id ?? given, { env: this.env, anywhere }).catch(
+      async (error: unknown) => {
+        const batch = await findBatch(this.stores, given, this.env);
+        if (!batch) throw error;
+        throw new OrcaError(
+          `${batch} is a batch. Name one of its tasks, as ${batch}/TASK: \`orca ps ${batch}\` lists them.`,
+        );
+      },
+    );
     await this.remote.refresh([id]);
     return id;
   }
@@ -237,6 +259,10 @@ export class Client {
     const batch = isBatch(this.home, id) ? await this.batches.summary(id) : undefined;
     const source = batch?.cwd ?? (await this.store.lastSummary(id))?.source;
     if (source && !existsSync(source)) await (await import('./moved.ts')).followMoves(this, id);
+  }
+
+  private get stores(): Parameters<typeof findBatch>[0] {
+    return { sessions: this.store, batches: this.batches.store };
   }
 
   private cleanup(work: () => void): () => void {

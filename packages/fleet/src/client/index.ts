@@ -1,7 +1,7 @@
 // All that a front end may know of sessions, beside `@orca/protocol`.
 export { compactionThreshold, exportRequest, listCommands, newSessionId, runUserCommand } from '@orca/runtime';
 export { hasStarted } from '@orca/runtime';
-export type { Address } from './addresses.ts';
+export type { Address, TaskAddress } from './addresses.ts';
 export { isUnreported, markReported, markUnreported } from './awaited.ts';
 export { DEFAULT_BATCH_COST_USD } from './batches.ts';
 export { Client, type SpawnOptions } from './client.ts';

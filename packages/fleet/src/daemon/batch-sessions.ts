@@ -2,9 +2,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { summaryOf } from '@orca/actors';
 import type { Environment } from '@orca/base';
-import { type BatchSnapshot, type Command, isBusy, isLive, type Summary, toMessage } from '@orca/protocol';
+import {
+  type BatchSnapshot,
+  type Command,
+  isBusy,
+  isLive,
+  type Message,
+  type Summary,
+  toMessage,
+  USER,
+} from '@orca/protocol';
 import { newSessionId, type StoredSession } from '@orca/runtime';
-import { carryOverPrompt, collectSession, freeLanded, sendBackPrompt } from '@orca/runtime/queued';
+import { carryOverPrompt, collectSession, forkSession, freeLanded, sendBackPrompt } from '@orca/runtime/queued';
 import { SessionWork } from '@orca/runtime/work';
 import { sourceOf, type Worktree } from '@orca/workspace/repository';
 import type { Progress, Sessions, SessionStatus } from '../batch/scope.ts';
@@ -41,10 +50,11 @@ export function localSessions(
 
   const sender = { kind: 'machine', id: batch.id } as const;
 
-  async function tell(id: string, command: Command): Promise<void> {
-    const message = toMessage(command, sender);
+  async function deliver(id: string, message: Message): Promise<void> {
     await (remote ? remote.deliver(id, message) : supervisor.deliver(id, env, message));
   }
+
+  const tell = (id: string, command: Command): Promise<void> => deliver(id, toMessage(command, sender));
 
   async function look(id: string): Promise<SessionStatus | undefined> {
     const summary = host.get(id)?.summary ?? (await summaryOf(host.store, id));
@@ -91,6 +101,13 @@ export function localSessions(
       };
       await supervisor.spawn({ ...assignment, ...carried, ...where, id, goal, launch: { env, flags } });
     },
+    async fork(id, from, base) {
+      // A worker starts from a commit and a prompt.
+      if (remote || !(await summaryOf(host.store, from))) return false;
+      await forkSession(host.store, from, undefined, env, { id, base, batch: batch.id });
+      return true;
+    },
+    send: (id, message) => deliver(id, { type: 'send', ...message, sender: USER }),
     resume: (id, flags) => tell(id, { type: 'resume', flags }),
     async sendBack(id, tip, failure, flags) {
       const prompt = await work.holding(id, (session) =>

@@ -77,18 +77,20 @@ export class Batches extends Host<BatchActor, BatchStore, StopReason> {
     if (interrupted) void loaded.stop();
     const batch = loaded?.batch ?? (await readActor(this.store, id))?.state;
     if (!batch) throw new OrcaError(`Batch ${id} is gone.`);
-    const { terms = batch.terms, settings } = message.type === 'resume' ? await resumedTerms(batch, env, message) : {};
+    const { terms, settings } = message.type === 'resume' ? await resumedTerms(batch, env, message) : {};
+    // A bad flag would otherwise fail the task, long after this command has returned.
+    if (message.type === 'send') await loadSettings({ cwd: '/', env, flags: message.flags ?? {} });
     const fits = async (actor: BatchActor): Promise<boolean> => {
       if (message.type === 'cancel') return true;
       // Work under way is judged by the old terms, so it is paused until the branch has passed by the new.
-      if (actor.busy && !judgesAlike(terms, actor.batch.terms)) await actor.stop(NEW_VERIFIER);
+      if (actor.busy && terms && !judgesAlike(terms, actor.batch.terms)) await actor.stop(NEW_VERIFIER);
       if (actor.ending) await actor.settled();
       return actor.busy;
     };
     const open = async (): Promise<BatchActor> => {
       const own =
         settings ??
-        (await loadSettings({ cwd: await sourceOf(batch.header.worktree), env, flags: terms.flags })).settings;
+        (await loadSettings({ cwd: await sourceOf(batch.header.worktree), env, flags: batch.terms.flags })).settings;
       return this.#run(await reopen(this.store, id), env, own);
     };
     const reply = await this.using(id, { open, fits }, (actor) => actor.receive(message, terms));
@@ -120,11 +122,15 @@ export class Batches extends Host<BatchActor, BatchStore, StopReason> {
   }
 }
 
-async function notifyUser({ id, outcome, header }: BatchSnapshot, settings: Settings, env: Environment): Promise<void> {
+async function notifyUser(
+  { id, outcome, header, backlog }: BatchSnapshot,
+  settings: Settings,
+  env: Environment,
+): Promise<void> {
   if (!outcome || outcome.status === 'cancelled') return;
   const cwd = await sourceOf(header.worktree);
   const event = { version: '1', type: 'batch.completed', batch_id: id, timestamp_ms: Date.now(), payload: outcome };
-  await sendNotification(settings, { ...event, title: header.backlog.title, cwd }, { cwd, env });
+  await sendNotification(settings, { ...event, title: backlog.title, cwd }, { cwd, env });
 }
 
 async function resumedTerms(

@@ -33,10 +33,11 @@ export function remoteSessions(supervisor: Supervisor, env: Environment, batch: 
       await remote.refresh([id]);
       return mirrored.look(id);
     },
-    async start(id, { flags, earlier, ...assignment }) {
-      // A worker starts from a commit, so it does the task again.
+    async start(id, { flags, earlier, briefing, ...assignment }) {
+      // A worker starts from a commit and a prompt, so it does the task again.
       if (earlier?.failure)
         assignment.prompt += `\n\nAn earlier attempt was dropped. ${describeFailure(earlier.failure)}`;
+      if (briefing) assignment.prompt += `\n\n<note>${briefing}</note>`;
       const options = { cwd: await sourceOf(worktree), flags, goal, batch: batch.id };
       const [result] = await remote.use((sessions) => sessions.spawn([{ ...assignment, id }], options));
       if (result && 'error' in result) throw new OrcaError(result.error);

@@ -36,6 +36,8 @@ interface Batched {
   batch?: string;
   base?: string;
   title?: string;
+  /** A note that the model gets with its prompt. */
+  briefing?: string;
   /** Puts files into its worktree before it starts, and returns what to add to its prompt. */
   furnish?: (worktree: Worktree) => Promise<string>;
 }
@@ -115,6 +117,7 @@ export class Supervisor {
       batch,
       base,
       furnish,
+      briefing,
       ...where
     } = params;
     const { home } = this;
@@ -152,7 +155,7 @@ export class Supervisor {
       await this.host.create(id, prepare, async (session) => {
         this.environments.set(session, env);
         const sender = batch ? ({ kind: 'machine', id: batch } as const) : USER;
-        await session.tell({ type: 'send', text, goal, attachments: params.attachments }, sender);
+        await session.tell({ type: 'send', text, goal, briefing, attachments: params.attachments }, sender);
       });
       await endIntent(intent);
       return started;

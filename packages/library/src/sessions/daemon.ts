@@ -1,6 +1,6 @@
 // Sessions that run in the daemon.
 import { type Flags, isBusy, type Summary } from '@orca/protocol';
-import { diskStore, orcaHome, resolveNearby } from '@orca/runtime';
+import { diskStore, orcaHome } from '@orca/runtime';
 import { resolve } from 'node:path';
 import type { Environment } from '@orca/base';
 import type { Client } from '@orca/fleet/client';
@@ -35,7 +35,7 @@ export function connect(options: Connection & { onWarning?: ((message: string) =
     async openSession(given, turn = {}) {
       checkString("A session's id", given);
       checkOptions('daemon.openSession', turn);
-      const id = await resolveNearby(diskStore(home), given, { env, anywhere: true });
+      const id = await withClient((client) => client.resolve(given, { anywhere: true }));
       return handleOf(id, driverOf(id, flagsOf(turn), turn.onApproval));
     },
     async startBatch(tasks, given = {}) {

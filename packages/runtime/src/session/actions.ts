@@ -62,6 +62,8 @@ export const actions: Record<ActionName, (scope: Scope, event: SessionEvent) => 
     const met = status === 'complete' && ledger.outcome?.status === 'success';
     if (status !== 'active') record('goal.updated', { goal: met ? null : goal, status: 'active' });
     if (event.type === 'PROMPT' && event.goal) tell(scope, 'goal', goalNote('the request above.'));
+    // It follows the prompt, so that the cache serves the context that a backlog's tasks share.
+    if (event.type === 'PROMPT' && event.briefing) tell(scope, 'briefing', event.briefing);
     if (event.type !== 'MAIL' && prompt === null && !steered && ledger.openCalls.size === 0) {
       const reminder = goal && !met ? `\n${goalNote(goal)}` : '';
       tell(scope, 'resumed', `The user resumed the session with a new budget. Go on with the task.${reminder}`);

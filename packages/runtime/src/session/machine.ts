@@ -30,7 +30,7 @@ export type ChildReport =
   { spent: Payload<'child.spent'> } | { changed: Payload<'workspace.changed'>; allFiles: string[] };
 
 export type SessionEvent =
-  | { type: 'PROMPT'; text: string; goal: boolean }
+  | { type: 'PROMPT'; text: string; goal: boolean; briefing?: string }
   | { type: 'STEER'; text: string }
   | { type: 'CANCEL'; why?: CancelReason }
   | { type: 'CHILD_REPORT'; report: ChildReport }

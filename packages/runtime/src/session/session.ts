@@ -140,12 +140,13 @@ export class Session extends StoredSession {
     }
   }
 
-  private acceptText({ text, goal = false, attachments = [], sender }: Message<'send'>): Accepted {
+  private acceptText({ text, goal = false, briefing, attachments = [], sender }: Message<'send'>): Accepted {
     const { ledger, record } = this.scope;
     checkPrompt(text);
     this.scope.settings.keys?.surveyFor(text);
     const answers = sender.kind === 'user' && ledger.approval?.kind === 'question';
-    const say = (): void => this.actor.send(this.busy ? { type: 'STEER', text } : { type: 'PROMPT', text, goal });
+    const say = (): void =>
+      this.actor.send(this.busy ? { type: 'STEER', text } : { type: 'PROMPT', text, goal, briefing });
     const obeying = (attach?: Obey, answer: Obey = say): Obey => {
       return () => {
         attach?.();

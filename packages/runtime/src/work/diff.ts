@@ -23,11 +23,11 @@ export async function sessionPatch(
   { binary = false, cwd: from, mayBeEmpty = false }: { binary?: boolean; cwd?: string; mayBeEmpty?: boolean } = {},
 ): Promise<Patch> {
   const { home, id, ledger, env } = session;
-  const { worktree, cwd, parent_id } = ledger.header;
+  const { worktree, cwd, parent_id, batch } = ledger.header;
   if (ledger.changes.pruned)
     return {
       bytes: Buffer.alloc(0),
-      warning: `It has been pruned. What it changed is in ${worktree?.repository ?? cwd}.`,
+      warning: `It has been pruned. What it changed is ${batch ? `on the branch of batch ${batch}` : `in ${worktree?.repository ?? cwd}`}.`,
     };
   if (worktree) {
     const repository = await findHome(worktree, env, from);

@@ -16,7 +16,7 @@ import { toText } from '@orca/workspace/git';
 import { clearAway } from './remove.ts';
 import { snapshotsOf } from './session-snapshots.ts';
 import { readSnapshot, type Snapshots, undoSteps } from '@orca/workspace/snapshots';
-import { branchOff, createWorktree, findHome, exists, namesFor } from '@orca/workspace/repository';
+import { branchOff, commitOf, createWorktree, findHome, exists, namesFor } from '@orca/workspace/repository';
 import { abandonCalls, type Recorder, tell } from '../ledger/recorder.ts';
 
 /** Where the source's journal is cut, and what is known of its files there. */
@@ -33,6 +33,13 @@ interface Cut {
   changedLater: Set<string>;
   /** Set for a rewind, which cuts the conversation alone. */
   beforeTurn?: number;
+}
+
+/** For a batch's follow-up, which has the conversation of a task that has landed, and the files of the commit `base`. */
+interface FollowUp {
+  id: string;
+  base: string;
+  batch: string;
 }
 
 /** The end of a step, by default the last; or the moment before a turn. */
@@ -58,30 +65,40 @@ export async function forkSession(
   id: string,
   point: ForkPoint,
   env: Environment,
+  followUp?: FollowUp,
 ): Promise<{ id: string; warnings: string[] }> {
   const { home } = store;
   const step = typeof point === 'object' ? undefined : point;
   const cut = await (typeof point === 'object' ? findTurnCut(store, id, point.beforeTurn) : findCut(store, id, step));
-  const forkId = newSessionId();
+  const forkId = followUp?.id ?? newSessionId();
   const draftId = `${forkId}.draft`;
-  const { parent_id: _, race: __, batch: ___, member: ____, ...kept } = cut.header;
+  const { parent_id: _, race: __, member: ___, batch, ...kept } = cut.header;
   const source = kept.worktree;
   const worktree = source && { ...source, ...namesFor(home, forkId) };
-  const header: Header = { ...kept, worktree, forked_from: { id, step: cut.step, before_turn: cut.beforeTurn } };
+  const forked_from = { id, step: cut.step, before_turn: cut.beforeTurn };
+  const header: Header = { ...kept, worktree, forked_from, batch: followUp?.batch };
   const warnings: string[] = [];
   const intent = { home, kind: 'fork', id: forkId } as const;
   let record: FileHandle | undefined;
   try {
     record = await beginIntent(intent);
     await mkdir(sessionFolder(home, draftId), { mode: 0o700 });
-    const hasSnapshots = await copySnapshots(sessionFolder(home, id), sessionFolder(home, draftId));
+    const hasSnapshots = !followUp && (await copySnapshots(sessionFolder(home, id), sessionFolder(home, draftId)));
     const snapshot = step !== undefined && hasSnapshots && !cut.blind ? cut.snapshot : undefined;
-    if (source && (await readLedger(store, id)).changes.pruned) {
-      const made = await createWorktree({ home, id: forkId, cwd: source.source, env });
+    let landed: string | undefined;
+    const { changes } = await readLedger(store, id, ({ type, payload }) => {
+      if (type === 'worktree.merged' && batch) landed = payload.commit;
+    });
+    if (source && (followUp || changes.pruned)) {
+      // The user's own commit lacks a task's work until they merge its batch.
+      const base = followUp?.base ?? (landed && (await commitOf((await findHome(source, env)).git, landed)));
+      const made = await createWorktree({ home, id: forkId, cwd: source.source, env, base });
       if (!made.worktree) throw new OrcaError(`${source.source} is no longer in a git repository with a commit.`);
       header.worktree = made.worktree;
       header.cwd = await realpath(made.cwd);
-      warnings.push(`Session ${id} has been pruned, so the fork has the files of your current commit.`);
+      warnings.push(
+        `Session ${id} has been pruned, so the fork has the files of ${base ? 'the commit that it landed as' : 'your current commit'}.`,
+      );
     } else if (source && worktree) {
       const made = await branchOff(source, await findHome(source, env), worktree.path, snapshot ? cut.atMs : undefined);
       header.worktree = made.worktree;
@@ -229,6 +246,12 @@ function comeToRest(recorder: Recorder, oldFolder: string): void {
       `This session was forked. Its files are now in ${header.cwd}, and no longer in ${oldFolder}.`,
     );
   }
+  if (header.batch)
+    tell(
+      recorder,
+      'forked',
+      "Your work has been committed. Your folder now has the latest files of the backlog's branch.",
+    );
   // A turn that ended badly would leave the fork asking for attention that only the source needs.
   const ends = turn.open || isUnfinished(outcome?.status);
   if (state !== 'idle') record('state.changed', { from: state, to: 'idle', event: 'FORK', guard: null });

@@ -14,6 +14,7 @@ import { pruneSession } from './prune.ts';
 export { redact } from '../config/secrets.ts';
 export { discardScratchSite } from '../site/scratch-site.ts';
 export { commitMessage } from './commit-message.ts';
+export { forkSession } from './fork.ts';
 export { openJudge, slotsFor } from './judge.ts';
 export type { MergeChoices } from './merge.ts';
 export { installAdvice } from './merge-advice.ts';
@@ -70,7 +71,7 @@ export async function carryOverPrompt(
 ): Promise<string> {
   await carryOver(worktree, env, work.commit);
   const files = await catchUp(worktree, env, tip, branch);
-  const opening = 'An earlier session did this task, and your working folder holds its work, which is now yours.';
+  const opening = 'Your working folder already holds the changes for this task, which are now yours.';
   if (files.length > 0) return `${opening} ${conflictPrompt(worktree, files, branch)}`;
   return `${opening} ${failure ? describeFailure(failure) : 'Check that it still holds. You need not commit.'}`;
 }

@@ -65,6 +65,7 @@ const TASK_MARKS: Record<TaskState, Mark> = {
   held: { mark: '?', tone: 'warn' },
   failed: { mark: '✗', tone: 'bad' },
   skipped: { mark: '■', tone: 'muted' },
+  dropped: { mark: '■', tone: 'muted' },
 };
 const MONTHS = 'Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec'.split(' ');
 

@@ -48,7 +48,7 @@ export function patchCommand(binary: boolean): string[] {
 
 export async function patchOf(
   git: Git,
-  { start, tree }: Work,
+  { start, tree }: Pick<Work, 'start' | 'tree'>,
   binary: boolean,
 ): Promise<{ bytes: Buffer; large?: string }> {
   const [patch, files] = await Promise.all([git([...patchCommand(binary), start, tree]), takenFiles(git, start, tree)]);

@@ -54,6 +54,8 @@ export interface MergeOptions {
   message: (mergedPrompts: number, prefix?: string) => string;
   /** Makes one commit of the work, with the user's as its only parent. */
   squash?: boolean;
+  /** Of a branch that is still moving, the commit to take. Its refs are then left alone. */
+  at?: string;
   /** Called when nothing is in the way, before any of the user's files changes. */
   onTaking?(files: TakenFile[]): void;
   /** Judges the merged result. Undefined: there is no verifier. */
@@ -132,7 +134,7 @@ function tryToLand(
     if (marked.length > 0) return { status: 'conflict', files: marked, into };
 
     const left = await leftOut(worktree, repository, work, options.evidence);
-    const ours = await commitWork(merging);
+    const ours = options.at ?? (await commitWork(merging));
     const { clean, tree, stages } = await tryMerge(git, work.start, target, ours);
     if (!clean) return { status: 'conflict', files: namesOf(stages).map(toText), into };
     const sign = await signsCommits(repository);
@@ -211,7 +213,7 @@ export function startResolving(
 
 export async function withMerging<Result>(
   worktree: Worktree,
-  { env, cwd, message }: MergeOptions,
+  { env, cwd, message, at }: MergeOptions,
   use: (merging: Merging) => Promise<Result>,
 ): Promise<Result> {
   const repository = await findHome(worktree, env, cwd);
@@ -226,7 +228,7 @@ export async function withMerging<Result>(
     for (const [name, what] of Object.entries(UNDER_WAY))
       if (await exists(join(gitDir, name)))
         throw new OrcaError(`A ${what} is in progress in ${folder}. Finish or abort it, then merge again.`);
-    const work = await readWork(worktree, repository);
+    const work = await readWork(worktree, repository, 'HEAD', at);
     const { target, head, tip } = work;
     if (!target) throw new OrcaError(`${folder} is on a branch with no commit. Switch to another first.`);
     if (tip && !(await isAncestor(git, tip, head)))

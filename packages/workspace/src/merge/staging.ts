@@ -7,8 +7,8 @@ import { makeCommit } from '../repository/commit.ts';
 import { createBranch, hasUnsaved, namesFor } from '../repository/create.ts';
 import { exists } from '../repository/folders.ts';
 import { namesOf } from '../repository/hand-back.ts';
-import { type Trial, tryMerge } from '../repository/history.ts';
-import { writeNotes } from '../repository/notes.ts';
+import { reparent, type Trial, tryMerge } from '../repository/history.ts';
+import { addLandmark, writeNotes } from '../repository/notes.ts';
 import { findHome } from '../repository/open.ts';
 import { holdCandidate, readRefs, updateRefs, writeRefs } from '../repository/refs.ts';
 import { commitOf, isAncestor, type Repository, repositoryAt } from '../repository/repository.ts';
@@ -84,7 +84,7 @@ export class StagingBranch {
    */
   async combine(
     onto: string,
-    { start, commit }: { start: string; commit: string },
+    { start, commit, merges }: { start: string; commit: string; merges?: string },
     message: string,
   ): Promise<{ commit: string } | { conflicts: string[] } | { missing: true }> {
     const { git } = this.repository;
@@ -92,7 +92,7 @@ export class StagingBranch {
     const trial = await merge().catch(async () => ((await this.recover(commit)) ? merge() : undefined));
     if (!trial) return { missing: true };
     if (!trial.clean) return { conflicts: namesOf(trial.stages).map(toText) };
-    const combined = await makeCommit(git, trial.tree, [onto], message);
+    const combined = await makeCommit(git, trial.tree, merges ? [onto, merges] : [onto], message);
     await holdCandidate(this.repository, this.worktree, combined);
     return { commit: combined };
   }
@@ -118,6 +118,22 @@ export class StagingBranch {
       [],
     );
     await writeRefs(repository, worktree, { checkpoint: to, head: to });
+  }
+
+  /** The user's commit, as work that can be combined: all that it has changed since this branch last had it. */
+  async target(): Promise<{ start: string; commit: string }> {
+    const { worktree, repository } = this;
+    const { start, target } = await readWork(worktree, repository);
+    if (!target) throw new OrcaError(`${repository.folder} is on a branch with no commit. Switch to another first.`);
+    const commit = await reparent(repository.git, start, target);
+    await addLandmark(worktree, { commit });
+    return { start, commit };
+  }
+
+  /** What one task's work changes. */
+  async patchOf({ start, commit }: { start: string; commit: string }, binary: boolean): Promise<Buffer> {
+    await this.recover(commit);
+    return (await patchOf(this.repository.git, { start, tree: commit }, binary)).bytes;
   }
 
   /** All of it that is not yet in the user's checkout. `known` is as for `read`. */

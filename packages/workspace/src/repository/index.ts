@@ -5,7 +5,7 @@ export { createWorktree, discardWorktree, namesFor } from './create.ts';
 export { borrowedFolder, draftsOf, exists, removeFolder } from './folders.ts';
 export { findHome, followMove, openWorktree, sourceOf } from './open.ts';
 export { type WorkBundle, packWork, unpackWork } from './work-bundle.ts';
-export { type Git, isAncestor, type Repository, repositoryAt, treeOf } from './repository.ts';
+export { commitOf, type Git, isAncestor, type Repository, repositoryAt, treeOf } from './repository.ts';
 export { keepReserve, spendReserveIfFull } from './reserve.ts';
 export { ReusableCheckout } from './reusable-checkout.ts';
 export { commitCheckout, commitFiles, type EarlierFile, removeAddedSince } from './to-judge.ts';

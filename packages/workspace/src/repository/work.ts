@@ -29,8 +29,11 @@ export interface Work extends Start, Staged {
   polluted: boolean;
 }
 
-/** Changes no file, index or ref, so it is safe while the session runs. `onto` stands in for the user's commit. */
-export async function readWork(worktree: Worktree, repository: Repository, onto = 'HEAD'): Promise<Work> {
+/**
+ * Changes no file, index or ref, so it is safe while the session runs. `onto` stands in for the user's commit, and `at`
+ * for the checkpoint of a branch that has no folder and may be moving.
+ */
+export async function readWork(worktree: Worktree, repository: Repository, onto = 'HEAD', at?: string): Promise<Work> {
   const { git, folder } = repository;
   const { base, path } = worktree;
   const [entered, target, refs] = await Promise.all([
@@ -43,7 +46,7 @@ export async function readWork(worktree: Worktree, repository: Repository, onto 
       `${folder} lacks commit ${base.slice(0, 7)}, which the session started from. Fetch it, or copy the files from ${path}.`,
     );
   const checkout = entered && !(await isEmptied(entered, base)) ? entered : undefined;
-  const last = refs.checkpoint ?? refs.tip ?? base;
+  const last = at ?? refs.checkpoint ?? refs.tip ?? base;
   const head = (checkout && (await importCommit(checkout, 'HEAD', [base, last]))) ?? last;
   const tip = checkout && (await importCommit(checkout, `refs/heads/${worktree.branch}`, [base, last, head]));
   let merging = checkout && (await importCommit(checkout, 'MERGE_HEAD', [base, last]));
