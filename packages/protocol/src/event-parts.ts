@@ -32,6 +32,7 @@ const request = object({
     reasoning_field: z.enum(['reasoning_content', 'reasoning']),
     local_bounds: boolean().optional(),
     patience: number().optional(),
+    text_only: boolean().optional(),
     extra_body: json.optional(),
   }),
 });
@@ -87,6 +88,7 @@ export const check = object({
   name: string(),
   passed: boolean(),
   runs: string().optional(),
+  script: string().optional(),
   tests: object({ ran: number().optional(), failed: array(string()) }).optional(),
 });
 export const finding = object({

@@ -1,4 +1,5 @@
 export { retryDelayMs } from './failures/backoff.ts';
+export { writesCall } from './markup/written-call.ts';
 export {
   costUsd,
   DEFAULT_BASE_URL,

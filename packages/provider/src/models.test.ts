@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { costUsd, DEFAULT_PRICES, hasVision, peakEndsAt } from './models.ts';
+import { SETTINGS } from './testing/host.ts';
 import { estimateTokens } from './tokens.ts';
 
 const monday = (time: string) => Date.parse(`2026-12-21T${time}Z`);
@@ -21,7 +22,9 @@ it.each(['llama', 'constructor'])('has no price for %s', (model) => {
 });
 
 it('knows that only Flash sees images', () => {
-  expect(['deepseek-flash', 'deepseek-v4-flash', 'deepseek-v4-pro'].map(hasVision)).toEqual([true, true, false]);
+  expect(
+    ['deepseek-flash', 'deepseek-v4-flash', 'deepseek-v4-pro'].map((model) => hasVision({ ...SETTINGS, model })),
+  ).toEqual([true, true, false]);
 });
 
 it('counts a Chinese character as two English ones', () => {

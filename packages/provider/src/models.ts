@@ -1,4 +1,4 @@
-import type { PriceTable, Usage } from './protocol.ts';
+import type { PriceTable, RequestSettings, Usage } from './protocol.ts';
 
 export const DEFAULT_BASE_URL = 'https://api.deepseek.com';
 export const DEFAULT_MODEL = 'deepseek-flash';
@@ -52,6 +52,6 @@ export function costUsd(usage: Usage, model: string, atMs: number, prices: Price
 }
 
 /** Pro answers 200 and silently replaces each image, so the caller has to know beforehand. */
-export function hasVision(model: string): boolean {
-  return servedAs(model) === 'deepseek-flash';
+export function hasVision({ model, dialect }: RequestSettings): boolean {
+  return servedAs(model) === 'deepseek-flash' && !dialect.text_only;
 }

@@ -34,6 +34,8 @@ export interface Dialect {
   local_bounds?: boolean;
   /** How many times the usual silence to allow, for a host that holds a call back until it is whole. */
   patience?: number;
+  /** The host refused an image, so a line of text stands for each. */
+  text_only?: boolean;
   /** The user's own parameters, laid over Orca's. */
   extra_body?: Record<string, unknown>;
 }

@@ -89,6 +89,18 @@ describe('a host that accepts less', () => {
     expect(refused(400, message, STRICT)).toMatchObject({ kind: 'unsupported', retryable: false, adapt });
   });
 
+  it.each([
+    [400, 'messages[1]: unknown variant `image_url`, expected `text`'],
+    [400, 'Model do not support image input'],
+    [400, 'deepseek-v4-flash is not a multimodal model'],
+    [404, 'No endpoints found that support image input'],
+    [500, 'image input is not supported'],
+  ])('is sent no more images after a %i that says "%s"', (status, message) => {
+    const { adapt } = refused(status, message, SETTINGS);
+    expect(adapt).toMatchObject({ dialect: { text_only: true } });
+    expect(refused(status, message, { ...SETTINGS, ...adapt }).adapt).toBeUndefined();
+  });
+
   it('is not blamed for fields that it only echoes', () => {
     const detail = [
       { loc: ['body', 'thinking'], msg: 'Extra inputs are not permitted', input: { reasoning_effort: 'high' } },

@@ -3,7 +3,17 @@ import type { Endpoint, Failure, RequestSettings } from '../protocol.ts';
 import { adaptation } from './adapt.ts';
 import { parseRetryAfter } from './backoff.ts';
 import { failure, isHtml, quote, serverWords } from './failure.ts';
-import { ABOUT_SIZE, AFFORDABLE, BUSY, CONTENT_RISK, NO_BALANCE, OVERFLOWS, SIZES, UNKNOWN_MODEL } from './wordings.ts';
+import {
+  ABOUT_SIZE,
+  AFFORDABLE,
+  BUSY,
+  CONTENT_RISK,
+  NO_BALANCE,
+  NO_IMAGES,
+  OVERFLOWS,
+  SIZES,
+  UNKNOWN_MODEL,
+} from './wordings.ts';
 
 export interface Refusal {
   status: number;
@@ -55,6 +65,10 @@ export function classify(refusal: Refusal, endpoint: Endpoint, settings?: Reques
   if (status === 413 || OVERFLOWS.some((pattern) => pattern.test(words))) {
     const message = `The request is too large for the model.${said} Compact the session or lower max_tokens.`;
     return failure('overflow', message, overflowSizes(words, body));
+  }
+  if (settings && !settings.dialect.text_only && NO_IMAGES.test(words)) {
+    const adapt = { dialect: { ...settings.dialect, text_only: true } };
+    return failure('unsupported', `The server does not accept images, so they are left out.${said}`, { adapt });
   }
   if (status === 503 || status === 529 || ((status === 200 || status >= 500) && BUSY.test(words))) {
     return failure(

@@ -38,6 +38,10 @@ export const AFFORDABLE = /can only afford (\d+)/i;
 /** The model cannot reason at all, so both parameters that ask for it must go (Ollama). */
 export const CANNOT_THINK = /does not support thinking/i;
 
+/** The model takes only text. llama.cpp and Ollama say so with a 500, and OpenRouter with a 404. */
+export const NO_IMAGES =
+  /image[ _]inputs?\b|\bimage_url\b|not (?:a )?(?:multi-?modal|vision|VLM)\b|only supports? text|not support (?:images?|vision|multi-?modal)/i;
+
 export const CONTENT_RISK = /content exists risk|content[ _](filter|policy|management)|data_inspection_failed/i;
 export const UNKNOWN_MODEL =
   /supported api model names|\bmodel\b.{0,100}(not exist|not found|not a valid)|(unknown|invalid|unsupported|no such) model\b|not a valid model/i;

@@ -11,10 +11,13 @@ const messageBytes: Record<ReasoningField, WeakMap<Message, Buffer>> = {
   reasoning: new WeakMap(),
   omitted: new WeakMap(),
 };
+const textOnly = new WeakMap<Message, Message>();
 const toolBytes = new WeakMap<readonly ToolSpec[], Record<string, Buffer>>();
 
 // llama.cpp turns a bound into that many grammar rules, and refuses 2,000. Calls are checked against it locally.
 const MAX_SENT_BOUND = 1999;
+
+const IMAGE_LEFT_OUT = '[You cannot see this image: the host refused it. Tell the user if you need to.]';
 
 const OPEN_MESSAGES = Buffer.from(',"messages":[');
 const CLOSE = Buffer.from(']}');
@@ -45,11 +48,20 @@ export function requestBody({ settings, tools, messages }: ChatRequest): Buffer 
   parts.push(OPEN_MESSAGES);
   const field = dialect.omit.includes(dialect.reasoning_field) ? 'omitted' : dialect.reasoning_field;
   for (const [index, message] of messages.entries()) {
-    const bytes = commaAndMessage(message, field);
+    const bytes = commaAndMessage(dialect.text_only ? withoutImages(message) : message, field);
     parts.push(index === 0 ? bytes.subarray(1) : bytes);
   }
   parts.push(CLOSE);
   return Buffer.concat(parts);
+}
+
+/** As one string, since a host that takes only text may refuse a list of parts too. */
+function withoutImages(message: Message): Message {
+  if (typeof message.content === 'string') return message;
+  const parts = message.content.map((part) => ('text' in part ? part.text : IMAGE_LEFT_OUT));
+  const plain = textOnly.get(message) ?? { ...message, content: parts.join('\n') };
+  textOnly.set(message, plain);
+  return plain;
 }
 
 function commaAndMessage(message: Message, field: ReasoningField): Buffer {

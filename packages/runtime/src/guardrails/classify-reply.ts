@@ -1,4 +1,4 @@
-import type { Reply } from '@orca/provider';
+import { type Reply, type ToolSpec, writesCall } from '@orca/provider';
 import type { ReplyKind } from '@orca/protocol';
 
 const MAX_ANNOUNCEMENT_CHARS = 400;
@@ -33,10 +33,14 @@ function onlyAnnounces(text: string, asked: boolean): boolean {
 }
 
 /** `asked`: the model has changed files, and its last reply was taken for an announcement. */
-export function classifyReply({ finish_reason, calls, markup, text, reasoning }: Reply, asked = false): ReplyKind {
+export function classifyReply(
+  { finish_reason, calls, markup, text, reasoning }: Reply,
+  tools: readonly ToolSpec[] = [],
+  asked = false,
+): ReplyKind {
   if (finish_reason === 'length') return 'truncated';
   if (calls.length) return 'calls';
-  if (markup) return 'broken_markup';
+  if (markup || writesCall(text, tools, (words) => onlyAnnounces(words, false))) return 'broken_markup';
   if (!text.trim()) return reasoning.trim() ? 'reasoning_only' : 'empty';
   return onlyAnnounces(text.trim(), asked) ? 'announcement' : 'answer';
 }

@@ -28,8 +28,10 @@ const RECOVERIES = {
   },
   broken_markup: {
     tries: 2,
-    problem: 'The reply held an incomplete tool call as text',
-    note: 'Your tool call arrived as incomplete markup in the text, so nothing ran. Send it again as a proper tool call.',
+    problem: 'The reply held a tool call as text',
+    note:
+      'Your tool call arrived as text or as incomplete markup, so nothing ran. Send it again as a proper tool call. ' +
+      'If you only meant to quote one, give your answer again with a sentence and the call in a code fence.',
   },
 } satisfies Partial<Record<ReplyKind, Recovery>>;
 

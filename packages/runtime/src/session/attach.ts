@@ -18,7 +18,7 @@ export async function readAttachments(
 ): Promise<() => void> {
   const { request, context_window } = ledger.setup;
   const paths = attachments.flatMap((each) => ('image' in each ? each.image : []));
-  if (paths.length > 0 && !hasVision(request.model)) throw new OrcaError(`${request.model} cannot see images.`);
+  if (paths.length > 0 && !hasVision(request)) throw new OrcaError(`${request.model} cannot see images.`);
   if (paths.length > 0 && ledger.approval?.kind === 'question')
     throw new OrcaError('An answer cannot carry an image. Answer first, then send it.');
   const images = await Promise.all(paths.map(readImage));

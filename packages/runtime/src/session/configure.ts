@@ -52,6 +52,7 @@ export function configure(scope: Needs, chosen: Flags): void {
   const otherHost = setup.endpoint ? endpoint !== setup.endpoint : flags.base_url !== setup.flags.base_url;
   if (otherHost) request.dialect = initialDialect(settings.strict_tools, settings.base_url, header.tools);
   const otherModel = model !== setup.request.model;
+  if (otherModel && request.dialect.text_only) request.dialect = { ...request.dialect, text_only: undefined };
 
   // A window learned from the endpoint stands until the model or the setting changes.
   const stillKnown = !otherModel && !otherHost && settings.context_window === header.context_window;

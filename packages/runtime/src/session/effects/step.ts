@@ -48,7 +48,11 @@ export async function step(
     step: number,
     purpose,
     finish_reason,
-    kind: classifyReply(reply, ledger.turn.reply === 'announcement' && ledger.evidence.files.size > 0),
+    kind: classifyReply(
+      reply,
+      purpose === 'work' ? request.tools : [],
+      ledger.turn.reply === 'announcement' && ledger.evidence.files.size > 0,
+    ),
     usage,
     cost_usd: reply.cost_usd ?? price(scope, usage),
     context_tokens: usage.prompt_tokens + usage.completion_tokens,

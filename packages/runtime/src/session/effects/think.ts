@@ -27,7 +27,7 @@ export const think: Effect<Needs> = async (scope, signal) => {
   const { failures } = scope.ledger.turn;
   // Wordings are endless, and a compaction that does not help costs less than a turn that ends for want of one.
   const guessed = refusal.about_size && !failures.overflow && mayBeTooLong(scope);
-  const failure: Failure = guessed ? { ...refusal, kind: 'overflow' } : refusal;
+  const failure: Failure = guessed ? { ...refusal, kind: 'overflow' } : blameImages(scope, refusal);
   if (failure.stalled) allowLongerSilence(scope);
   const count = (failures[failure.kind] ?? 0) + 1;
   // Finding out what a host accepts does not use up the retries.
@@ -63,6 +63,14 @@ function accept({ ledger, tools, record }: Needs, reply: Reply): undefined {
 /** A long request, to a model whose window neither the user nor the host has stated. */
 function mayBeTooLong({ ledger: { steps, transcript, setup } }: Needs): boolean {
   return steps > 0 && transcript.tokens > LONG_REQUEST_TOKENS && setup.context_window === DEFAULT_CONTEXT_WINDOW;
+}
+
+/** An image stays in the history, so a refusal in an unknown wording would otherwise meet every later request. */
+function blameImages({ ledger: { setup, transcript } }: Needs, refusal: Failure): Failure {
+  const { dialect } = setup.request;
+  if (refusal.kind !== 'bad_request' || transcript.imageChars === 0 || dialect.text_only) return refusal;
+  const message = 'The server rejected a request that held an image, so images are left out.';
+  return { ...refusal, kind: 'unsupported', message, adapt: { dialect: { ...dialect, text_only: true } } };
 }
 
 /** vLLM and Ollama send nothing while the model writes a call's arguments, so the same wait would fail again. */

@@ -27,7 +27,7 @@ export function toolContext(scope: Needs, id: string, signal: AbortSignal): Tool
     seen,
     unseen,
     maxBytes: Math.floor(Math.max(MIN_RESULT_BYTES, Math.min(MAX_RESULT_BYTES, share))),
-    imageRoom: hasVision(setup.request.model) ? imageShare : undefined,
+    imageRoom: hasVision(setup.request) ? imageShare : undefined,
     onOutput: redactStream(scope.settings.keys, (text) => record('tool.call.output', { id, text })),
     masks: scope.settings.keys,
   };
