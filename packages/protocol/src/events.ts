@@ -153,6 +153,7 @@ export const payloadSchemas = {
     checks: array(check).optional(),
     cleared: array(string()).optional(),
     unclear: array(string()).optional(),
+    outdated: array(string()).optional(),
     stash: array(z.enum(['push', 'pop'])).optional(),
     fingerprint: object({
       call: string(),
@@ -162,7 +163,7 @@ export const payloadSchemas = {
       polls: boolean().optional(),
     }).optional(),
   }).describe(
-    "A call's envelope. `checks` are the tests, builds and lints that it proved to pass or fail. Of the checks that were failing, its passes cover those in `cleared`, and may cover those in `unclear`. `stash` is what it did with `git stash`. `details.exit.stages` are the exit codes in a command's last pipe.",
+    "A call's envelope. `checks` are the tests, builds and lints that it proved to pass or fail. Of the checks that were failing, its passes cover those in `cleared`, and may cover those in `unclear`. It started the builds in `outdated` again, with their results hidden. A failure with a `script` does not count if the session created that file. `stash` is what it did with `git stash`. `details.exit.stages` are the exit codes in a command's last pipe.",
   ),
   'plan.updated': object({
     plan: array(object({ step: string(), status: z.enum(['pending', 'in_progress', 'completed']) })),

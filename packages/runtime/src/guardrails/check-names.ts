@@ -25,13 +25,13 @@ const CHECK = new RegExp(
     'phpunit|phpstan|ctest|ninja|golangci-lint|shellcheck|prove|bats',
   ].join('|')})(?= |$)`,
 );
-const SCRIPT = /^(?:node|tsx|python|bash|ruby|perl|php) (\S+)/;
+const SCRIPT = /^(?:node|tsx|python|bash|ruby|perl|php) (\S+\.(?:[cm]?[jt]s|py|sh|rb|pl|php))(?= |$)/;
 const SCRIPT_NAME = /(?:^|[._-])(tests?|spec|check|lint|build)[._-]/;
 const ONLY_ASKS = / (?:-h|--help|--version|--init|--collect-only|--co|--listTests|--dry-run)(?= |$)|^vitest list\b/;
 
 /** Ways to start a program that do not change which program it is. */
 const LAUNCHER =
-  /^(?:(?:env|time|nice|\w+=\S*|timeout(?: -\S+)* \d\S*|npx(?: -\S+)*|bunx|(?:npm|pnpm|yarn|bundle) exec|(?:uv|poetry|pipenv) run|(?:pnpm|yarn)(?= (?:vitest|jest|tsc|eslint)\b)) (?!-))+/;
+  /^(?:(?:env|time|nice|nohup|\w+=\S*|timeout(?: -\S+)* \d\S*|npx(?: -\S+)*|bunx|(?:npm|pnpm|yarn|bundle) exec|(?:uv|poetry|pipenv) run|(?:pnpm|yarn)(?= (?:vitest|jest|tsc|eslint)\b)) (?!-))+/;
 const PYTHON = /^python[\d.]*(?: -[BEIOsSu]+| -[WX] ?\S+)*(?= |$)/;
 /** Flags that change how a run is shown or paced, and not what it checks. */
 const PRESENTATION =
@@ -72,13 +72,17 @@ export function spell(words: string[]): { line: string; folder: string } {
 }
 
 export function checkKind(line: string): CheckKind | undefined {
-  const head = CHECK.exec(line)?.[0] ?? scriptKind(SCRIPT.exec(line)?.[1] ?? '');
+  const head = CHECK.exec(line)?.[0] ?? scriptKind(scriptIn(line) ?? '');
   if (!head || ONLY_ASKS.test(line)) return undefined;
   if (/build|compile|package|ninja| all$/.test(head)) return 'build';
   return /test|spec|jest|mocha|^ava|^[tn]ox|phpunit|prove|bats/.test(head) ? 'test' : 'lint';
 }
 
+/** The file that a command hands straight to an interpreter. */
+export function scriptIn(line: string): string | undefined {
+  return SCRIPT.exec(line)?.[1];
+}
+
 function scriptKind(path: string): string | undefined {
-  if (!/\.(?:[cm]?[jt]s|py|sh|rb|pl|php)$/.test(path)) return undefined;
   return /(?:^|\/)tests?\//.test(path) && !path.startsWith('/') ? 'test' : SCRIPT_NAME.exec(basename(path))?.[1];
 }

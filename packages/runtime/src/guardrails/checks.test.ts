@@ -72,7 +72,7 @@ test.each([
   ['unittest', ['python -u -m unittest', 'python3 -m unittest discover -v']],
   ['go test', ['go test -v ./...', 'go test -count=1 ./...']],
 ])('%s is one check under each of its spellings', (name, commands) => {
-  for (const command of commands) expect(read(command, 1).checks).toEqual([{ name, passed: false }]);
+  for (const command of commands) expect(read(command, 1).checks).toMatchObject([{ name, passed: false }]);
 });
 
 test.each([
@@ -134,6 +134,16 @@ describe('what is still failing', () => {
     ['a stash that spans calls', [['pytest', 1], ['git stash', 0], ['pytest', 0], ['tsc', 1], ['git stash pop', 0]], ['pytest']],
     ['a run once the stash is back', [['git stash', 0], ['git stash pop && pytest', 1]], ['pytest']],
     ['a scratch test that is gone', [{ files: ['test_a.py'], created: ['test_a.py'] }, ['python test_a.py', 1], { files: ['test_a.py'], deleted: ['test_a.py'] }], []],
+    ['scripts in a temporary folder', [['python /tmp/test_a.py', 1, 'FAILED (failures=1)'], ['cd /tmp && ./check.sh', 1], ['pytest -q $TMPDIR/test_b.py', 1]], []],
+    ['a script that the session wrote', [{ files: ['a/test_a.py'], created: ['a/test_a.py'] }, ['cd a && python test_a.py', 1]], []],
+    ['a script written and run in one call', [['cat > check.sh <<E\nE\nsh check.sh', 1], { files: ['check.sh'], created: ['check.sh'] }], []],
+    ["the project's script, edited", [{ files: ['test_a.py'] }, ['python test_a.py', 1]], ['python test_a.py']],
+    ['new tests for the suite', [{ files: [], created: ['tests/a.py', 'a.test.js', 'test_b.py'] }, ['python tests/a.py', 1], ['node a.test.js', 1], ['pytest test_b.py', 1]], ['python tests/a.py', 'node a.test.js', 'pytest test_b.py']],
+    ["the project's tests behind a script", [{ files: [], created: ['check.sh'] }, ['sh check.sh', 1, FAILED], ['sh /tmp/all.sh', 1, FAILED]], ['bash check.sh', 'bash /tmp/all.sh']],
+    ["the project's tests, from a temporary folder", [['cd /tmp && pytest /project/tests', 1], ['cd /tmp/b && ctest', 8]], ['cd ../tmp && pytest /project/tests', 'cd ../tmp/b && ctest']],
+    ['a report in a temporary folder', [['pytest --junitxml /tmp/a.xml', 1]], ['pytest --junitxml /tmp/a.xml']],
+    ['a build started again in the background', [['make -j4', 2], ['nohup make > log 2>&1 &', 0]], []],
+    ['a build that is then seen to fail', [['make', 2], ['make > log &', 0], ['make | tail; ls', 0, 'make: *** [all] Error 1']], ['make all']],
     ["the project's test, deleted", [['pytest test_a.py', 1], { files: ['test_a.py'], deleted: ['test_a.py'] }], ['pytest test_a.py']],
     ['one of two files passing', [['pytest a.py b.py', 1], ['pytest a.py', 0]], ['pytest a.py b.py']],
     ['a folder after a test chosen by name', [['pytest -k a tests/a.py', 1], ['pytest tests', 0], ['go test -run A ./p', 1], ['go test ./p/...', 0]], []],
@@ -229,6 +239,11 @@ describe('a check is known by what it printed', () => {
   test('the checks setting adds a command that prints no summary', () => {
     expect(stillFailing([['make -j4 e2e', 2]])).toEqual([]);
     expect(stillFailing([['make -j4 e2e', 2]], ['make e2e'])).toEqual(['make e2e']);
+  });
+
+  test('a check in that setting is never an experiment, and nor is one above a project in /tmp', () => {
+    expect(stillFailing([['sh /tmp/check.sh', 1]], ['sh /tmp/check.sh'])).toEqual(['bash /tmp/check.sh']);
+    expect(readCommand({ command: 'sh ../check.sh', code: 1 }, '/tmp/shop/web').checks).toHaveLength(1);
   });
 
   test('the fold follows the journal, and not the rules of the day', () => {

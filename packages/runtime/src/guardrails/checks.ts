@@ -2,6 +2,7 @@
 import type { Check, Payload } from '@orca/protocol';
 import { type Coverage, coverage } from './coverage.ts';
 import { type Exit, type Found, findChecks, stashMoves } from './find-checks.ts';
+import { looseScript, runsElsewhere } from './scratch.ts';
 import { readTestSummary, type TestSummary } from './test-summary.ts';
 
 /** The parser's time grows with the square of nested substitutions. */
@@ -14,7 +15,7 @@ const ERRORS =
 const NEVER_RAN =
   /^npm (?:ERR!|error) (?:Missing script|enoent Could not read package\.json)|ERR_PNPM_NO_SCRIPT|^error Command "\S{1,99}" not found|: No module named \w{1,30}$|^ERROR: (?:(?:file or directory )?not found|usage: )|^[ =]{0,99}\d{1,7} deselected in |^No test(?: file)?s found|^make: \*\*\* No (?:targets|rule to make target '[^'\n]{1,99}'\.)|: line \d{1,4}: cd: /m;
 
-interface CommandReading extends Coverage, Pick<Payload<'tool.call.completed'>, 'stash'> {
+interface CommandReading extends Coverage, Pick<Payload<'tool.call.completed'>, 'stash' | 'outdated'> {
   checks: Check[];
   /** It did more than look and check, so it may have changed what a check finds. */
   acts: boolean;
@@ -24,18 +25,21 @@ interface Earlier {
   failing?: Check[];
   /** The `checks` setting. */
   configured?: string[];
+  /** The session's own temporary folder. */
+  scratch?: string;
 }
 
 export function readCommand(
   { command, code, stages }: Exit & { command: string },
   cwd: string,
   output = '',
-  { failing = [], configured = [] }: Earlier = {},
+  { failing = [], configured = [], scratch }: Earlier = {},
 ): CommandReading {
   if (command.split(/\$[({]/).length > MAX_SUBSTITUTIONS) return { checks: [], acts: true };
   const starts = configured.flatMap((each) => namesIn(each, cwd));
-  const isKnown = (name: string): boolean =>
-    failing.some((check) => check.name === name) || starts.some((start) => `${name} `.startsWith(`${start} `));
+  const isConfigured = (name: string): boolean => starts.some((start) => `${name} `.startsWith(`${start} `));
+  const wasFailing = (name: string): boolean => failing.some((check) => check.name === name);
+  const isKnown = (name: string): boolean => wasFailing(name) || isConfigured(name);
   const { found, programs, acts, filtered } = findChecks(command, { cwd, ended: { code, stages }, output, isKnown });
   const moves = stashMoves(command);
   const stash = moves.length > 0 ? moves : undefined;
@@ -71,14 +75,28 @@ export function readCommand(
 
   const checks = found.flatMap((check): Check[] => {
     const result = verdict(check);
+    if (result === undefined) return [];
+    const suspect = !result && !isConfigured(check.name);
+    if (suspect && runsElsewhere(check, { cwd, scratch }, summary.certain)) return [];
+    const script = suspect && looseScript(check, cwd, summary.certain);
     const runs = found.length === 1 ? scriptOf(check, cwd, output) : undefined;
     const counted = summary.certain && (check === onlyTest || found.length === 1);
     const tests = counted && { ran: summary.ran, failed: summary.failedNames };
-    return result === undefined
-      ? []
-      : [{ name: check.name, passed: result, ...(runs && { runs }), ...(tests && { tests }) }];
+    return [
+      { name: check.name, passed: result, ...(runs && { runs }), ...(tests && { tests }), ...(script && { script }) },
+    ];
   });
-  return { checks, acts, stash, ...coverage(failing, checks, summary.passedNames) };
+  // A long build is often started again in the background, and followed in its log.
+  const outdated = found
+    .filter(({ kind, code, stashed }) => kind === 'build' && code === undefined && !stashed && !neverRan)
+    .flatMap(({ name }) => (wasFailing(name) && !checks.some((check) => check.name === name) ? name : []));
+  return {
+    checks,
+    acts,
+    stash,
+    ...(outdated.length > 0 && { outdated }),
+    ...coverage(failing, checks, summary.passedNames),
+  };
 }
 
 function namesIn(command: string, cwd: string): string[] {

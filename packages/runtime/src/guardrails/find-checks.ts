@@ -25,6 +25,8 @@ export interface Exit {
 
 export interface Found extends Exit {
   name: string;
+  /** The name without its folder. */
+  line: string;
   kind: CheckKind;
   folder: string;
   /** It ran while the changes were stashed, so it says nothing of them. */
@@ -118,7 +120,7 @@ export function findChecks(command: string, { cwd, start = cwd, ended = {}, outp
     const kind = checkKind(line) ?? (isKnown?.(name) ? 'test' : undefined);
     result.acts ||= kind ? kind === 'build' || / --(?:fix|write)\b/.test(line) : !LOOKS_ONLY.test(line);
     if (!kind && (LOOKS_ONLY.test(line) || PLUMBING.test(line))) return;
-    const program: Found = { ...exit, name, kind: kind ?? 'test', folder };
+    const program: Found = { ...exit, name, line, kind: kind ?? 'test', folder };
     result.programs.push(program);
     if (kind) result.found.push(program);
   }

@@ -6,7 +6,11 @@ interface Failing extends Check {
   message: string;
   /** A later pass may have covered it, and the model has not yet been asked to show that. */
   unclear?: boolean;
+  /** It is a build that has been started again since, so nobody knows whether it still fails. */
+  outdated?: boolean;
 }
+
+const OUTDATED = 'It failed, and was then run again with its exit code hidden.';
 
 export function isBookkeeping(tool: string): boolean {
   return tool === 'update_plan' || tool === 'update_goal';
@@ -29,14 +33,18 @@ export class Evidence {
 
   get failures(): Failure[] {
     const checks = [...this.failingChecks.values()].map(
-      ({ name, message }): Failure => ({ kind: 'check', name, message }),
+      ({ name, message, outdated }): Failure =>
+        outdated ? { kind: 'call', name, message: OUTDATED } : { kind: 'check', name, message },
     );
     return [...checks, ...this.failedCalls];
   }
 
   /** The latest result of each check, in an order that gives the same failures when it is applied again. */
   get checks(): Check[] {
-    const latest = [...this.passingChecks.values(), ...this.failingChecks.values()];
+    const latest = [
+      ...this.passingChecks.values(),
+      ...[...this.failingChecks.values()].filter(({ outdated }) => !outdated),
+    ];
     return latest.map(({ name, passed, runs, tests }) => ({ name, passed, runs, tests }));
   }
 
@@ -86,6 +94,16 @@ export class Evidence {
     for (const name of this.failingChecks.keys()) {
       if (name.split(/ |::/).some((word) => scratch.has(word))) this.failingChecks.delete(name);
     }
+    this.dropExperiments();
+  }
+
+  /** A script that the session wrote is no check of the project's, so its failure counts as any other call's does. */
+  private dropExperiments(): void {
+    for (const { name, script, message } of this.failingChecks.values()) {
+      if (script === undefined || !this.created.has(script)) continue;
+      this.failingChecks.delete(name);
+      this.failedCalls.push({ kind: 'call', name, message });
+    }
   }
 
   private addResult(result: Payload<'tool.call.completed'>): void {
@@ -103,15 +121,17 @@ export class Evidence {
   }
 
   private addChecks(
-    result: Pick<Payload<'tool.call.completed'>, 'checks' | 'cleared' | 'unclear' | 'stash'>,
+    result: Pick<Payload<'tool.call.completed'>, 'checks' | 'cleared' | 'unclear' | 'outdated' | 'stash'>,
     message: string,
   ): void {
-    const { checks = [], cleared = [], unclear = [], stash = [] } = result;
+    const { checks = [], cleared = [], unclear = [], outdated = [], stash = [] } = result;
     if (stash[0] === 'pop' && this.beforeStash) [this.failingChecks, this.beforeStash] = [this.beforeStash, undefined];
     if (stash.at(-1) === 'push') this.beforeStash = new Map(this.failingChecks);
     for (const check of checks) this.addCheck(check, message);
     for (const each of cleared) this.failingChecks.delete(each);
     for (const each of unclear) Object.assign(this.failingChecks.get(each) ?? {}, { unclear: true });
+    for (const each of outdated) Object.assign(this.failingChecks.get(each) ?? {}, { outdated: true });
+    this.dropExperiments();
   }
 
   private addCheck(check: Check, message: string): void {

@@ -160,6 +160,7 @@ async function observe(
     (await import('../../guardrails/checks.ts')).readCommand(exit, await site.commandFolder(), envelope.data, {
       failing,
       configured: settings.checks,
+      scratch: site.scratch,
     });
   // Waiting again is how a long job is followed.
   if (call.name === 'await_job' && envelope.status === 'success' && !exit) return {};
@@ -174,6 +175,6 @@ async function observe(
     ('tool' in cleared && exit?.code !== null && !reading?.checks.length && isPoll(access, shell.isBusy)) || undefined;
   const fingerprint = { call: print, result: resultPrint(envelope), exact: exactPrint(envelope), change, polls };
   if (!reading) return { fingerprint };
-  const { checks, unclear, stash } = reading;
-  return { ...(checks.length > 0 && { checks }), cleared: reading.cleared, unclear, stash, fingerprint };
+  const { checks, unclear, outdated, stash } = reading;
+  return { ...(checks.length > 0 && { checks }), cleared: reading.cleared, unclear, outdated, stash, fingerprint };
 }
