@@ -29,8 +29,8 @@ const ROWS: Record<string, (run: Run) => boolean> = {
 const GROUPS = { solved: true, unsolved: false, 'not judged': undefined };
 
 /** Read from the adapter itself, so that the two cannot drift apart. */
-export function harborSettings(): ReplaySettings {
-  const adapter = readFileSync('integrations/harbor/orca_harbor.py', 'utf8');
+export function harborSettings(checkout = '.'): ReplaySettings {
+  const adapter = readFileSync(join(checkout, 'integrations/harbor/orca_harbor.py'), 'utf8');
   const mode = /--mode ([\w-]+)/.exec(adapter)?.[1] as Flags['mode'];
   const steps = /--max-steps (\d+)/.exec(adapter)?.[1];
   return {

@@ -77,7 +77,11 @@ async function replayIn(home: string, recording: Recording, { flags, config }: R
   const names = new Set(steps.flat().map(({ name }) => name));
   for (const { name } of [updatePlan, updateGoal]) names.delete(name);
   const tools = [...names].map((name): Tool => {
-    const run: Tool['run'] = async () => unanswered.shift()?.result ?? failure('No result was recorded.');
+    const run: Tool['run'] = async () => {
+      // The start of a call that only reads is not flushed before it runs, so the listener below has yet to hear of it.
+      await journal.flush();
+      return unanswered.shift()?.result ?? failure('No result was recorded.');
+    };
     return { ...describeTool(name), run };
   });
 
@@ -90,7 +94,7 @@ async function replayIn(home: string, recording: Recording, { flags, config }: R
   const session = await createSession(launch, { cwd, title: 'replay' });
 
   // The recording stands in for the workspace: it says where commands ran, and what they changed.
-  const { site, files, record } = session.open as Scope;
+  const { site, files, journal, record } = session.open as Scope;
   site.commandFolder = async () => workspace;
   files.trackChanges = async (work) => {
     const result = await work();

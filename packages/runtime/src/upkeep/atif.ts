@@ -27,13 +27,19 @@ interface Step {
   extra?: object;
 }
 
+/** What the guardrails knew of a step's calls, by which `npm run bench -- recorded` replays it. */
+interface Observed {
+  details?: Record<string, object>;
+  changed?: object[];
+}
+
 /** One Orca step is one agent step. Children are embedded, and the totals count what they spent. */
 export async function exportTrajectory(store: SessionStore, id: string, version: string): Promise<object> {
   const steps: Step[] = [];
   const children = new Set<string>();
   const spent: Metrics[] = [];
   const steering: string[] = [];
-  let reply: Step | undefined;
+  let reply: (Step & { extra: Observed }) | undefined;
   let outcome: Outcome | undefined;
 
   const { header, setup } = await readLedger(store, id, (event, ledger) => {
@@ -61,8 +67,9 @@ export async function exportTrajectory(store: SessionStore, id: string, version:
       const { model: model_name, effort: reasoning_effort } = ledger.setup.request;
       const { purpose, finish_reason } = payload;
       const said = { message: payload.reply.text, reasoning_content: payload.reply.reasoning || undefined };
-      reply = { source: 'agent', timestamp, model_name, reasoning_effort, ...said, metrics };
-      steps.push(Object.assign(reply, { extra: { purpose, finish_reason } }));
+      const extra: Observed & Record<string, unknown> = { purpose, finish_reason };
+      reply = { source: 'agent', timestamp, model_name, reasoning_effort, ...said, metrics, extra };
+      steps.push(reply);
     } else if (type === 'tool.call.requested' && reply) {
       const { id: tool_call_id, name: function_name, repairs } = payload;
       const extra = repairs.length ? { repairs } : undefined;
@@ -70,6 +77,11 @@ export async function exportTrajectory(store: SessionStore, id: string, version:
     } else if (type === 'tool.call.completed' && reply?.tool_calls?.some((call) => call.tool_call_id === payload.id)) {
       reply.observation ??= { results: [] };
       reply.observation.results.push({ source_call_id: payload.id, content: renderEnvelope(payload) });
+      const { exit, empty } = payload.details ?? {};
+      if (exit || empty) (reply.extra.details ??= {})[payload.id] = { exit, empty };
+    } else if (type === 'workspace.changed' && reply) {
+      const { files, created, deleted, after } = payload;
+      (reply.extra.changed ??= []).push({ files, created, deleted, after });
     }
   });
 
@@ -96,7 +108,7 @@ export async function exportTrajectory(store: SessionStore, id: string, version:
       total_steps: steps.length,
     },
     subagent_trajectories: embedded.length ? embedded : undefined,
-    extra: { outcome },
+    extra: { outcome, cwd: header.worktree?.source ?? header.cwd },
   };
 }
 
