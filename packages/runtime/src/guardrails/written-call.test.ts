@@ -42,7 +42,7 @@ function calls(spellings: Spelling[], pieces: string[]) {
     .map(([spell, ...parts]) => spell(...parts));
 }
 const anyCall = calls([...ONE_LINE, ...MANY_LINES], ['"', '\\', 'f(x) and y', '{}', '<b>. ']);
-const check = <Values extends unknown[]>(property: fc.IProperty<Values>) =>
+const expectProperty = <Values extends unknown[]>(property: fc.IProperty<Values>) =>
   fc.assert(property, { seed: 30, numRuns: 1000 });
 
 it('asks again for a call in any spelling, wherever the answer makes it', () => {
@@ -54,7 +54,7 @@ it('asks again for a call in any spelling, wherever the answer makes it', () => 
     '- One\n\n',
   );
   const after = fc.constantFrom('', '\n', '\n\nThat should show the cause.');
-  check(fc.property(before, anyCall, after, (...parts) => kindOf(parts.join('')) === 'broken_markup'));
+  expectProperty(fc.property(before, anyCall, after, (...parts) => kindOf(parts.join('')) === 'broken_markup'));
 });
 
 it('asks again for a call in a fence, if the answer has nothing else to say', () => {
@@ -62,7 +62,7 @@ it('asks again for a call in a fence, if the answer has nothing else to say', ()
   const fenced = fc
     .tuple(fc.constantFrom('', 'json', 'xml'), anyCall)
     .map((parts) => `\`\`\`${parts.join('\n')}\n\`\`\``);
-  check(fc.property(before, fenced, (...parts) => kindOf(parts.join('')) === 'broken_markup'));
+  expectProperty(fc.property(before, fenced, (...parts) => kindOf(parts.join('')) === 'broken_markup'));
 });
 
 it('leaves alone an answer that quotes a call', () => {
@@ -80,8 +80,8 @@ it('leaves alone an answer that quotes a call', () => {
     '它写了%，然后停了。',
   );
   const isAnswer = (around: string, call: string) => kindOf(around.replace('%', () => call)) === 'answer';
-  check(fc.property(inFence, anyCall, isAnswer));
-  check(fc.property(inLine, calls(ONE_LINE, ['"']), isAnswer));
+  expectProperty(fc.property(inFence, anyCall, isAnswer));
+  expectProperty(fc.property(inLine, calls(ONE_LINE, ['"']), isAnswer));
 });
 
 it.each([
