@@ -147,6 +147,9 @@ it("keeps secrets out of a batch's journal and commits, and its verifiers still 
     await w.orca(['batch', '../backlog.md', '--verifier', check, '--mode', 'full-auto'], { env })
   ).stdout.trim();
   await w.ok(['wait', id]);
+  w.put('deep/er/.env', `DEEP_TOKEN=${dummy('deep')}\n`);
+  await w.ok(['send', `${id}/a`, `Also use ${dummy('deep')}.`]);
+  await w.orca(['wait', id]);
   await w.ok(['merge', id]);
   const log = w.git('log', '--all');
   expect(log).toContain('Use [secret hidden: API_TOKEN]');

@@ -134,7 +134,7 @@ function summarizeTask(batch: BatchSnapshot, task: BatchTask, trying: string[]):
     known_failures: now.knownFailures,
     needs_user: now.state === 'held' || now.state === 'failed' || now.asking !== undefined,
     activity: isGone ? 'undone' : [doing, activity].filter(Boolean).join(': '),
-    ...joinEvidence((open || landed.length === 0 ? [now] : landed).map(taskEvidence)),
+    ...joinEvidence(((open && open.reverts === undefined) || landed.length === 0 ? [now] : landed).map(taskEvidence)),
     ...reportsOf(parts, now),
     proposals: proposalsOf(batch, task),
     verifier_output: now.rejection?.failure && lastLines(now.rejection.failure.output).join('\n'),

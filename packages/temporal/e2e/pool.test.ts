@@ -106,8 +106,12 @@ it('runs, follows up, merges and removes a session, and keeps its secrets', asyn
   expect(await pool.must('diff', id)).toContain('+HOME=');
   expect(pool.git('--git-dir', pool.bare, 'log', '--all', '-p')).not.toContain(KEY);
 
-  await pool.must('send', id, 'More');
+  const token = 'dummy0deepQx7Lm2Vb9Tz4';
+  pool.put('deep/.env', `DEEP_TOKEN=${token}\n`);
+  await pool.must('send', id, `More, with ${token}`);
   await pool.must('wait', id);
+  expect(told).toContain('More, with [secret hidden: DEEP_TOKEN]');
+  expect(pool.git('--git-dir', pool.bare, 'log', '--all', '-p')).not.toContain(token);
   const history = (await pool.temporal('workflow', 'show', '-w', id, '-o', 'json')).stdout;
   const payloads = [...history.matchAll(/"data":\s*"([^"]*)"/g)].map(([, data = '']) => atob(data));
   expect(payloads).toContain(`"${id}"`);

@@ -1,8 +1,9 @@
 // What the user's machine does with sessions that run on workers.
+import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createQueue, type Environment, messageOf, OrcaError } from '@orca/base';
 import type { OpenSessions, RemoteSessions } from '@orca/fleet/remote';
-import { checkAuthority, type Flags, isBusy, type Message, type Summary, toMessage } from '@orca/protocol';
+import { checkAuthority, type Flags, isBusy, type Message, type Summary } from '@orca/protocol';
 import { checkAnswer, checkPrompt, loadSettings, orcaHome, workingFolder } from '@orca/runtime';
 import { requireAgents } from '@orca/runtime/roles';
 import type { Diagnosis } from '@orca/runtime/upkeep';
@@ -50,6 +51,7 @@ class Sessions implements RemoteSessions {
     if (flags.agent)
       flags.agents = [...(flags.agents ?? []), ...(await requireAgents([flags.agent], cwd, env, flags.agents))];
     const project = await describeProject(cwd, env, settings);
+    await settings.keys?.survey(cwd);
     const [mirrors, store] = [this.#mirrors, this.#mirrors.storeAt(pool.git)];
     await store.remote.list('HEAD');
     const server = await this.#connect(pool);
@@ -71,7 +73,11 @@ class Sessions implements RemoteSessions {
     const pool = poolOf(settings, this.env);
     const server = await this.#connect(pool);
     await this.#mirrors.holding(id, async (_, { summary }, store) => {
-      const message = redact({ ...checked(given, summary), flags: travelling(given.flags) }, settings.keys);
+      // The project's own secrets are in files that no worker has, so only this machine can mask them.
+      const cwd = summary.source && existsSync(summary.source) ? summary.source : '/';
+      const { keys } = (await loadSettings({ cwd, env: this.env, flags: {} })).settings;
+      if (cwd !== '/') await keys?.survey(id);
+      const message = redact({ ...checked(given, summary), flags: travelling(given.flags) }, keys);
       await this.#mirrors.expectNews(id);
       const takeBack = await store.post(id, message);
       await server.wake(id).catch(async (error: unknown) => {
@@ -83,7 +89,7 @@ class Sessions implements RemoteSessions {
     return unserved(server, pool);
   }
 
-  async cancel(id: string): Promise<boolean> {
+  async cancel(id: string, message: Message<'cancel'>): Promise<boolean> {
     const pool = await this.#pool();
     // Long enough for a dead worker to be replaced.
     const deadline = Date.now() + 3 * pool.takeover_seconds * 1000;
@@ -92,13 +98,13 @@ class Sessions implements RemoteSessions {
       const done = await this.#mirrors.holding(id, async (fetched, _, store) => {
         if (!needsWorker(fetched)) return true;
         if (fetched.state.holder && Date.now() < deadline) {
-          if (!asked) await store.post(id, toMessage({ type: 'cancel' }));
+          if (!asked) await store.post(id, message);
           if (!asked) await (await this.#connect(pool)).wake(id);
           asked = true;
           return false;
         }
         // No worker has the session, or its worker is silent. The claim makes that worker's pushes fail.
-        const unread = fetched.inbox.map(({ message }) => message).filter(({ type }) => type !== 'cancel');
+        const unread = fetched.inbox.map((mail) => mail.message).filter(({ type }) => type !== 'cancel');
         const stopped = { status: 'cancelled' as const, message: 'Cancelled while no worker served it.', unread };
         try {
           await (await store.claim(id, fetched)).release(undefined, { state: { stopped }, read: fetched.inbox });

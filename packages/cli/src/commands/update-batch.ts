@@ -57,5 +57,6 @@ export async function warnIfBacklogChanged(client: Client, { id, file }: BatchSu
       return names.length > 0 || preamble !== batch.backlog.preamble;
     })
     .catch(() => batch.outcome?.status !== 'success');
-  if (differs) warn(`${file.path} has changed, and the batch has not. To update it: orca batch FILE --update ${id}`);
+  if (differs)
+    warn(`The backlog has changed, and the batch has not. To update it: orca batch ${file.path} --update ${id}`);
 }

@@ -142,7 +142,7 @@ function heldLines(task: TaskSummary): Line[] {
   ];
 }
 
-export function describeCost({ cost_usd, max_cost_usd, queue: { runs, flakes } }: BatchSummary): string {
+function describeCost({ cost_usd, max_cost_usd, queue: { runs, flakes } }: BatchSummary): string {
   const flaky = flakes > 0 ? `, and ${plural(flakes, 'failure')} did not repeat` : '';
   const queue = runs > 0 ? `The queue ran the verifier ${plural(runs, 'time')}${flaky}.` : '';
   return `Cost: ${formatCost(cost_usd)} of ${formatCost(max_cost_usd)}. ${queue}`.trimEnd();

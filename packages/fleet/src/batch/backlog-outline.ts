@@ -105,7 +105,7 @@ export function isList(block: MarkedToken | undefined): block is Tokens.List {
   return block?.type === 'list';
 }
 
-export function hasFields(section: Section): boolean {
+function hasFields(section: Section): boolean {
   return readField(firstLine(sourceOf(section.blocks))).field !== undefined;
 }
 

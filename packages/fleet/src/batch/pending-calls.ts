@@ -1,7 +1,7 @@
 // The calls that a batch has made on its sessions and its branch, so that a stop can give up on any that hang.
 import { OrcaError } from '@orca/base';
 
-export const STOP_PATIENCE_MS = 15_000;
+const STOP_PATIENCE_MS = 15_000;
 
 export class PendingCalls {
   readonly #rejects = new Set<(error: Error) => void>();

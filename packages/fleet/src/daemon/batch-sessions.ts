@@ -27,6 +27,10 @@ function progressOf({ cost_usd, approval, activity }: Summary): Progress {
   return { costUsd: cost_usd, request: approval ? activity : null };
 }
 
+export function cancelFor({ id }: BatchSnapshot, { reason }: AbortSignal): Message {
+  return toMessage({ type: 'cancel', why: { code: 'batchStopped', message: String(reason) } }, { kind: 'machine', id });
+}
+
 export const REMOVED: SessionStatus = {
   costUsd: 0,
   request: null,
@@ -74,8 +78,7 @@ export function localSessions(
     signal: AbortSignal,
     onProgress: (progress: Progress) => void,
   ): Promise<void> {
-    const cancel = (): void =>
-      void session.tell({ type: 'cancel', why: { code: 'batchStopped', message: String(signal.reason) } }, sender);
+    const cancel = (): void => void session.receive(cancelFor(batch, signal));
     fresh.add(session.id);
     const unsubscribe = session.subscribe(({ type, payload }) => {
       if (type === 'warning' && payload.code === 'no_checkpoint') fresh.delete(session.id);

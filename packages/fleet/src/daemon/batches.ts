@@ -91,6 +91,7 @@ export class Batches extends Host<BatchActor, BatchStore, StopReason> {
       const own =
         settings ??
         (await loadSettings({ cwd: await sourceOf(batch.header.worktree), env, flags: batch.terms.flags })).settings;
+      await own.keys?.survey(id);
       return this.#run(await reopen(this.store, id), env, own);
     };
     const reply = await this.using(id, { open, fits }, (actor) => actor.receive(message, terms));

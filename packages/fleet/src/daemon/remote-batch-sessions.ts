@@ -6,7 +6,7 @@ import { describeFailure } from '@orca/runtime/queued';
 import { sourceOf } from '@orca/workspace/repository';
 import type { Sessions } from '../batch/scope.ts';
 import { Remote } from '../remote/remote.ts';
-import { localSessions, REMOVED } from './batch-sessions.ts';
+import { cancelFor, localSessions, REMOVED } from './batch-sessions.ts';
 import type { Supervisor } from './supervisor.ts';
 
 const POLL_MS = 300;
@@ -52,7 +52,7 @@ export function remoteSessions(supervisor: Supervisor, env: Environment, batch: 
         onProgress(standing);
         if (signal.aborted) {
           // A session outlives this daemon, and a resume of the batch finds it as it then is.
-          if (isBusy(summary) && !supervisor.stopping) await remote.use((sessions) => sessions.cancel(id));
+          if (isBusy(summary) && !supervisor.stopping) await remote.deliver(id, cancelFor(batch, signal));
           return { ...((await mirrored.look(id)) ?? standing), status: 'cancelled' };
         }
         remote.poll();

@@ -24,7 +24,7 @@ export interface RemoteSessions {
   /** Resolves once the message is on the remote and a worker has been called for it. Returns any warnings. */
   post(id: string, message: Message): Promise<string[]>;
   /** False: it was not in a turn. */
-  cancel(id: string): Promise<boolean>;
+  cancel(id: string, message: Message<'cancel'>): Promise<boolean>;
   /** The work of a session at rest is always fetched. With `work`, that of one in a turn is too. */
   sync(ids: readonly string[], options?: { work?: boolean }): Promise<void>;
   /** Lets `use` treat a session at rest as a local one, and pushes what it did. */

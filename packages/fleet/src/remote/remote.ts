@@ -50,7 +50,7 @@ export class Remote implements Lender {
 
   /** A worker reads it later, so only a cancel has a reply. */
   async deliver(id: string, message: Message): Promise<boolean | undefined> {
-    if (message.type === 'cancel') return this.use((sessions) => sessions.cancel(id));
+    if (message.type === 'cancel') return this.use((sessions) => sessions.cancel(id, message));
     if ('attachments' in message && message.attachments?.length) throw new OrcaError(NO_ATTACHMENTS);
     if (message.type === 'withdraw') throw new OrcaError('What was sent to a remote session cannot be taken back.');
     for (const warning of await this.use((sessions) => sessions.post(id, message))) this.warn(warning);

@@ -75,7 +75,7 @@ function decoded(text: string): string {
 }
 
 /** Each is named after its host. A token may stand in the user's place. */
-export function urlPasswords(text: string): NamedValue[] {
+function urlPasswords(text: string): NamedValue[] {
   if (!text.includes('@')) return [];
   return [...text.matchAll(URL_LOGIN)].flatMap(([, user = '', password, host]) => {
     const name = `password for ${host}`;

@@ -8,7 +8,7 @@ import type { CommandResult } from './shell.ts';
 /** How `head` ends the command that feeds it. */
 const BROKEN_PIPE = 141;
 
-export const MAX_TIMEOUT_SECONDS = 3600;
+const MAX_TIMEOUT_SECONDS = 3600;
 export const timeoutSeconds = z.number().min(1).max(MAX_TIMEOUT_SECONDS).default(120);
 export const jobId = z
   .string()
