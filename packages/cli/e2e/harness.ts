@@ -77,7 +77,8 @@ export async function world(script: Script, { files = {}, config, git, rejection
     ...options,
   });
   const env = {
-    PATH: `${dirname(process.execPath)}:${process.env.PATH}`,
+    // Last, since Node's folder may hold another git than the one under test.
+    PATH: `${process.env.PATH}:${dirname(process.execPath)}`,
     HOME: join(root, 'user'),
     ORCA_HOME: home,
     DEEPSEEK_API_KEY: KEY,

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { type Endpoint, readModelList, requestJson } from '@orca/provider';
 import { ripgrepPath, sandboxProblem } from '@orca/tools';
+import { gitCure, gitVersion, OLDEST_GIT } from '@orca/workspace/git';
 import { removeFolder } from '@orca/workspace/repository';
 import { overlayProblem } from '@orca/workspace/view';
 import * as z from 'zod';
@@ -185,12 +186,12 @@ async function versionOf(program: string, env: Environment): Promise<string | un
 }
 
 async function git(env: Environment): Promise<Diagnosis> {
-  const version = await versionOf('git', env);
-  if (!version)
-    return { name: 'git', status: 'failed', detail: 'not found', fix: 'Install git; undo and worktrees need it.' };
-  return atLeast(version, '2.39')
-    ? { name: 'git', status: 'ok', detail: version }
-    : { name: 'git', status: 'warning', detail: version, fix: '`orca merge` needs git 2.39 or later.' };
+  const version = await gitVersion(env);
+  const cure = gitCure(version);
+  const detail = version ?? 'not found';
+  return cure
+    ? { name: 'git', status: 'failed', detail, fix: `Orca needs git ${OLDEST_GIT} or later. ${cure}` }
+    : { name: 'git', status: 'ok', detail };
 }
 
 async function ripgrep(env: Environment): Promise<Diagnosis> {

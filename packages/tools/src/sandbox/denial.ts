@@ -17,6 +17,9 @@ const MISSING_IN_TMP = /(^|[\s'"])\/tmp\/\S{1,200} .{0,20}no such file|no such f
 /** What git says when it cannot sign a commit or a tag, with GnuPG or with an SSH key. */
 const SIGNING =
   /^error: (?:gpg failed to sign the data|Couldn't (?:load public key|get agent socket|find key in agent)|unable to sign the tag)/m;
+/** Before 2.39, git prints only the failed fetch and the object that it lacks. */
+const PARTIAL_CLONE =
+  /from promisor remote|^(fatal: .*|and the repository exists\.)\nfatal: (unable to read|Cannot read blob) [\da-f]{40}/m;
 const REFUSED = /^\[sandbox\] Refused ([\w.:[\]-]{1,300}), /gm;
 
 const NO_COPY = /^\[sandbox\] Read-only, because undo has no copy: (.{1,2000})\. A change there/m;
@@ -28,7 +31,7 @@ type Denial =
   | { kind: 'ruled'; what: string }
   | { kind: 'hosts'; hosts: string[] }
   | { kind: 'no-copy'; paths: string }
-  | { kind: 'read-only' | 'network' | 'signing' | 'write' | 'tmp' };
+  | { kind: 'read-only' | 'network' | 'signing' | 'write' | 'tmp' | 'partial-clone' };
 
 /** The line that a command's output gains for a refused host. */
 export function refusalNote({ host, name, denied }: RefusedHost): string {
@@ -65,6 +68,7 @@ function findDenial(output: string, confinement: Confinement): Denial | undefine
   if (what) return { kind: 'ruled', what };
   const paths = NO_COPY.exec(output)?.[1];
   if (paths) return { kind: 'no-copy', paths };
+  if (PARTIAL_CLONE.test(output)) return { kind: 'partial-clone' };
   if (confinement === 'workspace' && hosts.length > 0) return { kind: 'hosts', hosts };
   if (confinement === 'workspace' && network) return { kind: 'network' };
   if (write) return { kind: 'write' };
@@ -84,6 +88,8 @@ export function denialHint(output: string, confinement: Confinement): string {
       return ` The sandbox reaches only servers started in it, and the hosts that the user listed. If the command needs the network, ${repeat}`;
     case 'signing':
       return ` Git is set to sign, and the sandbox hides the user's keys. Repeat only that git command with permission "unsandboxed", and do not turn signing off.`;
+    case 'partial-clone':
+      return ' This is a partial clone: git downloads old versions of files when it needs them, and could not from the sandbox. `git log` without patches works. For more, repeat it with permission "unsandboxed".';
     case 'tmp':
       return " The sandbox has a /tmp of its own. read_file can read a file in the host's.";
     case 'no-copy':
@@ -110,6 +116,8 @@ export function verifierDenial(code: number | null, output: string, confinement:
       return `The sandbox may have stopped a connection. List the host, or a local service such as "127.0.0.1:5432", in [sandbox] network ${config}. A program that ignores proxies needs a \`bash:network\` rule that allows the verifier.`;
     case 'signing':
       return 'Git is set to sign, and the sandbox hides your keys. Have the tests set `commit.gpgsign` to false in the repositories that they make.';
+    case 'partial-clone':
+      return 'This is a partial clone, and git could not download old files from the sandbox. Run the verifier once in your checkout, which fetches them.';
     case 'tmp':
       return "The sandbox has a /tmp of its own, without the host's files. Keep what the verifier needs in the project.";
     case 'no-copy':

@@ -4,6 +4,7 @@ import { rm, stat } from 'node:fs/promises';
 import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { codeOf, type Environment, OrcaError } from '@orca/base';
+import { asVariables, settingsIn } from './environment.ts';
 import { NO_HOOKS, withoutHooks } from './no-hooks.ts';
 
 export interface GitOptions {
@@ -11,6 +12,8 @@ export interface GitOptions {
   env: Environment;
   /** Set after the inherited variables have been stripped. */
   variables?: Record<string, string>;
+  /** Git settings, above any that the user's environment has. */
+  settings?: Record<string, string>;
   /** Nobody else writes the index that `variables` names, so a lock that git leaves on it may be removed. */
   ownsIndex?: boolean;
   /** Runs the user's hooks. Only for a command that acts for them in their checkout, and changes no file there. */
@@ -35,12 +38,14 @@ const MAX_OUTPUT_MIB = 256;
 const WRITES_INDEX = new Set(['update-index', 'read-tree', 'write-tree']);
 /** These would point git at another repository or change how it reads arguments, as when Orca runs from a hook. */
 const INHERITED =
-  /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_\w+|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|PREFIX|IMPLICIT_WORK_TREE|(GRAFT|SHALLOW)_FILE|QUARANTINE_PATH|REPLACE_REF_BASE|CONFIG(_PARAMETERS|_COUNT)?|\w+_PATHSPECS|ATTR_SOURCE|EXTERNAL_DIFF|DIFF_OPTS|TRACE\w*)$/;
+  /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_\w+|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|PREFIX|IMPLICIT_WORK_TREE|(GRAFT|SHALLOW)_FILE|QUARANTINE_PATH|REPLACE_REF_BASE|CONFIG(_PARAMETERS)?|\w+_PATHSPECS|ATTR_SOURCE|EXTERNAL_DIFF|DIFF_OPTS|TRACE\w*)$/;
 
-function environmentOf({ env, variables, withHooks }: GitOptions): Environment {
+function environmentOf({ env, variables, settings = {}, withHooks }: GitOptions): Environment {
   const inherited = Object.entries(env).filter(([name]) => !INHERITED.test(name));
   const hooks = withHooks ? {} : { GIT_CONFIG_PARAMETERS: NO_HOOKS };
-  return { ...Object.fromEntries(inherited), LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', ...hooks, ...variables };
+  // A git that is kept from the user's config file is kept from these too.
+  const config = asVariables([...(variables?.GIT_CONFIG_GLOBAL ? [] : settingsIn(env)), ...Object.entries(settings)]);
+  return { ...Object.fromEntries(inherited), LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', ...hooks, ...config, ...variables };
 }
 
 /** The options, with whatever more this version of git needs to run no hook. */
@@ -49,7 +54,7 @@ async function hookless<Options extends GitOptions>(args: readonly string[], opt
   if (withHooks) return options;
   const ask = async (...words: string[]): Promise<string> =>
     (await git(words, { cwd, env, variables, timeoutMs })).stdout.toString();
-  const settings = await withoutHooks(subcommandOf(args), env.PATH, ask);
+  const settings = await withoutHooks(subcommandOf(args), env, ask);
   return { ...options, variables: { ...variables, GIT_CONFIG_PARAMETERS: settings } };
 }
 

@@ -1,4 +1,6 @@
 // A git hook may run a script of the project's, and so one that the model wrote. Orca's own git runs none.
+import type { Environment } from '@orca/base';
+import { gitVersion } from './version.ts';
 
 /** Those of githooks(5) that a command on this machine can set off, unless it sends mail or talks to Perforce. */
 const EVENTS = (
@@ -19,22 +21,18 @@ export const NO_HOOKS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false']
   .map((setting) => `'${setting}'`)
   .join(' ');
 
-/** By `PATH`, since the daemon serves clients with different ones. */
-const versions = new Map<string | undefined, string>();
-
 /**
  * Git 2.54 has hooks in its config but no switch for a whole event, so there each is also turned off by its name.
  * `ask` runs git where the subcommand will run.
  */
 export async function withoutHooks(
   subcommand: string,
-  path: string | undefined,
+  env: Environment,
   ask: (...args: string[]) => Promise<string>,
 ): Promise<string> {
   if (EVENTLESS.test(subcommand)) return NO_HOOKS;
-  const version = versions.get(path) ?? (await ask('version'));
-  versions.set(path, version);
-  if (!version.startsWith('git version 2.54.')) return NO_HOOKS;
+  // A git that was interrupted before it told its version may be that one.
+  if ((await gitVersion(env))?.startsWith('2.54.') === false) return NO_HOOKS;
   const keys = (await ask('config', '--list', '-z', '--name-only')).split('\0');
   const names = keys.flatMap((key) => /^hook\.(.*)\.event$/s.exec(key)?.[1] ?? []);
   return NO_HOOKS + names.map((name) => ` 'hook.${name.replaceAll("'", `'\\''`)}.enabled'='false'`).join('');

@@ -11,7 +11,15 @@ import { withIndex } from '../repository/session-checkout.ts';
 import { setHead } from '../repository/lend.ts';
 import { addLandmark } from '../repository/notes.ts';
 import { findHome } from '../repository/open.ts';
-import { type Git, ifNo, withRepositoryLock, isAncestor, type Repository, treeOf } from '../repository/repository.ts';
+import {
+  commitOf,
+  type Git,
+  ifNo,
+  withRepositoryLock,
+  isAncestor,
+  type Repository,
+  treeOf,
+} from '../repository/repository.ts';
 import { isDirty, readWork, type Work } from '../repository/work.ts';
 import type { Worktree } from '../repository/worktree.ts';
 import { describeLarge, type TakenFile, takenFiles } from './changes.ts';
@@ -225,8 +233,10 @@ export async function withMerging<Result>(
   return withRepositoryLock(worktree, common, async () => {
     if (await hasUnsettledLanding(worktree, repository))
       throw new OrcaError(`An earlier merge into ${folder} was cut short, and must be taken back first. Try again.`);
+    // A reftable holds some of these in place of a file.
+    const inTables = await exists(join(gitDir, 'reftable'));
     for (const [name, what] of Object.entries(UNDER_WAY))
-      if (await exists(join(gitDir, name)))
+      if ((await exists(join(gitDir, name))) || (inTables && name.endsWith('_HEAD') && (await commitOf(git, name))))
         throw new OrcaError(`A ${what} is in progress in ${folder}. Finish or abort it, then merge again.`);
     const work = await readWork(worktree, repository, 'HEAD', at);
     const { target, head, tip } = work;

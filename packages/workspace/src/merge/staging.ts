@@ -3,6 +3,7 @@
 import { realpath } from 'node:fs/promises';
 import { type Environment, messageOf, OrcaError } from '@orca/base';
 import { toText } from '../git/names.ts';
+import { requireSupportedGit } from '../git/version.ts';
 import { makeCommit } from '../repository/commit.ts';
 import { createBranch, hasUnsaved, namesFor } from '../repository/create.ts';
 import { exists } from '../repository/folders.ts';
@@ -31,6 +32,7 @@ export class StagingBranch {
     cwd: string,
     env: Environment,
   ): Promise<{ worktree: Worktree; unsaved: boolean }> {
+    await requireSupportedGit(env);
     const repository = await repositoryAt(cwd, env).catch((error: unknown) => {
       const isOutside = /not a git repository \(or any|must be run in a work tree/.test(messageOf(error));
       throw isOutside ? new OrcaError(`Tasks land on a branch, and ${cwd} is not in a git repository.`) : error;

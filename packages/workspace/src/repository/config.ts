@@ -1,4 +1,5 @@
 // The user's git configuration, and the part of it that a session's repository starts with.
+import { settingsIn } from '../git/environment.ts';
 import { toText } from '../git/names.ts';
 import { fields } from '../git/output.ts';
 import type { Repository } from './repository.ts';
@@ -27,13 +28,16 @@ const OWN = {
   'maintenance.auto': 'false',
 };
 
-export async function readConfig({ git }: Repository): Promise<Setting[]> {
+export async function readConfig({ git, env }: Repository): Promise<Setting[]> {
   const entries = fields(toText(await git(['config', '--list', '-z', '--show-scope'])));
   const settings: Setting[] = [];
   for (let at = 0; at < entries.length; at += 2) {
     const [, key = '', value = 'true'] = /^([^\n]*)(?:\n([^]*))?$/.exec(entries[at + 1] ?? '') ?? [];
     if (entries[at] !== 'command') settings.push({ key, value, local: /^(local|worktree)$/.test(entries[at] ?? '') });
   }
+  // Git lists the environment's settings together with Orca's own, which are not the user's.
+  for (const [key, value] of settingsIn(env))
+    settings.push({ key: key.replace(/^[^.]*|[^.]*$/g, (part) => part.toLowerCase()), value, local: false });
   return settings;
 }
 

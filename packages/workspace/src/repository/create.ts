@@ -2,6 +2,7 @@ import { mkdir, realpath, rename, rm } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { type Environment, ifMissing, messageOf, OrcaError } from '@orca/base';
 import { findRepository } from '@orca/base/repository';
+import { requireSupportedGit } from '../git/version.ts';
 import { endIntent } from '../intents/index.ts';
 import { borrowedFolder, draftsOf, exists, idOf, intentOf, removeFolder, worktreePath } from './folders.ts';
 import { SEAL } from './git-folder.ts';
@@ -35,6 +36,7 @@ export async function createWorktree(options: {
 }): Promise<Placement> {
   const { home, id, cwd, env } = options;
   if (!findRepository(cwd)) return { cwd, warnings: [] };
+  await requireSupportedGit(env);
   let repository: Repository;
   try {
     repository = await repositoryAt(cwd, env);

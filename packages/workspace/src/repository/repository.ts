@@ -41,13 +41,8 @@ const INERT = [
 /** An index that is named in `variables` must be Orca's own, and never the user's. */
 export function gitIn(cwd: string, env: Environment, settings: Record<string, string> = {}): Git {
   const flags = ['--no-optional-locks', ...INERT.flatMap((setting) => ['-c', setting])];
-  const config = Object.entries(settings).flatMap(([key, value], at) => [
-    [`GIT_CONFIG_KEY_${at}`, key],
-    [`GIT_CONFIG_VALUE_${at}`, value],
-  ]);
-  const fixed = { ...Object.fromEntries(config), GIT_CONFIG_COUNT: String(config.length / 2) };
   return async (args, { input, variables } = {}) => {
-    const options = { cwd, env, input, variables: { ...fixed, ...variables }, timeoutMs: GIT_TIMEOUT_MS };
+    const options = { cwd, env, input, variables, settings, timeoutMs: GIT_TIMEOUT_MS };
     const { stdout } = await git([...flags, ...args], { ...options, ownsIndex: true });
     return stdout.toString('latin1');
   };
