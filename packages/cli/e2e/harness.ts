@@ -20,6 +20,8 @@ export interface RunOptions {
   env?: Record<string, string | undefined>;
   input?: string | Buffer;
   cwd?: string;
+  /** A command that runs `orca`, as in a namespace or as another user. */
+  under?: string[];
 }
 
 export interface WorldOptions extends Partial<Omit<SimulatorOptions, 'script'>> {
@@ -102,7 +104,8 @@ export async function world(script: Script, { files = {}, config, git, rejection
 
   /** Starts `orca` and leaves it running. `output` grows as it prints. */
   function start(args: string[], run: RunOptions = {}) {
-    const child = spawn(process.execPath, [BIN, ...args], { cwd: run.cwd ?? cwd, env: { ...env, ...run.env } });
+    const [program = '', ...words] = [...(run.under ?? []), process.execPath, BIN, ...args];
+    const child = spawn(program, words, { cwd: run.cwd ?? cwd, env: { ...env, ...run.env } });
     const output = { stdout: '', stderr: '' };
     children.add(child);
     child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));

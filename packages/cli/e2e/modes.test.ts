@@ -64,7 +64,7 @@ describe.skipIf(process.platform !== 'linux')('where no sandbox works', () => {
       config: rule('allow', 'bash:unsandboxed', 'touch a') + rule('allow', '*', '*'),
     });
     const run = await w.exec(['go'], withoutSandbox(w));
-    expect(run.of('warning')).toMatchObject([{ code: 'no_sandbox', message: like(/Install the bubblewrap/) }]);
+    expect(run.of('warning')).toMatchObject([{ code: 'no_sandbox', message: like(/needs bwrap/) }]);
     expect(run.of('approval.requested')).toMatchObject([{ reason: like(/no sandbox/), detail: 'touch b' }]);
     expect([run.code, w.exists('a'), w.exists('b')]).toEqual([3, true, false]);
   });
@@ -73,7 +73,7 @@ describe.skipIf(process.platform !== 'linux')('where no sandbox works', () => {
     const w = await world(play(bash('touch a')), { config: rule('allow', 'bash:unsandboxed', 'touch a') });
     const bare = withoutSandbox(w);
     const verified = await w.orca(['exec', '--verifier', 'touch b', 'go'], bare);
-    expect(verified).toMatchObject({ code: 1, stderr: like(/no sandbox works here/) });
+    expect(verified).toMatchObject({ code: 1, stderr: like(/needs bwrap.*`orca init`/s) });
     expect(w.simulator.requests).toEqual([]);
     expect([(await w.exec(['--mode', 'plan', 'go'], bare)).code, w.exists('a')]).toEqual([3, false]);
   });

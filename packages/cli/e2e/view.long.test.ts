@@ -189,6 +189,25 @@ describe.skipIf(lacks('bwrap'))('the view', () => {
     expect(readdirSync(join(w.home, 'runtime/sessions'))).toEqual([]);
   });
 
+  it('lets Vite rename its cache in an overlaid node_modules, and keeps the new one for the next turn', async () => {
+    const optimize = `const fs = require('fs'); const deps = 'node_modules/.vite/deps';
+      fs.mkdirSync(deps + '_temp/new', { recursive: true });
+      if (fs.existsSync(deps)) fs.renameSync(deps, deps + '_old');
+      fs.renameSync(deps + '_temp', deps);`;
+    const w = await fleet((_, step) => [bash('node optimize.js')][step], {
+      files: { ...PROJECT, 'optimize.js': optimize },
+      git: true,
+    });
+    install(w);
+    w.put('node_modules/.vite/deps/old', '');
+    const [id] = await w.spawn(['go']);
+    await w.ok(['wait', id]);
+    expect(results(w, id)).toEqual(['Exit code 0, no output.\n']);
+    await w.ok(['daemon', 'stop']);
+    expect(await w.ok(['shell', id, '--', 'ls node_modules/.vite/deps'])).toBe('new\n');
+    expect(readdirSync(join(w.cwd, 'node_modules/.vite/deps'))).toEqual(['old']);
+  });
+
   it('lets a verifier remove an overlaid folder', async () => {
     const w = await fleet(() => undefined, { files: PROJECT, git: true });
     fill(w, 'target');

@@ -9,8 +9,8 @@ import type { Ignored } from '@orca/workspace/view';
 /** The user's settings, as far as they bear on a verdict. */
 export interface Terms {
   install?: string;
-  /** Every command may run unconfined, and so may an install where there is no sandbox. */
-  fullAuto?: boolean;
+  /** An install may run where no sandbox works. */
+  mayLackSandbox?: boolean;
   setup?: { command: string; confinement: Confinement };
   /** Gitignore patterns for the user's ignored files that every room gets. */
   copy: string[];

@@ -13,6 +13,7 @@ interface Options {
   verify: boolean;
   dryRun?: boolean;
   yes?: boolean;
+  unsandboxed?: boolean;
 }
 
 function showProposal({ verifier, network }: Proposal): void {
@@ -48,6 +49,11 @@ export async function init(options: Options): Promise<number> {
       showProposal(proposal);
       if (options.yes || !canAsk()) return true;
       return /^(y|yes)?$/i.test((await ask('Go on with these? [Y/n] ', stop.signal)) ?? 'no');
+    },
+    async acceptNoSandbox() {
+      if (options.unsandboxed || options.yes || !canAsk()) return options.unsandboxed;
+      say("With no sandbox, the verifier and installs run the model's code with all your rights.", 'yellow');
+      return /^y(es)?$/i.test((await ask('Allow that in this project? [y/N] ', stop.signal)) ?? '');
     },
   });
 

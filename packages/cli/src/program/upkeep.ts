@@ -18,6 +18,7 @@ export function addUpkeepCommands(program: Command): void {
     .option('--no-verify', 'do not try the verifier')
     .option('--dry-run', 'write nothing')
     .option('--yes', 'do not ask first')
+    .option('--unsandboxed', "while no sandbox works here, let this project's verifier and installs run without one")
     .action(lazy(() => import('../commands/init.ts'), 'init'));
 
   withEndpointOptions(program.command('login'))

@@ -54,7 +54,7 @@ export function openPorts(
       read: async (known) => (await staging()).read(known),
       combine: async (onto, work, message) => (await staging()).combine(onto, work, message),
       advance: async (from, to) => (await staging()).advance(from, to),
-      slots: (commands) => slotsFor(commands, settings, env),
+      slots: async (commands) => slotsFor(commands, settings, await sourceOf(worktree), env),
       judgeBase: (commit, commands, ratchet, signal) =>
         // The base is the start, so that it failed there too is no news.
         ask(commands, async (judge) => ({

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Environment, OrcaError } from '@orca/base';
 import { commandsOf, describeVerifier, type Verifier } from '@orca/protocol';
-import { coversHost, sandboxProblem } from '@orca/tools';
+import { type Confinement, coversHost, sandboxProblem } from '@orca/tools';
 import { checkLayer } from '../config/check.ts';
 import { readToml } from '../config/file.ts';
 import { orcaHome, userHome } from '../config/home.ts';
@@ -13,6 +13,7 @@ import { setTrust } from '../config/project-config.ts';
 import { hostsFile, rememberedHosts } from '../config/remembered-hosts.ts';
 import { settingsSchema } from '../config/settings.ts';
 import { isTrusted, trustedDigests } from '../config/trust.ts';
+import { agreedToNoSandbox, agreeToNoSandbox } from '../config/unsandboxed.ts';
 import { PROJECT_HOOK_FILES } from '../hooks/hook.ts';
 import { addToConfig } from './config-file.ts';
 import { Rehearsal, type Trial } from './rehearsal.ts';
@@ -40,6 +41,8 @@ interface InitOptions {
   onWarning(message: string): void;
   /** False stops before the verifier runs or anything is written. */
   accept(proposal: Proposal): Promise<boolean>;
+  /** Asked where no sandbox works. Undefined keeps the last answer. */
+  acceptNoSandbox(): Promise<boolean | undefined>;
   onTrial(trial: Trial): void;
 }
 
@@ -53,6 +56,19 @@ interface InitResult {
 
 /** Trust covers these too, so it is never given on their behalf. */
 const ALSO_TRUSTED = ['.mcp.json', ...PROJECT_HOOK_FILES];
+
+async function mayLackSandbox(root: string, options: InitOptions): Promise<boolean> {
+  const { env, signal, dryRun } = options;
+  const agrees = (await options.acceptNoSandbox()) ?? agreedToNoSandbox(root, env);
+  if (signal.aborted) return false;
+  if (!dryRun) await agreeToNoSandbox(root, env, agrees);
+  if (!agrees) {
+    options.onWarning(
+      'The verifier is not tried, and sessions that need it will not start. `orca init --unsandboxed` lets it run.',
+    );
+  }
+  return agrees;
+}
 
 export async function initProject(options: InitOptions): Promise<InitResult> {
   const { cwd, env, signal } = options;
@@ -84,8 +100,10 @@ export async function initProject(options: InitOptions): Promise<InitResult> {
   const untrusted = awaitsTrust ? ['.orca/config.toml'] : trusted ? [] : foreign;
   const result: InitResult = { root, file, status: 'not_written', untrusted };
   const problem = await sandboxProblem(env);
-  if (problem) options.onWarning(`${problem} Until then, no package manager is asked and the verifier is not tried.`);
-  const rehearsal = problem ? undefined : await Rehearsal.open({ ...options, root, settings });
+  if (problem) options.onWarning(`${problem} Until then, each command needs approval.`);
+  const open = (confinement: Confinement): Promise<Rehearsal> =>
+    Rehearsal.open({ ...options, root, settings, confinement });
+  let rehearsal = problem ? undefined : await open('workspace');
   try {
     for (const { name, inquiry } of toolchains) {
       if (!rehearsal || !inquiry || signal.aborted) continue;
@@ -95,6 +113,7 @@ export async function initProject(options: InitOptions): Promise<InitResult> {
       for (const host of hosts) if (!coversHost([...allowed, ...own.sandbox.network], host)) network.set(host, name);
     }
     if (signal.aborted || !(await options.accept({ verifier, network }))) return result;
+    if (problem && verifier && (await mayLackSandbox(root, options)) && options.verify) rehearsal = await open('none');
     if (rehearsal && verifier && options.verify) {
       options.onProgress(`Trying ${describeVerifier(verifier)}`);
       const trial = await rehearsal.verify(commandsOf(verifier), [...allowed, ...network.keys()]);

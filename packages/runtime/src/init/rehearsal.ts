@@ -1,6 +1,6 @@
 // Tries a project's commands where a session would run them.
 import { type Environment, messageOf, OrcaError } from '@orca/base';
-import type { NetworkPolicy } from '@orca/tools';
+import type { Confinement, NetworkPolicy } from '@orca/tools';
 import {
   describeCaveats,
   describeEnding,
@@ -30,6 +30,8 @@ interface Options {
   root: string;
   env: Environment;
   settings: Settings;
+  /** The verifier's. */
+  confinement: Confinement;
   signal: AbortSignal;
   onWarning(message: string): void;
 }
@@ -83,9 +85,8 @@ export class Rehearsal {
   }
 
   async #rule(commands: string[]): Promise<Ruling> {
-    const { root: cwd, env, settings, signal } = this.options;
+    const { root: cwd, env, settings, confinement, signal } = this.options;
     const { site, shell } = this.#scratch;
-    const confinement = 'workspace';
     if (site.worktree) {
       const judge = await openJudge({ cwd, env, settings, network: this.#network, confine: async () => confinement });
       return judge.checkBase(site.worktree.base, commands, { signal });

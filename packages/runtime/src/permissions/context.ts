@@ -15,6 +15,8 @@ export interface Authority {
   readonly rules: LiveRules;
   /** Why no command can be confined, if none can. The user is warned once. */
   sandboxProblem(): Promise<string | undefined>;
+  /** Whether the user has let this project's verifier, installs and setup run where no sandbox works. */
+  agreedToNoSandbox(): boolean;
 }
 
 /** What permissions know of the session that makes a call. */

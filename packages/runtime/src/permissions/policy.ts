@@ -229,9 +229,10 @@ async function judgeCommand(
 }
 
 /** A fork or a batch's task starts with files that a model wrote, and its setup command may run them. */
-export function confineSetup(caller: Pick<Caller, 'ledger' | 'root'>): Confinement {
+export async function confineSetup(caller: Pick<Caller, 'ledger' | 'root'>): Promise<Confinement> {
   const { forked_from, batch } = caller.ledger.header;
-  return (forked_from || batch) && modeOf(caller) !== 'full-auto' ? 'network' : 'none';
+  if (!(forked_from || batch) || modeOf(caller) === 'full-auto') return 'none';
+  return caller.root.agreedToNoSandbox() && (await caller.root.sandboxProblem()) ? 'none' : 'network';
 }
 
 export function confineVerifier(caller: Pick<Caller, 'root' | 'ledger'>, command: string): Promise<Confinement> {
@@ -239,5 +240,6 @@ export function confineVerifier(caller: Pick<Caller, 'root' | 'ledger'>, command
     mode: modeOf(caller),
     allows: async (tool) => (await rulesFor(caller, tool))({ command })?.decision === 'allow',
     sandboxProblem: () => caller.root.sandboxProblem(),
+    agreedToNoSandbox: () => caller.root.agreedToNoSandbox(),
   });
 }

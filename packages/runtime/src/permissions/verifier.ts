@@ -7,6 +7,7 @@ interface VerifierPolicy {
   /** Whether a rule for this tool allows the command. */
   allows(tool: string): Promise<boolean> | boolean;
   sandboxProblem(): Promise<string | undefined>;
+  agreedToNoSandbox(): boolean;
 }
 
 /** The verifier is the user's command, but it runs the model's code, so it gets the model's sandbox. */
@@ -14,11 +15,11 @@ export async function verifierConfinement(policy: VerifierPolicy): Promise<Confi
   const { mode } = policy;
   if (mode === 'full-auto') return 'none';
   if (mode !== 'plan' && (await policy.allows('bash:unsandboxed'))) return 'none';
-  if (await policy.sandboxProblem()) {
-    const rule = mode === 'plan' ? '' : ' allow the command in a `bash:unsandboxed` rule,';
-    throw new OrcaError(
-      `The verifier runs the model's code, and no sandbox works here. Fix that,${rule} or use --mode full-auto.`,
-    );
+  const problem = await policy.sandboxProblem();
+  if (problem) {
+    if (mode !== 'plan' && policy.agreedToNoSandbox()) return 'none';
+    const or = mode === 'plan' ? '' : ' Or run `orca init`, which asks whether the verifier may do without.';
+    throw new OrcaError(`The verifier runs the model's code, and no sandbox works here. ${problem}${or}`);
   }
   if (mode === 'plan') return 'read-only';
   return (await policy.allows('bash:network')) ? 'network' : 'workspace';

@@ -1,6 +1,7 @@
 import { OrcaError } from '@orca/base';
 import { type Message, requestReply } from '@orca/provider';
 import { sandboxProblem } from '@orca/tools';
+import { agreedToNoSandbox } from '../config/unsandboxed.ts';
 import { orcaHome } from '../config/home.ts';
 import { endpointOf } from '../config/keys.ts';
 import { type LoadedSettings, loadSettings, type SettingsSource } from '../config/load.ts';
@@ -129,6 +130,7 @@ function createRoot(session: TrackerNeeds, loaded: LoadedSettings, launch: Launc
     tracker: new ChangeTracker(session),
     team: new Team({ ...session, attended: launch.attended, children }),
     remote: launch.remote,
+    agreedToNoSandbox: () => agreedToNoSandbox(site.worktree?.source ?? cwd, env),
     sandboxProblem: () =>
       (problem ??= sandboxProblem(env).then((found) => {
         if (found)

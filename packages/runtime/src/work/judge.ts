@@ -11,6 +11,7 @@ import { projectRoot } from '../config/project.ts';
 import { hostsFile, rememberedHosts } from '../config/remembered-hosts.ts';
 import { redact, withoutKeys } from '../config/secrets.ts';
 import type { Settings } from '../config/settings.ts';
+import { agreedToNoSandbox } from '../config/unsandboxed.ts';
 import { deniesHost } from '../permissions/hosts.ts';
 import { consult } from '../permissions/rulebook.ts';
 import { verifierConfinement } from '../permissions/verifier.ts';
@@ -35,18 +36,24 @@ async function deniedIn(project: string, workspace: string, settings: Settings, 
   return hidden.filter((path) => isInside(project, path));
 }
 
-function confine(command: string, { mode, permissions }: Settings, env: Environment): Promise<Confinement> {
+function confine(
+  command: string,
+  { mode, permissions }: Settings,
+  cwd: string,
+  env: Environment,
+): Promise<Confinement> {
   return verifierConfinement({
     // Plan mode's sandbox is read-only, in which most verifiers cannot pass.
     mode: mode === 'plan' ? 'auto-edit' : mode,
     allows: (tool) => consult(permissions.rules, [], tool, { command })?.decision === 'allow',
     sandboxProblem: () => sandboxProblem(env),
+    agreedToNoSandbox: () => agreedToNoSandbox(cwd, env),
   });
 }
 
 /** How many runs of all these commands may go on at once. */
-export async function slotsFor(commands: string[], settings: Settings, env: Environment): Promise<number> {
-  const all = await Promise.all(commands.map((command) => confine(command, settings, withoutKeys(env, settings))));
+export async function slotsFor(commands: string[], settings: Settings, cwd: string, env: Environment): Promise<number> {
+  const all = await Promise.all(commands.map((command) => confine(command, settings, cwd, withoutKeys(env, settings))));
   const counts = all.map((confinement) => countVerifierSlots({ home: orcaHome(env), settings, confinement }));
   return counts.length > 0 ? Math.min(...counts) : 1;
 }
@@ -65,6 +72,7 @@ export async function openJudge({ cwd, settings, network, env: given, ...host }:
   const { mode, worktree } = settings;
   const copy = copyPatterns(folder, settings);
   const remembered = hostsFile(orcaHome(env), projectRoot(cwd, env));
+  const unconfined = mode === 'full-auto' || (agreedToNoSandbox(cwd, env) && Boolean(await sandboxProblem(env)));
   let usersFiles: ReturnType<Project['usersFiles']> | undefined;
   const project: Project = {
     repository,
@@ -75,11 +83,9 @@ export async function openJudge({ cwd, settings, network, env: given, ...host }:
     env,
     terms: {
       install: settings.install,
-      fullAuto: mode === 'full-auto',
+      mayLackSandbox: unconfined,
       // Its scripts may be a model's code.
-      setup: worktree.setup
-        ? { command: worktree.setup, confinement: mode === 'full-auto' ? 'none' : 'network' }
-        : undefined,
+      setup: worktree.setup ? { command: worktree.setup, confinement: unconfined ? 'none' : 'network' } : undefined,
       copy,
       reports: settings.verifier_reports,
       view: worktree.view === 'auto',
@@ -100,7 +106,7 @@ export async function openJudge({ cwd, settings, network, env: given, ...host }:
     usersFiles: () => (usersFiles ??= listIgnored({ repository: folder, path: folder }, copy, home, env)),
   };
   return new Judge(project, {
-    confine: (command) => confine(command, settings, env),
+    confine: (command) => confine(command, settings, cwd, env),
     takeSlot: (confinement, signal) => awaitVerifierSlot({ home: orcaHome(env), settings, confinement }, signal),
     redact: (verdict) => redact(verdict, settings.keys),
     ...host,

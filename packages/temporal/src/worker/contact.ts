@@ -2,7 +2,9 @@
 import { Context } from '@temporalio/activity';
 import type { Server } from '../server/server.ts';
 
-const BEAT_MS = 1000;
+const POLL_MS = 1000;
+/** Temporal Cloud bills each heartbeat, and none of the polls. One heartbeat may be lost without a takeover. */
+const BEATS_PER_TIMEOUT = 3;
 
 export interface Contact {
   /** Aborted when this worker can no longer be sure that the turn is its own. */
@@ -24,23 +26,28 @@ export async function inContact<Value>(
   const lost = new AbortController();
   const lose = (): void => lost.abort(new Error('Contact with the Temporal server was lost.'));
   const contact: Contact = { lost: lost.signal, confirm: () => server.confirm(taskToken) };
-  let [heardAt, length, asking] = [Date.now(), 0, false];
+  let [heardAt, beatAt, length, asking] = [Date.now(), Date.now(), 0, false];
 
   async function ask(): Promise<void> {
+    // The server counts from the last heartbeat, and so does this worker.
+    const sentAt = beatAt;
     const now = await server.historyLength(id);
-    heardAt = Date.now();
+    heardAt = sentAt;
     if (now !== length) contact.onWake?.();
     length = now;
   }
   const timer = setInterval(() => {
     if (Date.now() - heardAt > heartbeatTimeoutMs) return lose();
-    context.heartbeat();
+    if (Date.now() + POLL_MS - beatAt > heartbeatTimeoutMs / BEATS_PER_TIMEOUT) {
+      beatAt = Date.now();
+      context.heartbeat();
+    }
     if (asking) return;
     asking = true;
     void ask()
       .catch(() => undefined)
       .finally(() => (asking = false));
-  }, BEAT_MS);
+  }, POLL_MS);
   context.cancellationSignal.addEventListener('abort', lose);
   try {
     return await use(contact);

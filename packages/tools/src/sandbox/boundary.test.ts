@@ -66,7 +66,7 @@ it('refuses a confined command where there is no boundary', async () => {
 it.runIf(process.platform === 'linux')('names the fix, and runs nothing, without bubblewrap', async () => {
   const { session, at, text } = machine();
   const env = { PATH: at('project') };
-  expect(await sandboxProblem(env)).toMatch(/Install the bubblewrap package/);
+  expect(await sandboxProblem(env)).toMatch(/needs bwrap/);
   expect((await session('project', env).run('echo a > ran')).startError).toBe(await sandboxProblem(env));
   expect(text('project/ran')).toBeUndefined();
 });

@@ -1,7 +1,9 @@
+import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, relative, sep } from 'node:path';
 import { isInside } from '@orca/base';
 import { type FileView, resolveRealPath } from '../files/paths.ts';
+import { orNothing } from './look.ts';
 import { controlsOf, repositoryAccess, type RepositoryAccess } from './repository.ts';
 
 /** `network` is `workspace` plus the host's network. */
@@ -58,6 +60,7 @@ const PRIVATE_VARIABLES = [
 ];
 /** Other processes' environments, and the sockets of the host's services. */
 const PRIVATE_ON_LINUX = ['/proc', '/run', '/var/run'];
+const WINDOWS_HOMES = '/mnt/c/Users';
 
 /** What a session may touch, as real paths. Where entries nest, the deepest one decides. */
 export interface Boundary {
@@ -131,6 +134,7 @@ export async function findBoundary(options: BoundaryOptions): Promise<Boundary> 
       ...configs.flatMap((config) => CREDENTIALS_IN_CONFIG.map((name) => join(config, name))),
       ...PRIVATE_VARIABLES.map((name) => env[name] ?? '').filter((path) => isAbsolute(path) && path !== '/dev/null'),
       ...(process.platform === 'linux' ? PRIVATE_ON_LINUX : []),
+      ...privateOnWindows(),
     ]),
   ]);
   const controls = [
@@ -157,6 +161,13 @@ export async function findBoundary(options: BoundaryOptions): Promise<Boundary> 
     protected: [...new Set([...controls, ...(await allReal(controls))])],
     ...(own?.view && { alias }),
   };
+}
+
+/** WSL mounts the Windows users' homes. Only what exists is listed, since each look at that disk is slow. */
+function privateOnWindows(): string[] {
+  const homes = orNothing(() => readdirSync(WINDOWS_HOMES)) ?? [];
+  const names = [...CREDENTIALS_IN_HOME, ...PERSONAL_IN_HOME, 'AppData', '.config', '_netrc', '.npmrc'];
+  return homes.flatMap((home) => names.map((name) => join(WINDOWS_HOMES, home, name))).filter(existsSync);
 }
 
 /** The boundary with these paths read-only too. The workspace itself may be one. */

@@ -1,8 +1,5 @@
 import type { Mount } from './mounts.ts';
 
-export const NAMESPACE_ADVICE =
-  'Allow unprivileged user namespaces (a container, sysctl or AppArmor setting may forbid them).';
-
 /**
  * There is no --die-with-parent or --new-session: a command already has a session without a terminal, and it ends with
  * the session's process space. Its own user namespace keeps it from reading or tracing the other commands there.

@@ -25,6 +25,11 @@ export class Gateway {
     private readonly env: Environment,
   ) {}
 
+  /** Whether the proxy would let a command reach any host. */
+  get leadsOut(): boolean {
+    return this.policy.allowed().length > 0;
+  }
+
   /**
    * Listens where a command will run, and returns the variables to add to its `env`. `enter` is the command that joins
    * its network namespace. Without one it shares the host's loopback, as on macOS, and no port needs forwarding.

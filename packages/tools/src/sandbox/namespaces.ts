@@ -4,7 +4,8 @@ import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { Refusal } from '../refusal.ts';
-import { NAMESPACE_ADVICE, SHARED_PROC } from './bubblewrap.ts';
+import { SHARED_PROC } from './bubblewrap.ts';
+import { namespaceCure } from './cure.ts';
 import { orNothing, processStat } from './look.ts';
 import { systemProgram } from './programs.ts';
 
@@ -51,7 +52,7 @@ export async function openNamespaces(bwrap: string, path?: string, enter: string
   child.stdin.on('error', () => {});
   const closed = new Promise<undefined>((resolve) => child.once('close', () => resolve(undefined)));
   const ready = await Promise.race([once(child.stdout, 'data'), closed]);
-  if (!ready) throw new Refusal(`The sandbox cannot start (${errors.trim()}). ${NAMESPACE_ADVICE}`);
+  if (!ready) throw new Refusal(`The sandbox cannot start (${errors.trim()}). ${namespaceCure()}`);
   const handles = [child, ...([child.stdin, child.stdout, child.stderr] as Socket[])];
   for (const handle of handles) handle.unref();
 

@@ -1,4 +1,5 @@
 import { join, normalize } from 'node:path';
+import { Machine } from '@orca/base/machine';
 import { Refusal } from '../refusal.ts';
 import { realPathOf, statsAt } from './look.ts';
 
@@ -13,10 +14,9 @@ export function findSystemProgram(name: string, path = ''): string | undefined {
   return undefined;
 }
 
-export function systemProgram(name: string, source: string, path?: string): string {
+export function systemProgram(name: string, packageName: string, path?: string): string {
   const found = findSystemProgram(name, path);
   if (found) return found;
-  throw new Refusal(
-    `The sandbox needs ${name}, which is in no system folder on PATH. Install ${source}, and put /usr/bin on PATH.`,
-  );
+  const cure = statsAt(`/usr/bin/${name}`) ? 'Put /usr/bin on PATH.' : new Machine().howToInstall(packageName);
+  throw new Refusal(`The sandbox needs ${name}, which is in no system folder on PATH. ${cure}`);
 }

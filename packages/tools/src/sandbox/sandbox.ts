@@ -13,7 +13,8 @@ import {
   type Sealed,
   withReadOnly,
 } from './boundary.ts';
-import { ISOLATION, mountArguments, NAMESPACE_ADVICE } from './bubblewrap.ts';
+import { ISOLATION, mountArguments } from './bubblewrap.ts';
+import { namespaceCure } from './cure.ts';
 import { realPathOf } from './look.ts';
 import { planMounts, visibleCaches } from './mounts.ts';
 import { joinNetwork, type Namespaces, openNamespaces } from './namespaces.ts';
@@ -65,10 +66,7 @@ interface Confined extends Launch {
 
 function linuxPrograms(path?: string): [bwrap: string, nsenter: string] {
   if (process.platform !== 'linux') throw new Refusal('The sandbox needs Linux or macOS. On Windows, use WSL 2.');
-  return [
-    systemProgram('bwrap', 'the bubblewrap package', path),
-    systemProgram('nsenter', 'the util-linux package', path),
-  ];
+  return [systemProgram('bwrap', 'bubblewrap', path), systemProgram('nsenter', 'util-linux', path)];
 }
 
 function withGitConfig(env: Environment, settings: Record<string, string>): Environment {
@@ -98,7 +96,7 @@ export async function trySandbox(path?: string): Promise<string | undefined> {
     const [bwrap, nsenter] = linuxPrograms(path);
     const namespaces = await openNamespaces(bwrap, path);
     const argv = [...namespaces.join(true), bwrap, ...ISOLATION, ...mountArguments([], '')];
-    return await trial(nsenter, argv, NAMESPACE_ADVICE).finally(() => namespaces.close());
+    return await trial(nsenter, argv, namespaceCure()).finally(() => namespaces.close());
   } catch (error) {
     return toRefusal(error, 'the sandbox').message;
   }
@@ -156,7 +154,7 @@ export class Sandbox {
     const launch: Confined =
       process.platform === 'darwin'
         ? {
-            prefix: [SANDBOX_EXEC, ...seatbeltArguments(boundary, confinement, caches)],
+            prefix: [SANDBOX_EXEC, ...seatbeltArguments(boundary, confinement, caches, this.#gateway?.leadsOut)],
             env: seatbeltEnvironment(env, this.#boundary),
           }
         : await this.#bubblewrap(boundary, confinement, env, { ...location, caches });

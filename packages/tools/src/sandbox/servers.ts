@@ -50,7 +50,7 @@ export function findServers(file: string, path?: string): Servers | undefined {
   const listening = new Set([...sockets].map(([, port = '']) => Number.parseInt(port, 16)));
   const ports = [...listening].filter((port) => !ownPorts.includes(port)).sort((a, b) => a - b);
   if (ports.length === 0) return undefined;
-  return { ports, enter: [systemProgram('nsenter', 'the util-linux package', path), ...joinNetwork(pid)] };
+  return { ports, enter: [systemProgram('nsenter', 'util-linux', path), ...joinNetwork(pid)] };
 }
 
 async function listenOn(port: number): Promise<Server> {

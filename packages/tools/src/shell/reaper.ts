@@ -4,17 +4,21 @@ import type { Socket } from 'node:net';
 
 /*
  * Each line of input lists the process groups to end. When the input closes, whether by request or because
- * this process died, it terminates them, waits about a second, and kills what is left. On Linux it also finds
- * processes that left their group, by their session or by the tag ($1) in their environment, and skips zombies.
+ * this process died, it terminates them, waits about a second, and kills what is left. It also finds
+ * processes that left their group, by the tag ($1) in their environment, and on Linux ($2) by their session.
  */
 const SCRIPT = String.raw`
 tag=$1
+system=$2
 while read -r line; do groups=$line; done
 alive() {
-  if [ -r /proc/self/stat ]; then
+  if [ "$system" = linux ]; then
     { grep -lsE "\) [^Z] [0-9]+ [0-9]+ ($groups) " /proc/[0-9]*/stat; grep -lsaF "$tag" /proc/[0-9]*/environ; } |
       cut -d/ -f3 | sort -u
   else
+    ps axeww -o pid= -o command= | while read -r pid rest; do
+      case $rest in *" orca-reaper "*) ;; *" $tag"*) echo "$pid" ;; esac
+    done
     IFS='|'
     for group in $groups; do kill -s 0 -- "-$group" && echo "-$group"; done
   fi
@@ -36,7 +40,7 @@ export interface Reaper {
 
 /** A watchdog process. It has its own session, so that no signal meant for Orca reaches it. */
 export async function startReaper(tag: string, path = ''): Promise<Reaper> {
-  const child = spawn('/bin/sh', ['-c', SCRIPT, 'orca-reaper', tag], {
+  const child = spawn('/bin/sh', ['-c', SCRIPT, 'orca-reaper', tag, process.platform], {
     cwd: '/',
     env: { PATH: `/usr/bin:/bin:${path}`, LC_ALL: 'C' },
     detached: true,

@@ -42,9 +42,8 @@ export function failedOutside(command: string, cause: string, output = ''): Fail
   return { kind: 'failed', command, output: `InstallError: ${cause}\n${output}`.trim(), outside: true };
 }
 
-/** Only a user who has let every command run may have an install run where no sandbox can. */
 async function confinementOf({ terms, env }: Project): Promise<Confinement> {
-  return terms.fullAuto && (await sandboxProblem(env)) ? 'none' : 'workspace';
+  return terms.mayLackSandbox && (await sandboxProblem(env)) ? 'none' : 'workspace';
 }
 
 /** Undefined if it passed. Nothing that it starts outlives it. */

@@ -12,6 +12,8 @@ interface Cache {
   variable?: string;
   /** Where it is by default, from the home folder. */
   usual?: string;
+  /** Where it is by default on macOS, if that differs. */
+  onMac?: string;
   /** The part that tools write, where the rest holds the user's own programs or sources. */
   part?: string;
   /** Without overlays, it is copied for a project that has one of these files. */
@@ -35,15 +37,16 @@ function withOption(options: string | undefined, option: string): string {
 
 const CACHES: Cache[] = [
   { variable: 'XDG_CACHE_HOME', usual: '.cache', downloads: true },
-  { variable: 'PIP_CACHE_DIR', usual: '.cache/pip' },
+  { variable: 'PIP_CACHE_DIR', usual: '.cache/pip', onMac: 'Library/Caches/pip' },
   { variable: 'UV_CACHE_DIR', usual: '.cache/uv', usedBy: ['uv.lock'] },
-  { variable: 'GOCACHE', usual: '.cache/go-build', usedBy: ['go.mod'] },
-  { variable: 'CCACHE_DIR', usual: '.cache/ccache' },
-  { variable: 'npm_package_config_node_gyp_devdir', usual: '.cache/node-gyp' },
+  { variable: 'GOCACHE', usual: '.cache/go-build', onMac: 'Library/Caches/go-build', usedBy: ['go.mod'] },
+  { variable: 'CCACHE_DIR', usual: '.cache/ccache', onMac: 'Library/Caches/ccache' },
+  { variable: 'npm_package_config_node_gyp_devdir', usual: '.cache/node-gyp', onMac: 'Library/Caches/node-gyp' },
   { variable: 'npm_config_cache', usual: '.npm' },
   {
     variable: 'PNPM_HOME',
     usual: '.local/share/pnpm',
+    onMac: 'Library/pnpm',
     part: 'store',
     usedBy: ['pnpm-lock.yaml'],
     linked: true,
@@ -90,7 +93,10 @@ interface Found extends Cache {
 function locate({ env, userHome, spared }: CacheOptions): Found[] {
   return CACHES.flatMap((cache) => {
     const named = cache.variable && env[cache.variable]?.split(':')[0];
-    const usual = cache.usual?.replace(/^\.cache(?=\/)/, () => env.XDG_CACHE_HOME || '.cache');
+    const usual = ((process.platform === 'darwin' && cache.onMac) || cache.usual)?.replace(
+      /^\.cache(?=\/)/,
+      () => env.XDG_CACHE_HOME || '.cache',
+    );
     const folder = named || (usual && (isAbsolute(usual) ? usual : join(userHome, usual)));
     if (!folder || !isAbsolute(folder)) return [];
     const written = join(folder, cache.part ?? '');

@@ -5,8 +5,6 @@ import { promisify } from 'node:util';
 import { createQueue, type Environment, messageOf, OrcaError } from '@orca/base';
 import { removeFolder } from '../repository/folders.ts';
 
-/** Links stay links, and files share their blocks where the filesystem can. */
-const COPY_FLAGS = ['-RPp', process.platform === 'darwin' ? '-c' : '--reflink=auto'];
 /** Left free, so that journals can still be written. */
 const RESERVE_BYTES = 256 * 2 ** 20;
 
@@ -39,7 +37,9 @@ export async function copyWhole(from: string, to: string, options: CopyOptions):
   const folder = await mkdtemp(`${drafts}/`);
   try {
     const draft = join(folder, 'entry');
-    await promisify(execFile)('cp', [...COPY_FLAGS, from, draft], { env, signal });
+    // Links stay links, and files share their blocks where they can. On a Mac, PATH may lead to GNU's, which has no -c.
+    const [cp, clone] = process.platform === 'darwin' ? ['/bin/cp', '-c'] : ['cp', '--reflink=auto'];
+    await promisify(execFile)(cp, ['-RPp', clone, from, draft], { env, signal });
     for (const name of omit) await rm(join(draft, name), { force: true, recursive: true });
     await amend?.(draft);
     await mkdir(dirname(to), { recursive: true });

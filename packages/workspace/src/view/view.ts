@@ -1,6 +1,7 @@
 // What a session's commands and file tools see: its files at the project's own path, and private, warm tool caches.
 import { existsSync, mkdirSync, opendirSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { rm } from 'node:fs/promises';
+import { basename, join } from 'node:path';
 import { createQueue, type Environment, isInside, messageOf, OrcaError } from '@orca/base';
 import { toName } from '../git/names.ts';
 import { borrowedFolder, removeFolder } from '../repository/folders.ts';
@@ -17,6 +18,7 @@ import { pointPoetry } from './poetry.ts';
 import { lenderOf, type ProvisionOptions, provision, replaceDependencies, whyNoView } from './provision.ts';
 import { repointVariables } from './repoint.ts';
 import { copyCaches, moveCaches, OWN_CACHES } from './shared-caches.ts';
+import { sshConfigMounts } from './ssh-config.ts';
 import { outdateBuilds } from './timestamps.ts';
 
 interface ViewOptions extends Omit<ProvisionOptions, 'worktree' | 'signal'> {
@@ -211,16 +213,37 @@ export class View {
     }
     const failed = (why: string): OrcaError =>
       new OrcaError(`Cannot show the session's files at ${worktree.repository}: ${why}. \`orca doctor\` may say more.`);
-    const mounts = [...overlays, ...(await projectMounts(worktree, plan, folder))];
+    const mounts = [
+      ...overlays,
+      ...sshConfigMounts(join(folder, 'ssh')),
+      ...(await projectMounts(worktree, plan, folder)),
+    ];
     const namespace = await openNamespace(folder, mounts).catch((error: unknown) => {
       throw failed(messageOf(error));
     });
     // A command that ran on the user's files instead would give a false verdict, so this is checked and not assumed.
     const seen = statSync(namespace.root + worktree.repository, { throwIfNoEntry: false });
     const whole = plan.overlays.every((path) => namespace.mounted.has(join(worktree.path, path)));
-    if (whole && seen?.ino === statSync(worktree.path).ino) return namespace;
+    if (whole && seen?.ino === statSync(worktree.path).ino) {
+      await dropRenamedCaches(namespace, worktree, plan, folder);
+      return namespace;
+    }
     await namespace.close();
     throw failed(namespace.errors || 'a folder is missing');
+  }
+}
+
+/** An overlay cannot rename the user's folders, and Vite renames its cache. So the session makes one of its own. */
+async function dropRenamedCaches(
+  { root }: Namespace,
+  worktree: Worktree,
+  { overlays }: ViewPlan,
+  folder: string,
+): Promise<void> {
+  for (const path of overlays.filter((each) => basename(each) === 'node_modules')) {
+    const target = join(worktree.path, path);
+    if (existsSync(join(folder, layerName(target), 'upper/.vite'))) continue;
+    await rm(join(root + target, '.vite'), { recursive: true, force: true }).catch(() => undefined);
   }
 }
 

@@ -34,7 +34,7 @@ async function provision(scope: Needs, signal: AbortSignal): Promise<void> {
     const message = `These ignored files stayed behind: ${describeLeftBehind(plan.leftBehind)}. ${howToBring(plan.leftBehind)}`;
     record('warning', { code: 'left_behind', message });
   }
-  if (settings.worktree.setup) await runSetup(settings.worktree.setup, shell, confineSetup(scope), signal);
+  if (settings.worktree.setup) await runSetup(settings.worktree.setup, shell, await confineSetup(scope), signal);
 }
 
 export const wait: Effect<Needs> = async (scope, signal) => {
