@@ -1,10 +1,10 @@
 // Reading a batch: its graph, its table, its timeline, and the list of sessions beside it.
 import type { Browser, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { DONE, fleet, NEVER } from '../../cli/e2e/background.ts';
+import { DONE, fleet, latch, NEVER } from '../../cli/e2e/background.ts';
 import { batches } from '../../cli/e2e/batches.ts';
 import { launchChromium, serve, visit } from '../../cli/e2e/browser.ts';
-import { lacks, until } from '../../cli/e2e/harness.ts';
+import { lacks, until, write } from '../../cli/e2e/harness.ts';
 import { ALIKE, CHINESE, mixedBatch } from './mixed-batch.ts';
 import { details, offScreen, rows, showView } from './page.ts';
 
@@ -55,7 +55,7 @@ describe.skipIf(lacks('chromium'))('in Chromium', () => {
     // Choosing a task says why it stands as it does, and does not rewind the replay.
     await page.getByRole('button', { name: 'Fit' }).click();
     for (const [name, why] of [
-      ['fails', 'no such name: missing'],
+      ['fails', 'The verifier still fails'],
       ['held', `orca approve ${id}`],
       ['top', 'waiting'],
     ] as const) {
@@ -95,10 +95,41 @@ describe.skipIf(lacks('chromium'))('in Chromium', () => {
       .waitFor();
 
     await page.setViewportSize({ width: 390, height: 700 });
+    await page.locator('[data-tab="Machine"]').click();
     for (const view of ['Tasks', 'Graph', 'Timeline', 'Machines']) {
       await showView(page, view);
       expect([view, await offScreen(page)]).toEqual([view, []]);
     }
+  });
+
+  test('trials that run side by side each have their own bar, number and verdict', async () => {
+    const late = latch();
+    const w = await batches(
+      { late: [{ ...write('late.txt', 'late'), hold: late.opened }] },
+      { config: 'max_parallel_verifiers = 4' },
+    );
+    // Only a trial has the files of both `one` and `two`, so only trials wait at the gate.
+    const gate = `[ ! -e one.txt -o ! -e two.txt ] || until [ -e ${w.root}/open ]; do touch ${w.root}/shut; sleep 0.1; done`;
+    const id = await w.batch(['one', 'two', 'late'], ['--verifier', gate]);
+    const page = await visit(browser, `${(await serve(w, [id])).url}?view=timeline`);
+    await until(() => w.exists('../shut'));
+    late.open();
+    await page.getByRole('button', { name: /^Trial \d of late: judging/ }).waitFor();
+    expect(await page.locator('div.lane').count()).toBeGreaterThan(1);
+    await showView(page, 'Machines');
+    await page
+      .locator('[data-machine="trial"]')
+      .getByText(/^Trials \d/)
+      .waitFor();
+    w.put('../open', '');
+    await showView(page, 'Timeline');
+    await page.getByRole('button', { name: /^Trial \d of late: passed/ }).click();
+    await details(page)
+      .getByRole('heading', { name: /^trial \d: ?passed/ })
+      .waitFor();
+    await details(page)
+      .getByText(/trial \d tries late/)
+      .waitFor();
   });
 
   test('200 tasks open on a table that sorts and filters, and a graph that can be read', async () => {

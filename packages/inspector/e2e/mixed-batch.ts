@@ -15,7 +15,10 @@ export async function mixedBatch() {
     { config: 'protected = ["*.lock"]' },
   );
   const waiting = [...CHINESE, ...ALIKE].map((name) => `${name} after asks`);
-  const id = await w.batch(['base', 'asks after base', 'top after base, asks', 'held', 'fails', ...waiting]);
+  const id = await w.batch(
+    ['base', 'asks after base', 'top after base, asks', 'held', 'fails', ...waiting],
+    ['--mode', 'auto-edit'],
+  );
   await until(async () => {
     const { tasks } = await w.summary(id);
     return tasks.filter(({ needs_user }) => needs_user).length === 3;

@@ -38,7 +38,7 @@ export class BatchTimeline {
     if (type === 'task.asked') this.enter(payload.task, payload.request === null ? 'running' : 'asking');
     if (type === 'queue.combined' && payload.commits.length > 0) {
       const tasks = payload.commits.map(({ task }) => task);
-      this.startCheck(trialActor(payload), 'trial', transition, tasks);
+      this.startCheck(trialActor(payload), 'trial', transition, { tasks, trial: payload.trial });
     }
     if (type === 'base.checked') this.judge('batch', payload);
     if (type === 'queue.tip_checked') this.judge('queue', payload);
@@ -56,8 +56,8 @@ export class BatchTimeline {
     if (kind) this.startCheck(machine, kind, transition);
   }
 
-  private startCheck(actor: string, kind: Check['kind'], transition: number, tasks: string[] = []): void {
-    const check = { kind, tasks, from_ms: this.elapsedMs, transition };
+  private startCheck(actor: string, kind: Check['kind'], began: number, more?: Partial<Check>): void {
+    const check = { kind, tasks: [], from_ms: this.elapsedMs, began, ...more };
     this.running.set(actor, check);
     this.checks.push(check);
   }
@@ -66,8 +66,8 @@ export class BatchTimeline {
     Object.assign(this.running.get(actor) ?? {}, { passed });
   }
 
-  private endCheck(actor: string, transition: number): void {
-    Object.assign(this.running.get(actor) ?? {}, { to_ms: this.elapsedMs, transition });
+  private endCheck(actor: string, ended: number): void {
+    Object.assign(this.running.get(actor) ?? {}, { to_ms: this.elapsedMs, ended });
     this.running.delete(actor);
   }
 

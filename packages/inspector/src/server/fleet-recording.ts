@@ -22,14 +22,15 @@ export class FleetRecording {
     if (type === 'task.started') this.sessions.set(payload.task, payload.session_id);
 
     const owner = type.startsWith('queue.') ? 'queue' : this.root;
-    const { machine = owner, task } = payload as Partial<Move>;
-    const actor = task === undefined ? machine : `task ${task}`;
-    const before = this.records.get(actor) ?? [];
+    const { machine = owner, task, trial } = payload as Partial<Move>;
+    const actor = machine === 'trial' ? `trial ${trial}` : task === undefined ? machine : `task ${task}`;
     if (type !== 'state.changed') {
-      if (type !== 'task.spent') before.push(event);
-      this.records.set(actor, before);
+      if (type !== 'task.spent') this.recordsOf(actor).push(event);
+      // What the queue records of a trial also explains that trial's own end.
+      if (trial !== undefined) this.recordsOf(`trial ${trial}`).push(event);
       return;
     }
+    const before = this.recordsOf(actor);
     const after: FleetEvent[] = [];
     const message = 'message' in payload ? payload.message : undefined;
     this.records.set(actor, after);
@@ -42,5 +43,11 @@ export class FleetRecording {
     if (!found) return undefined;
     const { task = '', ...detail } = found;
     return { ...detail, session: this.sessions.get(task) };
+  }
+
+  private recordsOf(actor: string): FleetEvent[] {
+    const records = this.records.get(actor) ?? [];
+    this.records.set(actor, records);
+    return records;
   }
 }

@@ -32,6 +32,7 @@ export interface SessionRow {
 export interface Move extends Omit<Payload<'state.changed'>, 'numbers' | 'sender'> {
   machine?: MachineName;
   task?: string;
+  trial?: number;
 }
 
 /** A long session repeats a few dozen moves, so a transition names its move by position. */
@@ -78,12 +79,15 @@ export interface Span extends Stretch {
 /** The verifier's work for a batch: on its base, on a candidate, on its tip, or in search of what broke that. */
 export interface Check extends Stretch {
   kind: 'base' | 'trial' | 'tip' | 'bisect';
+  /** A trial's number. An earlier Orca gave it none. */
+  trial?: number;
   /** Those on trial. */
   tasks: string[];
   /** Unset while it runs, and if it was stopped. */
   passed?: boolean;
-  /** The one that ended it or, until then, that began it. */
-  transition: number;
+  /** The transitions at which it began and ended. */
+  began: number;
+  ended?: number;
 }
 
 type TaskFact = 'name' | 'title' | 'after' | 'session_id' | 'cost_usd' | 'needs_user' | 'activity' | 'size' | 'proof';

@@ -12,9 +12,9 @@ export class TransitionIndex {
 
   constructor(readonly batch?: BatchIndex) {}
 
-  add({ from, to, event, guard, machine, task }: Move, at_ms: number, numbers?: Record<string, number>): void {
-    const key = `${machine} ${from} ${to} ${event} ${guard} ${task}`;
-    const move = this.moveNumbers.get(key) ?? this.moves.push({ from, to, event, guard, machine, task }) - 1;
+  add({ from, to, event, guard, machine, task, trial }: Move, at_ms: number, numbers?: Record<string, number>): void {
+    const key = `${machine} ${from} ${to} ${event} ${guard} ${task} ${trial}`;
+    const move = this.moveNumbers.get(key) ?? this.moves.push({ from, to, event, guard, machine, task, trial }) - 1;
     this.moveNumbers.set(key, move);
     this.transitions.push(numbers ? [move, at_ms, numbers] : [move, at_ms]);
   }

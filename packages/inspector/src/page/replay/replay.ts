@@ -31,6 +31,11 @@ export interface Replay {
 
 export const EMPTY: Replay = { moves: [], transitions: [], steps: [] };
 
+/** Who took a transition of a batch or a race. */
+export function actorOf({ machine = 'session', task, trial }: Move): string {
+  return task ?? (trial ? `trial ${trial}` : machine);
+}
+
 export function isSession({ batch, moves }: Replay): boolean {
   return !batch && !moves[0]?.machine;
 }
@@ -38,8 +43,8 @@ export function isSession({ batch, moves }: Replay): boolean {
 export function applyUpdate(replay: Replay, { from, batch, ...update }: IndexUpdate): Replay {
   const moves = replay.moves.slice(0, from.moves).concat(update.moves);
   const added = update.transitions.map(([move, at_ms, numbers]): Transition => {
-    const { from, to, event, guard, machine, task } = moves[move] as Move;
-    return { from, to, event, guard, machine, task, at_ms, numbers };
+    const { from, to, event, guard, machine, task, trial } = moves[move] as Move;
+    return { from, to, event, guard, machine, task, trial, at_ms, numbers };
   });
   return {
     moves,
@@ -106,7 +111,18 @@ export function forkCommand(id: string, replay: Replay, transition: number): str
 }
 
 /** Where a batch's machines go when something is wrong. Unlike a session's, nearly all of their guards have numbers, so numbers mark nothing out. */
-const BATCH_TROUBLE = new Set(['held', 'failed', 'broken', 'skipped', 'rejecting', 'draining', 'stopping', 'holding']);
+const BATCH_TROUBLE = new Set([
+  'held',
+  'failed',
+  'broken',
+  'skipped',
+  'splitting',
+  'rechecking',
+  'rejecting',
+  'draining',
+  'stopping',
+  'holding',
+]);
 const BATCH_RETRIES = new Set(['canSendBack', 'canHalve', 'canRetry', 'tipFailed', 'takenOff', 'baseFails']);
 
 /** Off the usual path: a cancel, a fault or a crash, a guard decided by numbers, or a repaired or refused call. */

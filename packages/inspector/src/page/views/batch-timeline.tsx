@@ -18,7 +18,7 @@ const LAST_LABEL = 0.85;
 const SPAN_NAMES: Record<string, string> = { running: 'in sessions', asking: 'asking', queued: 'queued', held: 'held' };
 const CHECK_NAMES: Record<Check['kind'], string> = {
   base: 'Check of the base',
-  trial: 'Trial of',
+  trial: 'Trial',
   tip: 'Check of the tip',
   bisect: 'Search for what broke the tip',
 };
@@ -39,7 +39,7 @@ export function BatchTimeline({ found, ...props }: Cursor & BatchPlace & { found
   const checkBar = (check: Check): VNode => {
     const label = inert(describeCheck(check, nowMs));
     const open = (): void => {
-      seekTo(check.transition);
+      seekTo(check.ended ?? check.began);
       showDetails();
     };
     return (
@@ -158,6 +158,7 @@ function outcomeOf({ passed, to_ms }: Check): string {
 }
 
 function describeCheck(check: Check, nowMs: number): string {
-  const subject = `${CHECK_NAMES[check.kind]} ${listed(check.tasks, 8)}`.trim();
+  const { kind, trial, tasks } = check;
+  const subject = [CHECK_NAMES[kind], trial, tasks.length > 0 && `of ${listed(tasks, 8)}`].filter(Boolean).join(' ');
   return `${subject}: ${outcomeOf(check)}, ${formatMs(lengthOf(check, nowMs))}`;
 }

@@ -1,3 +1,4 @@
+import { listed } from '@orca/base';
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { formatNumber, shorten, toneOfTask } from '../format.ts';
@@ -70,15 +71,19 @@ function StatusCounts({ batch, address: { only }, change }: BatchPlace): VNode {
   );
 }
 
-/** The machines of the batch, the task that moved last, the merge queue and its trial. */
+/** The machines of the batch, the task that moved last, the merge queue, and its trials. */
 function BatchMachines({ drawings, replay, at }: Cursor & { drawings: Drawings }): VNode {
   const moment = useMemo(() => momentAt(replay, at), [replay, at]);
   const task = moment.task?.task;
+  const current = replay.transitions[at];
+  const ended = current?.machine === 'trial' ? current : undefined;
+  const numbers = (ended ? [ended] : moment.judging).flatMap(({ trial }) => trial ?? []);
+  const trials = `${numbers.length > 1 ? 'Trials' : 'Trial'} ${listed(numbers.map(String), 4)}`;
   const panels = [
     { drawing: drawings.batch, title: 'Batch', transition: moment.batch },
     { drawing: drawings.task, title: task ? `Task ${shorten(task, 24)}` : 'Task', transition: moment.task },
     { drawing: drawings.queue, title: 'Merge queue', transition: moment.queue },
-    { drawing: drawings.trial, title: 'Trial', transition: moment.trial, vacant: moment.queue?.to !== 'verifying' },
+    { drawing: drawings.trial, title: trials, transition: ended, vacant: moment.judging.length === 0 },
   ];
-  return <Machines panels={panels} current={replay.transitions[at]} />;
+  return <Machines panels={panels} current={current} />;
 }

@@ -15,6 +15,7 @@ interface Waits {
 
 /** A step's failed attempts, its raw reply, and each call from the model's words to its result. */
 export function Step({ attempts, completed, calls, asking, working }: StepDetail & Waits): VNode {
+  const children = childrenOf(calls, working);
   return (
     <>
       {attempts.map((attempt) => (
@@ -22,10 +23,23 @@ export function Step({ attempts, completed, calls, asking, working }: StepDetail
       ))}
       {completed ? <Reply {...completed} /> : <p class="hint">No reply is recorded.</p>}
       {calls.map((call, at) => (
-        <Call key={at} {...call} asking={asking} working={working} />
+        <Call key={at} {...call} asking={asking} atWork={children[at]} />
       ))}
     </>
   );
+}
+
+/** A call's result names its child. Until then it is known by its title, and among children alike by its number. */
+function childrenOf(calls: CallDetail[], working: SessionRow[]): (SessionRow | undefined)[] {
+  const left = working.toSorted((a, b) => (a.name ?? '').localeCompare(b.name ?? '', 'en', { numeric: true }));
+  return calls.map(({ repaired, started, result }) => {
+    if (!started || result || repaired?.name !== 'delegate_task') return undefined;
+    const task = `${String(repaired.arguments.task)
+      .trim()
+      .replace(/[ \t\r]*\n.*/s, '')}\n`;
+    const at = left.findIndex(({ title }) => task.startsWith(title.endsWith('…') ? title.slice(0, -1) : `${title}\n`));
+    return at < 0 ? undefined : left.splice(at, 1)[0];
+  });
 }
 
 function Failure({ number, failure, waited_ms }: Attempt): VNode | null {
@@ -56,14 +70,19 @@ function Reply({ purpose, kind, finish_reason, usage, cost_usd, reply }: NonNull
   );
 }
 
-function Call({ raw, repaired, started, result, child, asking, working }: CallDetail & Waits): VNode {
+function Call({
+  raw,
+  repaired,
+  started,
+  result,
+  child,
+  asking,
+  atWork,
+}: CallDetail & { asking?: string; atWork?: SessionRow }): VNode {
   const repairs = repaired?.repairs ?? [];
   const asks = raw.id === asking;
   const mood = asks ? 'alert' : result && (result.status === 'success' ? 'good' : 'bad');
   const open = asks ? 'waits for you' : started ? 'running' : 'not started';
-  // The journal names a call's child only once it has ended. Until then, it is known by its title.
-  const task = started && !result && repaired?.name === 'delegate_task' ? String(repaired.arguments.task).trim() : '';
-  const own = working.filter(({ title }) => task.startsWith(title.replace(/…$/, '')));
   return (
     <section class="call">
       <h3>
@@ -73,11 +92,7 @@ function Call({ raw, repaired, started, result, child, asking, working }: CallDe
         </span>
       </h3>
       {child && <a href={formatAddress({ id: child })}>Open child {child}</a>}
-      {own.map(({ id, title }) => (
-        <a key={id} href={formatAddress({ id })}>
-          Child at work: {inert(title)}
-        </a>
-      ))}
+      {atWork && <a href={formatAddress({ id: atWork.id })}>Child at work: {inert(atWork.title)}</a>}
       <Text
         label={repairs.length ? 'As written' : 'Arguments'}
         text={repaired?.name === raw.name ? raw.arguments : `${raw.name} ${raw.arguments}`}

@@ -4,19 +4,19 @@ import type { ComponentChildren, VNode } from 'preact';
 import { formatNumber, toneOf } from '../format.ts';
 import { formatAddress } from '../replay/address.ts';
 import type { Notice } from '../replay/notices.ts';
-import type { Transition } from '../replay/replay.ts';
+import { actorOf, type Transition } from '../replay/replay.ts';
 import { Name } from './name.tsx';
 import { Text } from './text.tsx';
 
 export function TransitionFacts({ transition }: { transition: Transition }): VNode {
-  const { from, to, event, guard, numbers = {}, at_ms, machine, task } = transition;
+  const { from, to, event, guard, numbers = {}, at_ms, machine } = transition;
   const decided = Object.entries(numbers).map(([name, value]) => [name, formatNumber(value)]);
   return (
     <>
       <header class="bar">
         <i class="dot" data-tone={toneOf(to)} />
         <h2>
-          {machine && <Name name={`${task ?? machine}: `} />}
+          {machine && <Name name={`${actorOf(transition)}: `} />}
           {to}
         </h2>
         <time class="facts" title={new Date(at_ms).toString()}>

@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import type { CallPoint } from '../../server/protocol.ts';
 import { formatMs, formatNumbers, toneOf } from '../format.ts';
 import { useNow } from '../hooks.ts';
-import { callsAt, isNotable, isSession, stepAt, type Transition, timeSpent } from '../replay/replay.ts';
+import { actorOf, callsAt, isNotable, isSession, stepAt, type Transition, timeSpent } from '../replay/replay.ts';
 import type { Cursor } from './cursor.ts';
 import { Name } from './name.tsx';
 import { Rows } from './rows.tsx';
@@ -12,7 +12,8 @@ export function Transitions({ replay, at, seekTo, running }: Cursor): VNode {
   const { transitions, steps } = replay;
   const isFleet = !isSession(replay);
   const row = (index: number): VNode => {
-    const { to, event, guard, numbers, at_ms, machine, task } = transitions[index] as Transition;
+    const transition = transitions[index] as Transition;
+    const { to, event, guard, numbers, at_ms } = transition;
     const step = steps[stepAt(replay, index)];
     const spent = timeSpent(replay, index);
     const lasting = running && !isFleet && index === transitions.length - 1;
@@ -27,7 +28,7 @@ export function Transitions({ replay, at, seekTo, running }: Cursor): VNode {
         onClick={() => seekTo(index)}
       >
         <span class="step">
-          {isFleet ? <Name name={task ?? machine ?? ''} /> : step?.transition === index && step.step}
+          {isFleet ? <Name name={actorOf(transition)} /> : step?.transition === index && step.step}
         </span>
         <span class="event">{event}</span>
         <span class="guard" title={hint}>
