@@ -21,7 +21,7 @@ import type { App, Options, Screen, Setup } from './app/app.ts';
 import { type Scene, TICK_MS } from './app/chrome.ts';
 import { Connection } from './app/connection.ts';
 import { HelpScreen } from './help.ts';
-import { describeNeed, justFinished, newlyNeeding, titleFor } from './app/needs.ts';
+import { countWaiting, describeNeed, justFinished, newlyNeeding, titleFor } from './app/needs.ts';
 import { type ListedSession, Roster } from './app/roster.ts';
 
 const FRAME_MS = 16;
@@ -233,12 +233,11 @@ export class Tui implements App {
     this.next = undefined;
     this.drawnAt = performance.now();
     const screen = this.overlay ?? this.base;
-    const others = screen === this.dashboard ? [] : (this.sessions ?? []).filter(({ id }) => id !== this.attached);
     const frame = screen.frame({
       ...this.terminal.size,
       now: Date.now(),
       connected: this.connection.connected,
-      waiting: others.filter(({ approval }) => approval).length,
+      waiting: screen === this.dashboard ? 0 : countWaiting(this.sessions ?? [], this.attached),
       message: this.message,
       buttons: this.question && choiceLine(['yes', 'no'], this.question.choice.selected('')),
       banner: this.options.banner,

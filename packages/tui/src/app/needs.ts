@@ -5,6 +5,8 @@ import { describePlainState, isBusy, type Summary, urgency } from '@orca/protoco
  * or of a batch's task is no need: its parent or its batch handles that.
  */
 function needKey(session: Summary): string | undefined {
+  // A request that a lead passes on is its teammate's need.
+  if (session.approval?.teammate) return undefined;
   if (session.approval) return `${session.id} ${session.approval.id}`;
   return urgency(session) <= 2 && !session.parent_id && !session.batch
     ? `${session.id} ${session.prompted_ms}`
@@ -15,6 +17,14 @@ function needKey(session: Summary): string | undefined {
 export function newlyNeeding(before: readonly Summary[], after: readonly Summary[]): Summary[] {
   const known = new Set([undefined, ...before.map(needKey)]);
   return after.filter((session) => !known.has(needKey(session)));
+}
+
+/** How many requests are open, besides that of the session on screen. One that a lead passes on counts once. */
+export function countWaiting(sessions: readonly Summary[], shown?: string): number {
+  const passedOn = sessions.find(({ id }) => id === shown)?.approval?.teammate?.name;
+  const isShown = ({ id, parent_id, member }: Summary): boolean =>
+    id === shown || (passedOn !== undefined && parent_id === shown && member === passedOn);
+  return sessions.filter((each) => each.approval && !each.approval.teammate && !isShown(each)).length;
 }
 
 /** The session `id`, if its turn has just succeeded. */

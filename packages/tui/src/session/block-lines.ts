@@ -14,7 +14,7 @@ import { elapsed, statusMark } from '../app/chrome.ts';
 import { clip, hang, indent, joined, type Line, span } from '../text/line.ts';
 import { markdownLines } from '../text/markdown.ts';
 import { paragraph, wrap } from '../text/wrap.ts';
-import { brief, callLines, foldMark, type DisplayOptions, outputLines } from './call-lines.ts';
+import { brief, callLines, foldMark, type DisplayOptions, outputLines, requestLines } from './call-lines.ts';
 import type { Block } from './transcript.ts';
 
 type Of<Kind> = Extract<Block, { kind: Kind }>;
@@ -35,6 +35,11 @@ export function blockLines(block: Block, display: DisplayOptions): Line[] {
       return indent(promptLines(block.text.trim(), width, display.expanded), span('▌ ', 'accent'));
     case 'mail':
       return mailLines(block, { ...display, width });
+    case 'request':
+      return hang(
+        [[span(`${block.from} asks`, 'bold')], ...requestLines(block.approval, width)],
+        span('? ', 'warn', 'bold'),
+      );
     case 'reasoning':
       return hang(
         reasoningLines(block, width, display.expanded),

@@ -23,12 +23,20 @@ interface UserCommand {
   exit_code?: number | null;
 }
 
+/** A teammate's request, which its lead puts to the user. */
+interface RelayedRequest {
+  kind: 'request';
+  from: string;
+  approval: Approval;
+}
+
 export type Block =
   | Call
   | UserCommand
   | ({ kind: 'reply' } & Passage)
   | { kind: 'prompt'; text: string }
   | { kind: 'mail'; from: string; text: string }
+  | RelayedRequest
   | { kind: 'reasoning'; text: string; live: boolean }
   | { kind: 'notice'; text: string; tone: Tone; brief?: boolean }
   | { kind: 'outcome'; outcome: Outcome; repeated: boolean; tookMs: number };
@@ -47,6 +55,7 @@ export class Transcript {
   lastAnswer = '';
   private readonly open = new Map<string, { call: Call; index?: number }>();
   private readonly live: Block[] = [];
+  private relayed?: RelayedRequest;
   private runningCommand?: UserCommand;
   /** Whether the last change to the files was an undo, so that another is a redo. */
   private undone = false;
@@ -56,6 +65,17 @@ export class Transcript {
   private turnStartedAt = 0;
 
   apply(event: OrcaEvent): void {
+    this.aboveRequest(() => this.take(event));
+  }
+
+  /** A lead works on while a teammate's request is open, and must not push that out of the user's sight. */
+  private aboveRequest(change: () => void): void {
+    if (this.relayed) this.blocks.splice(this.blocks.lastIndexOf(this.relayed), 1);
+    change();
+    if (this.relayed) this.blocks.push(this.relayed);
+  }
+
+  private take(event: OrcaEvent): void {
     const { type, payload, timestamp_ms: at } = event;
     switch (type) {
       case 'turn.started':
@@ -98,8 +118,11 @@ export class Transcript {
         return void this.open.set(payload.id, { call: { kind: 'call', request: payload, output: '' } });
       case 'approval.requested':
         this.asking = payload.call_id;
+        this.relayed = payload.teammate && { kind: 'request', from: payload.teammate.name, approval: payload };
         return this.update(payload.call_id, { approval: payload, answer: undefined });
       case 'approval.resolved':
+        if (this.relayed) this.note(describeAnswer(this.relayed, payload), 'muted', true);
+        this.relayed = undefined;
         return this.update(this.asking, { answer: payload });
       case 'tool.call.started':
         return this.update(payload.id, { startedAt: at });
@@ -195,6 +218,12 @@ export class Transcript {
     this.update(id, { result, endedAt, output: '' });
     this.open.delete(id);
   }
+}
+
+function describeAnswer({ from, approval }: RelayedRequest, { decision, text }: Payload<'approval.resolved'>): string {
+  if (decision === 'withdrawn') return `${from} no longer asks.`;
+  if (decision === 'answer') return `You to ${from}: ${text}`;
+  return `You ${decision === 'deny' ? 'denied' : 'approved'} ${approval.tool} for ${from}.`;
 }
 
 function replyBlocks(reply: Passage): Block[] {
