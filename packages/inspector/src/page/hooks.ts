@@ -4,6 +4,7 @@ import type { BatchOverview, Messages, SessionRow } from '../server/protocol.ts'
 import { listen } from './listen.ts';
 import { formatAddress, type PageAddress, parseAddress } from './replay/address.ts';
 import { applyUpdate, EMPTY, type Replay } from './replay/replay.ts';
+import { applyTeamUpdate, type TeamRecords } from './replay/team.ts';
 
 const FETCH_GAP_MS = 120;
 const RETRY_MS = 1000;
@@ -45,6 +46,7 @@ interface Feed {
   connected: boolean;
   sessions?: SessionRow[];
   replay?: Replay;
+  team?: TeamRecords;
   problem?: string;
 }
 
@@ -52,16 +54,17 @@ interface Feed {
 export function useFeed(id: string | undefined): Feed {
   const [connected, setConnected] = useState(true);
   const [sessions, setSessions] = useState<SessionRow[]>();
-  const [shown, setShown] = useState<{ id?: string; replay?: Replay; problem?: string }>({});
+  const [shown, setShown] = useState<Pick<Feed, 'replay' | 'team' | 'problem'> & { id?: string }>({});
   useLayoutEffect(() => {
-    let replay: Replay | undefined;
-    let problem: string | undefined;
+    let own: typeof shown = { id };
+    const show = (more: typeof shown): void => setShown((own = { ...own, ...more }));
     return listen<Messages>(
       id ? `feed/${id}` : 'feed',
       {
         sessions: setSessions,
-        index: (update) => setShown({ id, problem, replay: (replay = applyUpdate(replay ?? EMPTY, update)) }),
-        problem: (text) => setShown({ id, replay, problem: (problem = text) }),
+        index: (update) => show({ replay: applyUpdate(own.replay ?? EMPTY, update) }),
+        team: (update) => show({ team: applyTeamUpdate(own.team, update) }),
+        problem: (problem) => show({ problem }),
       },
       setConnected,
     );

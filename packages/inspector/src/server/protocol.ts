@@ -140,6 +140,14 @@ export interface IndexUpdate {
   batch?: BatchUpdate;
 }
 
+/** `events` replace the reader's own from the position `from`. */
+export interface TeamUpdate {
+  from: number;
+  events: OrcaEvent[];
+  /** The teammates', by session id. */
+  indexes: Record<string, IndexUpdate>;
+}
+
 export interface CallDetail {
   raw: Payload<'step.completed'>['reply']['calls'][number];
   repaired?: Payload<'tool.call.requested'>;
@@ -189,5 +197,6 @@ export interface FleetDetail {
 export interface Messages {
   sessions: SessionRow[];
   index: IndexUpdate;
+  team: TeamUpdate;
   problem: string;
 }

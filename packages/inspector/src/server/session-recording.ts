@@ -5,13 +5,16 @@ import { childOf, describeStep, type StepSpan } from './step-detail.ts';
 import { TransitionIndex } from './transition-index.ts';
 
 const LABEL_CHARACTERS = 60;
-/** The step's own view shows these, or the question's. A child's spending is in the plots. */
-const SHOWN_ELSEWHERE = /^(state|step|tool|child)\.|^approval\.requested/;
+/** The step's own view shows these, or the question's. A child's spending is in the plots, and deliveries in the diagram. */
+const SHOWN_ELSEWHERE = /^(state|step|tool|child)\.|^approval\.requested|^team\.delivered/;
+const TEAM_RECORDS = /^team\.(joined|status|sent|delivered|task)$/;
 const PROMPT_RECORDS = new Set(['user.command', 'user.image', 'turn.started']);
 
 /** A session's events, indexed by transition and by step. It does no I/O. */
 export class SessionRecording {
   readonly index = new TransitionIndex();
+  /** What the diagram and the board of its team are drawn from. */
+  readonly teamEvents: OrcaEvent[] = [];
   private readonly events: OrcaEvent[] = [];
   /** Where in `events` each transition's records begin. */
   private readonly starts: number[] = [];
@@ -39,6 +42,7 @@ export class SessionRecording {
       const { prompt_tokens, cache_hit_tokens: hit } = payload.usage;
       step.tokens = { context: payload.context_tokens, hit, miss: prompt_tokens - hit };
     }
+    if (TEAM_RECORDS.test(type)) this.teamEvents.push(event);
     this.events.push(event);
   }
 

@@ -90,6 +90,25 @@ export function noticeOf({ type, payload }: OrcaEvent): Notice {
         title: `Undo restored ${plural(payload.restored.length, 'file')}`,
         text: [...payload.restored, ...payload.refused.map(({ path, why }) => `Not ${path}: ${why}`)].join('\n'),
       };
+    case 'team.joined':
+      return { title: `${payload.name} joined`, text: payload.description, child: payload.session_id };
+    case 'team.status':
+      return { title: `${payload.name} is ${payload.paused ? 'paused' : payload.status}`, text: payload.reason };
+    case 'team.sent':
+      return { title: `${payload.from} → ${payload.to}`, text: payload.text };
+    case 'team.task':
+      return { title: `${payload.by}: ${payload.action} ${payload.task.id}`, text: payload.task.subject };
+    case 'team.changed':
+      return {
+        title: `${payload.name} changed ${plural(payload.files.length, 'file')}`,
+        text: payload.files.join('\n'),
+      };
+    case 'mail.queued':
+      return { title: `Mail from ${payload.from}`, text: payload.text };
+    case 'mail.taken':
+      return { title: `Read ${plural(payload.count, 'message')}` };
+    case 'history.inherited':
+      return { title: `Began with ${plural(payload.messages.length, 'message')} of its lead's` };
     case 'session.completed':
       return {
         title: `Outcome: ${describeVerdict(payload)}`,

@@ -1,9 +1,10 @@
 import { inert } from '@orca/protocol';
 import type { VNode } from 'preact';
-import { useLayoutEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import type { SessionRow } from '../../server/protocol.ts';
 import { useAddress, useFeed } from '../hooks.ts';
 import { delegationTo, EMPTY } from '../replay/replay.ts';
+import { replayTeam } from '../replay/team.ts';
 import { countWaiting } from '../session-list.ts';
 import { Batch, viewOf } from './batch.tsx';
 import { BatchDetails } from './batch-details.tsx';
@@ -16,6 +17,7 @@ import { Plots } from './plots.tsx';
 import { Sessions } from './sessions.tsx';
 import { Tabs } from './tabs.tsx';
 import { TaskDetails } from './task-details.tsx';
+import { leadCursor, Team, TeamDetails } from './team.tsx';
 import { Transitions } from './transitions.tsx';
 import { Transport } from './transport.tsx';
 
@@ -26,8 +28,12 @@ export function App({ drawings }: { drawings: Drawings }): VNode {
   const { address, go, visited } = useAddress();
   const { id, transition, child } = address;
   const [pane, setPane] = useState<(typeof PANES)[number]>('Machine');
-  const { connected, sessions, replay: loaded, problem } = useFeed(id);
-  const replay = loaded ?? EMPTY;
+  const { connected, sessions, replay: loaded, team: records, problem } = useFeed(id);
+  const team = useMemo(() => id && loaded && records && replayTeam(id, loaded, records), [loaded, records]);
+  // An address with a transition and no view counts the lead's own transitions.
+  const view = address.view ?? (transition === undefined && !child ? 'team' : 'lead');
+  const shownTeam = team && view === 'team' ? team : undefined;
+  const replay = shownTeam?.replay ?? loaded ?? EMPTY;
   const session = sessions?.find((each) => each.id === id);
   const parent = sessions?.find((each) => each.id === session?.parent);
   const first = sessions?.[0]?.id;
@@ -48,7 +54,7 @@ export function App({ drawings }: { drawings: Drawings }): VNode {
     at,
     following: chosen === undefined,
     running: Boolean(session?.busy),
-    seekTo: (next) => go({ ...address, transition: next, child: undefined, task: undefined }),
+    seekTo: (next) => go({ ...address, ...(team && { view }), transition: next, child: undefined, task: undefined }),
   };
   const { batch } = replay;
   const place: BatchPlace | undefined = batch && {
@@ -61,6 +67,7 @@ export function App({ drawings }: { drawings: Drawings }): VNode {
   const loading = Boolean(id && !loaded && !problem);
 
   const details = (): VNode => {
+    if (shownTeam) return <TeamDetails team={shownTeam} at={at} sessions={sessions ?? []} />;
     if (id && place?.task) return <TaskDetails key={id} id={id} {...cursor} {...place} task={place.task} />;
     if (id && place && (!current || (cursor.following && viewOf(place) !== 'Machines')))
       return <BatchDetails id={id} {...cursor} {...place} />;
@@ -94,13 +101,24 @@ export function App({ drawings }: { drawings: Drawings }): VNode {
             </a>
           </header>
           <Sessions sessions={sessions} chosen={id} onOpen={() => setPane('Machine')} />
-          <Plots {...cursor} />
+          <Plots {...(shownTeam ? leadCursor(shownTeam, cursor) : cursor)} />
         </aside>
         <main aria-busy={loading}>
-          <Heading session={session} parent={parent} left={parent && visited.get(parent.id)} />
+          <Heading session={session} parent={parent} left={parent && visited.get(parent.id)}>
+            {team && (
+              <Tabs
+                label="Views"
+                names={['Team', 'Lead']}
+                chosen={shownTeam ? 'Team' : 'Lead'}
+                onChoose={(name) => go({ id, view: name.toLowerCase() })}
+              />
+            )}
+          </Heading>
           {connected && problem && <p role="alert">{inert(problem)}</p>}
           {place ? (
             <Batch key={id} {...cursor} {...place} drawings={drawings} />
+          ) : shownTeam ? (
+            <Team key={id} {...cursor} team={shownTeam} drawings={drawings} />
           ) : loading && session?.kind === 'batch' ? null : (
             <>
               <Machines

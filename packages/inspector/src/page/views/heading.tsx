@@ -1,5 +1,5 @@
 import { inert } from '@orca/protocol';
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import type { SessionRow } from '../../server/protocol.ts';
 import { formatUsd, toneOfRow } from '../format.ts';
 import { formatAddress, type PageAddress } from '../replay/address.ts';
@@ -9,9 +9,10 @@ interface HeadingProps {
   parent?: SessionRow;
   /** Where the user last was in the parent. */
   left?: PageAddress;
+  children?: ComponentChildren;
 }
 
-export function Heading({ session, parent, left }: HeadingProps): VNode {
+export function Heading({ session, parent, left, children }: HeadingProps): VNode {
   if (!session) {
     return (
       <header class="bar heading">
@@ -19,7 +20,7 @@ export function Heading({ session, parent, left }: HeadingProps): VNode {
       </header>
     );
   }
-  const { id, kind, title, status, facts, cost_usd } = session;
+  const { id, kind, name, title, status, facts, cost_usd } = session;
   const hadPlace = left?.transition !== undefined || left?.task !== undefined;
   const back = formatAddress(hadPlace ? left : { ...left, id: parent?.id, child: id });
   return (
@@ -34,8 +35,9 @@ export function Heading({ session, parent, left }: HeadingProps): VNode {
         <span class="pill" data-tone={toneOfRow(session)}>
           {kind === 'session' ? status : `${kind} · ${status}`}
         </span>
+        {children}
       </div>
-      <p class="facts">{inert([id, formatUsd(cost_usd), ...facts].join(' · '))}</p>
+      <p class="facts">{inert([id, formatUsd(cost_usd), ...facts, name].filter(Boolean).join(' · '))}</p>
     </header>
   );
 }

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { formatNumber } from '../format.ts';
-import { isNotable, isSession, type Replay, type Stride, seek } from '../replay/replay.ts';
+import { isNotable, type Replay, type Stride, seek } from '../replay/replay.ts';
 import type { Cursor } from './cursor.ts';
 
 const PLAY_MS = 450;
@@ -49,7 +49,7 @@ export function Transport({ replay, at, seekTo, following, running }: Cursor): V
     p: toggle,
   });
 
-  const hasSteps = isSession(replay);
+  const hasSteps = replay.steps.length > 0;
   const button = (label: string, key: string, icon: string, onClick: () => void): VNode => (
     <button type="button" aria-label={label} title={`${label} (${key})`} disabled={last < 0} onClick={onClick}>
       <svg viewBox="0 0 16 16" aria-hidden="true">
