@@ -223,7 +223,7 @@ describe.skipIf(lacks('tmux') || lacks('git'))('in tmux', () => {
     expect(w.read('a.txt')).toBe('ours\n');
   });
 
-  it('offers the demo when there is no key, plays its three sessions and leaves nothing behind', async () => {
+  it('offers the demo when there is no key, plays its sessions and its team and leaves nothing behind', async () => {
     const w = await world([]);
     const TMPDIR = join(w.root, 'tmp');
     mkdirSync(TMPDIR);
@@ -231,6 +231,7 @@ describe.skipIf(lacks('tmux') || lacks('git'))('in tmux', () => {
     await t.shows(/export DEEPSEEK_API_KEY.*Run the demo now/s);
     t.press('Enter');
     await t.shows(/scripted demo.*needs approval.*blocked +No progress.*success.*passed/s);
+    await t.shows(/Add gift wrap.* success +Gift wrap costs.*passed/);
     t.press('q');
     await t.shows('exit 0, restored');
     expect([w.simulator.requests, readdirSync(TMPDIR)]).toEqual([[], []]);

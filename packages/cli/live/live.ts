@@ -21,6 +21,7 @@ import { formatCost, type OrcaEvent, TOOLSETS } from '@orca/protocol';
 import { messageOf, OrcaError } from '@orca/base';
 import { stringify } from 'smol-toml';
 import manifest from '../../../package.json' with { type: 'json' };
+import { playTeam, type TeamScript } from '../src/demo/team.ts';
 import { ask, canAsk, notify } from '../src/output/terminal.ts';
 import { problemWith, type Run, report, titleOf, type Trial } from './report.ts';
 import { inShell, TASKS } from './tasks.ts';
@@ -47,6 +48,7 @@ interface Where {
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'orca-live-')));
 let rehearsal: ScriptedReply[] | undefined;
+let members: TeamScript = {};
 
 /** Each task with each of the toolsets in a list such as `standard,shell`. */
 function trialsOf(list: string): Trial[] {
@@ -60,7 +62,7 @@ function trialsOf(list: string): Trial[] {
   );
 }
 
-/** A turn stops at its cap, but a step that is under way and the closing report may pass it. */
+/** A turn stops at its cap, but a step that is under way and the closing report may pass it, as may a teammate's. */
 function mostCost(settings: Settings, trials: Trial[]): number | null {
   const { model } = settings;
   const prices = priceTable(settings);
@@ -68,7 +70,8 @@ function mostCost(settings: Settings, trials: Trial[]): number | null {
   const rates = prices[model]?.peak;
   if (probes === null || !rates) return null;
   const step = (WINDOW * rates.cache_miss + (WINDOW / 8) * rates.output) / 1e6;
-  return probes + trials.flatMap(({ task }) => task.turns).length * (TURN_USD + 2 * step);
+  const teammates = trials.filter(({ task }) => task.members).length;
+  return probes + trials.flatMap(({ task }) => task.turns).length * (TURN_USD + 2 * step) + teammates * 2 * step;
 }
 
 /** A folder and a home of its own, with the user's endpoint and none of their rules, servers or sessions. */
@@ -131,6 +134,7 @@ async function runTask({ task, toolset }: Trial, settings: Settings): Promise<Ru
     writeFileSync(join(where.cwd, path), content);
   }
   rehearsal = toolset === 'shell' ? task.rehearsal.map(inShell) : [...task.rehearsal];
+  members = task.members ?? {};
   const run: Run = { task, toolset, events: [], outcomes: [], stderr: '' };
   for (const turn of task.turns.map((words) => ['--toolset', toolset, ...words])) {
     if (task.batch) run.unmerged = await runBatch(turn, where, settings.api_key);
@@ -193,7 +197,8 @@ async function main(): Promise<number> {
     script(request) {
       if (!rehearsal) return answerProbes(request);
       const asked = JSON.stringify(request.body.messages.at(-1));
-      return (/your summary|turn is ending/.test(asked) ? undefined : rehearsal.shift()) ?? { text: 'That is all.' };
+      const isAside = /your summary|turn is ending/.test(asked);
+      return (isAside ? undefined : (rehearsal.shift() ?? playTeam(members, request))) ?? { text: 'That is all.' };
     },
   });
   const env = { ORCA_HOME: root, ORCA_API_KEY: 'sk-simulated-0123456789', ORCA_BASE_URL: server.url };

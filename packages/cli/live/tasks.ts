@@ -1,6 +1,7 @@
 // The live check's tasks. To add one, add an entry.
 import type { ScriptedReply } from '@orca/probes';
 import type { OrcaEvent, Status } from '@orca/protocol';
+import { teamCalls, type TeamScript } from '../src/demo/team.ts';
 
 export interface Task {
   name: string;
@@ -20,6 +21,8 @@ export interface Task {
   reports?: string;
   /** A good model's replies, for a run against the simulator. */
   rehearsal: ScriptedReply[];
+  /** In place of those, the replies of each member of its team. */
+  members?: TeamScript;
 }
 
 const call = (name: string, args: object): ScriptedReply => ({ calls: [{ name, arguments: args }] });
@@ -120,6 +123,33 @@ export const TASKS: Task[] = [
       { text: '47 days.' },
       { text: '47 days.' },
     ],
+  },
+  {
+    name: 'team',
+    standardOnly: true,
+    files: { ...BROKEN, 'docs/returns.md': 'Returns are accepted for 47 days.\n' },
+    turns: [
+      [
+        ...VERIFIED,
+        '--team',
+        'Put a task on the board to find for how many days returns are accepted, and have one teammate do it and message you the answer. Meanwhile make `node check.mjs` pass yourself. Then tell me the days.',
+      ],
+    ],
+    shows: ['team.joined', 'team.task', 'team.sent'],
+    reports: '47',
+    rehearsal: [],
+    members: {
+      'Put a task on the board': [
+        { calls: [teamCalls.create('Returns', 'How many days?'), teamCalls.spawn('reader', 'Reads', 'Do task-1.')] },
+        ...FIX,
+        { after: ['It is 47'], text: '47 days.' },
+      ],
+      'Do task-1.': [
+        { calls: [teamCalls.claim('task-1')] },
+        read('docs/returns.md'),
+        { calls: [teamCalls.complete('task-1'), teamCalls.send('lead', 'It is 47 days.')] },
+      ],
+    },
   },
   {
     name: 'compaction',

@@ -4,10 +4,11 @@ import { dirname, join } from 'node:path';
 import { startSimulator } from '@orca/probes/simulator';
 import { loadSettings } from '@orca/runtime';
 import { type Environment } from '@orca/base';
-import { describeBatchEvent, EXIT_CODES, type Status, summarizeBatch } from '@orca/protocol';
+import { describeBatchEvent, EXIT_CODES, type Flags, type Status, summarizeBatch } from '@orca/protocol';
 import { Client } from '@orca/fleet/client';
 import { BACKLOG, BACKLOG_FILES, BACKLOG_FLAGS } from '../demo/backlog.ts';
 import { createShop, FIX_THE_TEST } from '../demo/shop.ts';
+import { TEAM_ACT } from '../demo/team.ts';
 import { playTour, TOUR } from '../demo/tour.ts';
 import { batchReport } from '../output/batch-report.ts';
 import { notify, print } from '../output/terminal.ts';
@@ -25,7 +26,7 @@ export async function demo(): Promise<number> {
     createShop(cwd);
     createShop(mendedShop(cwd), { mended: true, more: BACKLOG_FILES });
     notify("The model's replies in this demo are scripted, and come from a local simulator.", 'bold');
-    notify('The machine, the tools, the repository and its failing test are real.\n');
+    notify('The machine, the tools, the repository and its failing test are real.');
     // None of the user's own settings, keys or proxies take part.
     const env = {
       PATH: `${dirname(process.execPath)}:${process.env.PATH}`,
@@ -48,15 +49,22 @@ function mendedShop(cwd: string): string {
 
 async function inPlainText(cwd: string, env: Environment): Promise<number> {
   const { prompt, verifier } = FIX_THE_TEST;
-  notify(`$ orca exec "${prompt}" --verifier "${verifier}"`, 'dim');
-  const session = await loadSession({ env, flags: { verifier, mode: 'full-auto' }, attended: false }, undefined, {
-    cwd,
-    title: prompt,
-  });
-  const { status } = await runTurn(session, prompt, { outputFormat: 'text' });
-  const batch = status === 'success' ? await batchInPlainText(mendedShop(cwd), env) : status;
+  let status = await turnInPlainText(cwd, env, { prompt, flags: { verifier, mode: 'full-auto' } });
+  // The shop's test now passes, so the team's work can be verified there.
+  if (status === 'success') status = await turnInPlainText(cwd, env, TEAM_ACT);
+  if (status === 'success') status = await batchInPlainText(mendedShop(cwd), env);
   notify('\nTo work with the real model, set DEEPSEEK_API_KEY and run `orca exec "your task"`.');
-  return EXIT_CODES[batch];
+  return EXIT_CODES[status];
+}
+
+async function turnInPlainText(
+  cwd: string,
+  env: Environment,
+  { prompt, flags }: { prompt: string; flags: Flags & { verifier: string } },
+): Promise<Status> {
+  notify(`\n$ orca exec "${prompt}" ${flags.team ? '--team ' : ''}--verifier "${flags.verifier}"`, 'dim');
+  const session = await loadSession({ env, flags, attended: false }, undefined, { cwd, title: prompt });
+  return (await runTurn(session, prompt, { outputFormat: 'text' })).status;
 }
 
 async function batchInPlainText(cwd: string, env: Environment): Promise<Status> {
@@ -88,6 +96,7 @@ async function onDashboard(cwd: string, env: Environment): Promise<number> {
   for (const signal of SIGNALS) process.on(signal, () => undefined);
   try {
     for (const { prompt, flags } of TOUR) await client.spawn(prompt, { cwd, flags });
+    await client.spawn(TEAM_ACT.prompt, { cwd: mendedShop(cwd), flags: TEAM_ACT.flags });
     await client.batches.start(BACKLOG, { cwd: mendedShop(cwd), flags: BACKLOG_FLAGS });
     const banner = 'scripted demo';
     const parting = await runTui(client, {

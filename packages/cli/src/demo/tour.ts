@@ -1,8 +1,9 @@
-// The three sessions of the demo's dashboard, and the script that plays the model for all of them.
+// The three lone sessions of the demo's dashboard, and the script that plays the model for the whole demo.
 import type { ScriptedReply, SeenRequest } from '@orca/probes/simulator';
 import type { Flags } from '@orca/protocol';
 import { BACKLOG_ACTS } from './backlog.ts';
 import { FIX_THE_TEST } from './shop.ts';
+import { playTeam, TEAM_SCRIPT } from './team.ts';
 
 interface Act {
   prompt: string;
@@ -70,13 +71,14 @@ const PACE = { delayMs: 300, chunkChars: 8, chunkDelayMs: 20 };
 
 const ACTS: Omit<Act, 'flags'>[] = [...TOUR, ...BACKLOG_ACTS];
 
-export function playTour({ body: { messages } }: SeenRequest, paced: boolean): ScriptedReply {
+export function playTour(request: SeenRequest, paced: boolean): ScriptedReply {
+  const { messages } = request.body;
   const said = (role: string): string[] =>
     messages.filter((message) => message.role === role).map(({ content }) => JSON.stringify(content));
   const act = ACTS.find(({ prompt }) =>
     said('user').some((text) => !text.startsWith('"<note>') && text.includes(prompt)),
   );
-  const reply = act?.replies[said('assistant').length];
+  const reply = act ? act.replies[said('assistant').length] : playTeam(TEAM_SCRIPT, request);
   const denied = reply && said('tool').some((text) => text.includes('The user said no')) && act?.ifDenied;
   return { ...(paced && PACE), ...(denied ? { text: denied } : (reply ?? { text: OFF_SCRIPT })) };
 }
