@@ -132,6 +132,38 @@ describe.skipIf(lacks('chromium'))('in Chromium', () => {
       .waitFor();
   });
 
+  test('a follow-up and a revert are shown as parts of their task, and a task that is out as dropped', async () => {
+    const w = await batches(
+      { mend: [write('mend.txt', 'teh'), DONE, write('mend.txt', 'the')], refuse: [write('refuse.lock', 'no')] },
+      { config: 'protected = ["*.lock"]' },
+    );
+    const id = await w.batch(['mend', 'regret', 'refuse']);
+    await w.orca(['wait', id]);
+    const page = await visit(browser, (await serve(w, [id])).url);
+    await w.ok(['cancel', `${id}/refuse`]);
+    await w.ok(['send', `${id}/mend`, 'Spell it right']);
+    await w.ok(['undo', `${id}/regret`]);
+    await w.ok(['wait', id]);
+    await page.getByRole('button', { name: '2 dropped' }).waitFor();
+    await page.getByRole('button', { name: '1 landed' }).waitFor();
+    expect(await page.locator('[data-task]').count()).toBe(3);
+
+    await showView(page, 'Timeline');
+    await taskOf(page, 'mend').click();
+    await details(page).getByText('mend+1, landed').waitFor();
+    expect(await taskOf(page, 'mend').locator('[data-tone="running"]').count()).toBe(2);
+    await page.getByRole('button', { name: 'Unfold' }).click();
+    expect(await sessionList(page).getByRole('option').filter({ hasText: 'refuse' }).innerText()).toContain('dropped');
+    await page.screenshot({ path: '/tmp/shots/am.png' });
+
+    await showView(page, 'Graph');
+    await details(page).getByRole('button', { name: '+1 running.working' }).click();
+    await taskOf(page, 'mend').and(page.locator('[data-active="true"]')).getByText('running').waitFor();
+    await page.keyboard.press('End');
+    await page.keyboard.press('ArrowLeft');
+    await taskOf(page, 'regret').getByText('dropped').waitFor();
+  });
+
   test('200 tasks open on a table that sorts and filters, and a graph that can be read', async () => {
     const w = await batches({ first: [{ ...DONE, hold: NEVER }] });
     const later = Array.from({ length: 198 }, (_, at) => `job-${at} after ${at < 9 ? 'first' : `job-${at % 9}`}`);

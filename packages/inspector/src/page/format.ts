@@ -45,7 +45,7 @@ export function hasWords(filter: string): (text: string) => boolean {
 
 /** Text as one word of a command that the user will paste into a shell. */
 export function shellWord(text: string): string {
-  return /^[\w.-]+$/.test(text) ? text : `'${inert(text).replaceAll("'", "'\\''")}'`;
+  return /^[\w./+-]+$/.test(text) ? text : `'${inert(text).replaceAll("'", "'\\''")}'`;
 }
 
 export function toneOfRow({ needs_user, tone }: SessionRow): string {

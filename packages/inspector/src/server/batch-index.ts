@@ -31,7 +31,7 @@ export class BatchIndex {
     this.latest = { snapshot, summary };
     this.revision++;
     this.tasks.update(
-      summary.tasks.map((task) => this.rowOf(task)),
+      summary.tasks.map((task) => this.rowOf(task, snapshot)),
       this.revision,
     );
     this.checks.update(this.timeline.checks, this.revision);
@@ -51,17 +51,24 @@ export class BatchIndex {
 
   detail(position: number): TaskDetail | undefined {
     const task = this.latest?.summary.tasks[position];
-    return task && { ...task, prompt: this.latest?.snapshot.tasks.get(task.name)?.prompt ?? '' };
+    const own = task && this.latest?.snapshot.tasks.get(task.name);
+    if (!own) return undefined;
+    const amendments = own.amendments.map(({ name, state, prompt }) => ({ name, state, prompt }));
+    return { ...task, prompt: own.prompt, amendments };
   }
 
-  private rowOf(task: TaskSummary): TaskRow {
+  private rowOf(task: TaskSummary, { tasks }: BatchSnapshot): TaskRow {
     const { name, title, after, session_id, cost_usd, needs_user, activity, size, proof } = task;
     const facts = { name, title, after, session_id, cost_usd, needs_user, activity, size, proof };
+    const amendments = tasks.get(name)?.amendments ?? [];
+    const parts = [name, ...amendments.map((part) => part.name)];
     return {
       ...facts,
+      parts,
+      reverts: amendments.filter(({ reverts }) => reverts).map((part) => part.name),
       status: taskStatus(task),
       doubts: remarksOn(task).filter((remark) => isDoubt(remark) && remark.label !== proof).length,
-      spans: this.timeline.spansOf(name),
+      spans: parts.flatMap((part) => this.timeline.spansOf(part)),
     };
   }
 }

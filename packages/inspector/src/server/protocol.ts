@@ -81,7 +81,7 @@ export interface Check extends Stretch {
   kind: 'base' | 'trial' | 'tip' | 'bisect';
   /** A trial's number. An earlier Orca gave it none. */
   trial?: number;
-  /** Those on trial. */
+  /** The tasks on trial, or their parts. */
   tasks: string[];
   /** Unset while it runs, and if it was stopped. */
   passed?: boolean;
@@ -94,6 +94,9 @@ type TaskFact = 'name' | 'title' | 'after' | 'session_id' | 'cost_usd' | 'needs_
 
 export interface TaskRow extends Pick<TaskSummary, TaskFact> {
   status: TaskStatus;
+  /** Its own name, then those of its follow-ups and reverts, which the journal knows as tasks of their own. */
+  parts: string[];
+  reverts: string[];
   /** How many cautions, findings and changed tests it has. */
   doubts: number;
   spans: Span[];
@@ -101,6 +104,8 @@ export interface TaskRow extends Pick<TaskSummary, TaskFact> {
 
 export interface TaskDetail extends TaskSummary {
   prompt: string;
+  /** What the user has since asked of it, and how each stands. */
+  amendments: { name: string; state: string; prompt: string }[];
 }
 
 type BatchFact = 'status' | 'reason' | 'branch' | 'verifier' | 'verifier_output' | 'remarks' | 'merged';

@@ -35,6 +35,7 @@ export interface BridgeMessages {
 export class ActorTree {
   /** By the addresses that `sender` uses, parents first. A task's address holds the user's text, so its id is a number. */
   private readonly actors = new Map<string, Actor>();
+  private tasks = 0;
   private trials = 0;
 
   constructor(
@@ -62,11 +63,11 @@ export class ActorTree {
     if (type === 'step.completed') count({ steps: payload.step, context_tokens: payload.context_tokens });
     if (type === 'tool.call.requested') count({ calls: (root.counters.calls ?? 0) + 1 });
     if (type === 'batch.started') {
-      const tasks = payload.backlog.tasks.map(({ name }, at) =>
-        this.spawn(`task ${name}`, 'task', `${id}-task-${at + 1}`, id),
-      );
+      const tasks = this.addTasks(payload.backlog.tasks);
       return [...tasks, this.spawn('queue', 'queue', `${id}-queue`, id)].map((actor) => project(actor));
     }
+    if (type === 'batch.updated') return this.addTasks(payload.tasks).map((actor) => project(actor));
+    if (type === 'task.added') return this.addTasks([payload]).map((actor) => project(actor));
     if (type === 'queue.combined' && payload.commits.length > 0)
       return [
         project(this.spawn(`trial ${payload.trial ?? 0}`, 'trial', `${id}-trial-${++this.trials}`, `${id}-queue`)),
@@ -88,6 +89,13 @@ export class ActorTree {
     actor.state = to;
     if (machine === 'trial') actor.status = 'done';
     return [project(actor, { event: { type: event, source: this.idOf(sender), guard, numbers } })];
+  }
+
+  /** A task that was only reworded has its actor already. */
+  private addTasks(tasks: { name: string }[]): Actor[] {
+    return tasks
+      .filter(({ name }) => !this.actors.has(`task ${name}`))
+      .map(({ name }) => this.spawn(`task ${name}`, 'task', `${this.id}-task-${++this.tasks}`, this.id));
   }
 
   private spawn(address: string, machine: MachineName, id: string, parent?: string): Actor {

@@ -1,6 +1,7 @@
 // A batch at one point of its replay.
 import type { MachineName } from '../../chart/statechart.ts';
-import type { Check } from '../../server/protocol.ts';
+import type { Check, TaskRow } from '../../server/protocol.ts';
+import { toneOf } from '../format.ts';
 import type { Replay, Transition } from './replay.ts';
 
 /** The latest transition of each actor. One that has not moved yet has none, and `task` is the task that moved last. */
@@ -21,4 +22,11 @@ export function momentAt({ transitions, batch }: Replay, at: number): BatchMomen
     if (task !== undefined) moment.tasks.set(task, transition);
   }
   return moment;
+}
+
+/** A task stands as the last of its parts that has moved. One whose revert has landed is dropped. */
+export function statusAt({ tasks }: BatchMoment, { parts, reverts }: TaskRow): string {
+  const states = parts.map((part) => ({ part, state: toneOf(tasks.get(part)?.to ?? '') }));
+  const { part = '', state = '' } = states.findLast(({ state }) => state && state !== 'dropped') ?? states[0] ?? {};
+  return state === 'landed' && reverts.includes(part) ? 'dropped' : state || 'waiting';
 }

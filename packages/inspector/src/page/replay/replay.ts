@@ -116,6 +116,7 @@ const BATCH_TROUBLE = new Set([
   'failed',
   'broken',
   'skipped',
+  'dropped',
   'splitting',
   'rechecking',
   'rejecting',

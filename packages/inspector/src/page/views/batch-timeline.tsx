@@ -51,7 +51,7 @@ export function BatchTimeline({ found, ...props }: Cursor & BatchPlace & { found
         title={label}
         aria-label={label}
         data-tone={outcomeOf(check)}
-        data-faint={task !== undefined && !check.tasks.includes(task.name)}
+        data-faint={task !== undefined && !task.parts.some((part) => check.tasks.includes(part))}
         style={extent(check)}
         onClick={open}
       />

@@ -20,7 +20,9 @@ export function TaskDetails({ id, ...props }: Cursor & BatchPlace & { id: string
   const { value, error } = useJson<TaskDetail>(`sessions/${id}/tasks/${batch.tasks.indexOf(task)}`, task);
   const detail = value?.name === name ? value : undefined;
   const later = batch.tasks.filter((other) => other.after.includes(name)).map((other) => other.name);
-  const history = replay.transitions.flatMap(({ task: own, to }, at) => (own === name ? [{ to, at }] : []));
+  const history = replay.transitions.flatMap(({ task: part = '', to }, at) =>
+    task.parts.includes(part) ? [{ part, to, at }] : [],
+  );
   // A held task's reason repeats its cautions, which are shown one by one.
   const why = status === 'held' && detail?.cautions.length ? '' : activity;
   return (
@@ -58,14 +60,16 @@ export function TaskDetails({ id, ...props }: Cursor & BatchPlace & { id: string
         {history.length > 0 && (
           <nav class="chips" aria-label="History">
             <h4>History</h4>
-            {history.map(({ to, at }) => (
+            {history.map(({ part, to, at }) => (
               <button
                 key={at}
                 type="button"
                 title="Replay the batch at this transition"
                 onClick={() => change({ transition: at, task: undefined })}
               >
-                <i class="dot" data-tone={toneOfTask(toneOf(to))} /> {to}
+                <i class="dot" data-tone={toneOfTask(toneOf(to))} />{' '}
+                {part !== name && `${inert(part.slice(name.length))} `}
+                {to}
               </button>
             ))}
           </nav>
@@ -73,7 +77,7 @@ export function TaskDetails({ id, ...props }: Cursor & BatchPlace & { id: string
       </div>
       {status === 'held' && (
         <footer>
-          <Command text={`orca approve ${id} --task=${shellWord(name)}`} hint="Accept its cautions, and let it land" />
+          <Command text={`orca approve ${shellWord(`${id}/${name}`)}`} hint="Accept its cautions, and let it land" />
         </footer>
       )}
     </aside>
@@ -96,6 +100,9 @@ function Evidence(task: TaskDetail): VNode {
       <Text label="Verifier" text={task.verifier_output} />
       <Text label="Report" text={wholeReport(task)} prose />
       <Text label="Prompt" text={task.prompt} prose />
+      {task.amendments.map(({ name, state, prompt }) => (
+        <Text key={name} label={inert(`${name}, ${state}`)} text={prompt} prose />
+      ))}
     </>
   );
 }

@@ -4,9 +4,9 @@ import type { VNode } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import type { Box } from '../../chart/drawing.ts';
 import type { TaskRow } from '../../server/protocol.ts';
-import { toneOf, toneOfTask } from '../format.ts';
+import { toneOfTask } from '../format.ts';
 import { roundedPathOf } from '../geometry.ts';
-import { momentAt } from '../replay/batch.ts';
+import { momentAt, statusAt } from '../replay/batch.ts';
 import {
   type Arrow,
   canLayOut,
@@ -40,7 +40,8 @@ export function TaskGraph({ found, ...props }: Cursor & BatchPlace & { found: Ta
   const { layout, error } = useLayout(drawn);
 
   const moment = useMemo(() => (following ? undefined : momentAt(replay, at)), [following, replay, at]);
-  const moved = moment && replay.transitions[at]?.task;
+  const part = moment && replay.transitions[at]?.task;
+  const moved = tasks.find(({ parts }) => part && parts.includes(part))?.name;
   const lit = pointed ?? focused ?? chosen?.name;
   const wires = useMemo(() => layout?.arrows.map((arrow, key) => wire(arrow, 'plain', key)), [layout]);
   const labels = useMemo(() => new Map(drawn.map(({ name }) => [name, linesOf(name)])), [drawn]);
@@ -49,7 +50,7 @@ export function TaskGraph({ found, ...props }: Cursor & BatchPlace & { found: Ta
   const matching = new Set(found);
   const box = (task: TaskRow, { x, y, ...size }: Box): VNode => {
     const { name } = task;
-    const status = moment ? toneOf(moment.tasks.get(name)?.to ?? 'waiting') : task.status;
+    const status = moment ? statusAt(moment, task) : task.status;
     const lines = labels.get(name) ?? [];
     const open = (): void => {
       change({ task: name });
