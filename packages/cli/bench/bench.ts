@@ -7,6 +7,7 @@ import { parseArgs } from 'node:util';
 import { OrcaError } from '@orca/base';
 import { table } from '../src/output/table.ts';
 import { type Agent, findPeers, orca } from './agents.ts';
+import { chain, changelog, failing } from './backlogs.ts';
 import { batch } from './batch.ts';
 import { changes, edits, hundred } from './changes.ts';
 import { type Figures, launch, long, median, parallel, resume, steps, stored, thousand } from './measures.ts';
@@ -32,6 +33,9 @@ const OWN = {
   mavenRoom,
   goBatch,
   batch,
+  failing,
+  chain,
+  changelog,
 };
 
 const { values, positionals } = parseArgs({
