@@ -61,7 +61,9 @@ function timeBacklog(label: string, tasks: string[], good = tasks.length): Promi
 /** The two bad tasks pass a verifier of their own, so only the queue finds them out. */
 export function failing(): Promise<Figures> {
   const tasks = range(20).map((at) =>
-    at === 6 || at === 13 ? task(at, `Write bad-${at}.`, `verify: sleep ${RUN_SECONDS}`) : task(at, `Write file-${at}.`),
+    at === 6 || at === 13
+      ? task(at, `Write bad-${at}.`, `verify: sleep ${RUN_SECONDS}`)
+      : task(at, `Write file-${at}.`),
   );
   return timeBacklog('20 tasks, of which 2 fail only in the queue', tasks, 18);
 }

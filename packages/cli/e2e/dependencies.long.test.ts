@@ -13,6 +13,8 @@ const PACKAGES = {
   'old@1.1.0': { 'index.js': 'module.exports = 1.1;' },
   'old@2.0.0': { 'index.js': 'module.exports = 2;' },
   'rates@1.0.0': { 'index.js': 'module.exports = 20;' },
+  'tips@1.0.0': { 'index.js': '' },
+  'tips@1.1.0': { 'index.js': '' },
 };
 const OLD = { old: '1.0.0' };
 const RATES = { ...OLD, rates: '1.0.0' };
@@ -118,6 +120,21 @@ describe.skipIf(lacks('bwrap'))('dependencies follow the tree:', () => {
       expect([code, w.read('notes')]).toEqual([0, '20\n']);
       expect(said).not.toContain('npm install');
     });
+  });
+
+  it('tasks that each change one land with no model at the lockfile, which keeps the versions that they chose', async () => {
+    const install = (name: string) => [bash(`npm install ${name}`)];
+    const w = await shop(() => ({ a: install('rates'), b: install('tips@1.0.0'), c: install('old@2') }), {
+      config: '[sandbox]\nnetwork = ["REGISTRY"]',
+    });
+    const { id, states } = await w.batch('## a\nDo a\n## b\nDo b\n## c\nDo c\n');
+    expect(states).toEqual({ a: 'landed', b: 'landed', c: 'landed' });
+    expect(w.simulator.requests).toHaveLength(6);
+    expect((await w.merge(id)).code).toBe(0);
+    const { packages } = JSON.parse(w.read('package-lock.json'));
+    const versions = ['old', 'rates', 'tips'].map((name) => packages[`node_modules/${name}`].version);
+    expect(versions).toEqual(['2.0.0', '1.0.0', '1.0.0']);
+    await w.verifyClone();
   });
 
   it('a task that drops one that is still used fails', async () => {

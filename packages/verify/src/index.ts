@@ -8,3 +8,4 @@ export { type Project, storeOf } from './project.ts';
 export { RoomError } from './room/room-error.ts';
 export { idleFolders, tidyIfDue } from './tidy.ts';
 export type { Place } from './room/room.ts';
+export { relock } from './installs/relock.ts';

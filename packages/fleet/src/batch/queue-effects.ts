@@ -41,7 +41,7 @@ export async function combine(scope: BatchScope, signal: AbortSignal, send: Send
     const above = commits.at(-1)?.commit ?? onto;
     const work = works.get(task.name);
     if (!work || signal.aborted) continue;
-    const result = await branch.combine(above, work, taskCommitMessage(task)).catch(async (error: unknown) => {
+    const result = await branch.combine(above, work, taskCommitMessage(task), signal).catch(async (error: unknown) => {
       // This throws in turn if the trouble is the branch's, and that stops the batch instead.
       await branch.read(batch.tip);
       return { error };

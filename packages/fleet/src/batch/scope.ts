@@ -95,6 +95,7 @@ export interface Branch {
     onto: string,
     work: TaskWork,
     message: string,
+    signal: AbortSignal,
   ): Promise<{ commit: string } | { conflicts: string[] } | { missing: true }>;
   /** Whether tasks can start from `commit`. This and `judge` throw if the fault is the room's, and not the tree's. */
   judgeBase(commit: string, commands: string[], ratchet: boolean, signal: AbortSignal): Promise<Ruling>;

@@ -3,8 +3,8 @@ import type { Environment } from '@orca/base';
 import { type BatchSnapshot, describeVerifier } from '@orca/protocol';
 import type { Settings } from '@orca/runtime';
 import { openJudge, slotsFor } from '@orca/runtime/queued';
-import { describeFailures, type Judge, type Ruling as JudgesRuling } from '@orca/verify';
-import { StagingBranch } from '@orca/workspace/merge';
+import { describeFailures, type Judge, relock, type Ruling as JudgesRuling } from '@orca/verify';
+import { type Relock, StagingBranch } from '@orca/workspace/merge';
 import { sourceOf } from '@orca/workspace/repository';
 import type { Ports, Ruling } from '../batch/scope.ts';
 import { backupFolder } from '../batch/store.ts';
@@ -22,7 +22,14 @@ export function openPorts(
   settings: Settings,
 ): Ports {
   const { worktree, remote } = batch.header;
-  const sessions = (remote ? remoteSessions : localSessions)(supervisor, env, batch);
+  const judgeWith = async (onRun?: () => void): Promise<Judge> =>
+    openJudge({ cwd: await sourceOf(worktree), env, settings, onRun });
+  const relocker =
+    (signal?: AbortSignal): Relock =>
+    async (commit, path, lockfile) =>
+      // Whatever stops the package manager, the conflict can still go to the model.
+      relock((await judgeWith()).project, { commit, path, lockfile, signal }).catch(() => undefined);
+  const sessions = (remote ? remoteSessions : localSessions)(supervisor, env, batch, relocker());
   let opened: StagingBranch | undefined;
   // Opened at first use, so that a batch whose repository is gone can still be cancelled.
   const staging = async (): Promise<StagingBranch> =>
@@ -31,9 +38,7 @@ export function openPorts(
   async function ask(commands: string[], question: (judge: Judge) => Promise<JudgesRuling>): Promise<Ruling> {
     if (commands.length === 0) return UNJUDGED;
     let runs = 0;
-    const ruling = await question(
-      await openJudge({ cwd: await sourceOf(worktree), env, settings, onRun: () => runs++ }),
-    );
+    const ruling = await question(await judgeWith(() => runs++));
     const { accepted, clean, flaky, notes, fixed, lost, knownFailures, noTests, onlyKnown, unconfirmed } = ruling;
     const { command = '', output = '' } = ruling.verdicts.at(-1) ?? {};
     const ending = accepted
@@ -52,7 +57,7 @@ export function openPorts(
     },
     branch: {
       read: async (known) => (await staging()).read(known),
-      combine: async (onto, work, message) => (await staging()).combine(onto, work, message),
+      combine: async (onto, work, message, signal) => (await staging()).combine(onto, work, message, relocker(signal)),
       advance: async (from, to) => (await staging()).advance(from, to),
       slots: async (commands) => slotsFor(commands, settings, await sourceOf(worktree), env),
       judgeBase: (commit, commands, ratchet, signal) =>

@@ -15,6 +15,7 @@ import {
 import { newSessionId, type StoredSession } from '@orca/runtime';
 import { carryOverPrompt, collectSession, forkSession, freeLanded, sendBackPrompt } from '@orca/runtime/queued';
 import { SessionWork } from '@orca/runtime/work';
+import type { Relock } from '@orca/workspace/merge';
 import { sourceOf, type Worktree } from '@orca/workspace/repository';
 import type { Progress, Sessions, SessionStatus } from '../batch/scope.ts';
 import type { Remote } from '../remote/remote.ts';
@@ -44,6 +45,7 @@ export function localSessions(
   supervisor: Supervisor,
   env: Environment,
   batch: BatchSnapshot,
+  relock: Relock,
   remote?: Remote,
 ): Sessions {
   const { host } = supervisor;
@@ -97,7 +99,7 @@ export function localSessions(
     look,
     async start(id, { flags, earlier, ...assignment }) {
       const where = { cwd: await sourceOf(worktree), worktree: true, batch: batch.id };
-      const onto = { tip: assignment.base, branch: worktree.branch };
+      const onto = { tip: assignment.base, branch: worktree.branch, relock };
       const carried = earlier && {
         base: earlier.work.start,
         furnish: (place: Worktree) => carryOverPrompt(place, env, earlier, onto),
@@ -114,7 +116,7 @@ export function localSessions(
     resume: (id, flags) => tell(id, { type: 'resume', flags }),
     async sendBack(id, tip, failure, flags) {
       const prompt = await work.holding(id, (session) =>
-        sendBackPrompt(session, { tip, branch: worktree.branch }, failure),
+        sendBackPrompt(session, { tip, branch: worktree.branch, relock }, failure),
       );
       await tell(id, { type: 'send', text: prompt, flags });
     },

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Environment, OrcaError } from '@orca/base';
 import { type BatchSnapshot, isBusy } from '@orca/protocol';
 import { describeFailure } from '@orca/runtime/queued';
+import type { Relock } from '@orca/workspace/merge';
 import { sourceOf } from '@orca/workspace/repository';
 import type { Sessions } from '../batch/scope.ts';
 import { Remote } from '../remote/remote.ts';
@@ -21,11 +22,16 @@ export async function checkPool(env: Environment): Promise<string[]> {
   return failed.map(({ detail }) => detail);
 }
 
-export function remoteSessions(supervisor: Supervisor, env: Environment, batch: BatchSnapshot): Sessions {
+export function remoteSessions(
+  supervisor: Supervisor,
+  env: Environment,
+  batch: BatchSnapshot,
+  relock: Relock,
+): Sessions {
   const { worktree, goal } = batch.header;
   const remote = new Remote(env, console.error);
   // At rest, a session's mirror is read and merged like any other.
-  const mirrored = localSessions(supervisor, env, batch, remote);
+  const mirrored = localSessions(supervisor, env, batch, relock, remote);
 
   return {
     ...mirrored,

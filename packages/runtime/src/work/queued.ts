@@ -1,7 +1,7 @@
 // What a merge queue does with a session at rest. `onto` is the branch that it lands on, or a commit of that.
 import type { Environment } from '@orca/base';
 import type { TaskFailure, TaskWork } from '@orca/protocol';
-import { carryOver, catchUp, collectWork, plainCheckpoint, whyKeep } from '@orca/workspace/merge';
+import { carryOver, catchUp, collectWork, plainCheckpoint, type Relock, whyKeep } from '@orca/workspace/merge';
 import { exists, type Worktree } from '@orca/workspace/repository';
 import type { SessionRef } from '../journal/session-store.ts';
 import type { Recorder } from '../ledger/recorder.ts';
@@ -19,6 +19,13 @@ export { openJudge, slotsFor } from './judge.ts';
 export type { MergeChoices } from './merge.ts';
 export { installAdvice } from './merge-advice.ts';
 export { mergeVerifier } from './merge-verifier.ts';
+
+/** The batch's branch, as a session catches up with it. */
+interface Onto {
+  tip: string;
+  branch: string;
+  relock?: Relock;
+}
 
 export interface HeldSession extends SessionRef, Recorder {
   journal: { flush(durable: boolean): Promise<void> };
@@ -41,11 +48,11 @@ export async function collectSession(
 /** Brings `tip` into the session's files, and returns the prompt that tells it why its work did not land. */
 export async function sendBackPrompt(
   session: HeldSession,
-  { tip, branch }: { tip: string; branch: string },
+  { tip, branch, relock }: Onto,
   failure?: TaskFailure,
 ): Promise<string> {
   const worktree = worktreeOf(session.ledger);
-  const files = await catchUp(worktree, session.env, tip, branch);
+  const files = await catchUp(worktree, session.env, tip, branch, relock);
   await recordSides(session, session.env);
   if (files.length > 0) return conflictPrompt(worktree, files, branch);
   const merged = `The newer changes on ${branch} are now merged into your working folder.`;
@@ -67,10 +74,10 @@ export async function carryOverPrompt(
   worktree: Worktree,
   env: Environment,
   { work, failure }: { work: TaskWork; failure?: TaskFailure },
-  { tip, branch }: { tip: string; branch: string },
+  { tip, branch, relock }: Onto,
 ): Promise<string> {
   await carryOver(worktree, env, work.commit);
-  const files = await catchUp(worktree, env, tip, branch);
+  const files = await catchUp(worktree, env, tip, branch, relock);
   const opening = 'Your working folder already holds the changes for this task, which are now yours.';
   if (files.length > 0) return `${opening} ${conflictPrompt(worktree, files, branch)}`;
   return `${opening} ${failure ? describeFailure(failure) : 'Check that it still holds. You need not commit.'}`;

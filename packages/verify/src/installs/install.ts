@@ -35,7 +35,7 @@ export function partsOf(project: Project, ours: Declaration, theirs: Declaration
 }
 
 /** They are asked in the user's own commit, so that no task can add a host by naming it as a registry. */
-async function findRegistries(project: Project, parts: Part[], signal?: AbortSignal): Promise<string[]> {
+export async function findRegistries(project: Project, parts: Part[], signal?: AbortSignal): Promise<string[]> {
   if (parts.length === 0) return [];
   const commit = (await project.repository.git(['rev-parse', 'HEAD'])).trim();
   const usersFiles = (await project.usersFiles()).filter(({ listed, isFolder }) => listed && !isFolder);

@@ -4,6 +4,7 @@ export { type Evidence, leftOut, notInGit } from './left-out.ts';
 export { type MergeOptions, type MergeResult, mergeWork, startResolving, type Verification } from './merge.ts';
 export { carryOver, catchUp, collectWork, plainCheckpoint, whyKeep } from './queued-work.ts';
 export { droppedWork, mergeSides } from './resolution.ts';
+export type { Relock } from './settle.ts';
 export { measureWork } from './size.ts';
 export { StagingBranch } from './staging.ts';
 export { type Published, publishWork } from './publish.ts';

@@ -14,6 +14,7 @@ import type { Worktree } from '../repository/worktree.ts';
 import { unresolved } from './conflicts.ts';
 import { type Evidence, leftOut } from './left-out.ts';
 import { commitWork } from './merge.ts';
+import { type Relock, settle } from './settle.ts';
 
 /**
  * The last checkpoint, if all of it is uncommitted work above the base. That is most tasks' case, and it takes a
@@ -52,13 +53,19 @@ export async function collectWork(
 }
 
 /** Starts merging the commit `onto`, of the branch `name`, into the session's files. Returns those that need resolving. */
-export async function catchUp(worktree: Worktree, env: Environment, onto: string, name: string): Promise<string[]> {
+export async function catchUp(
+  worktree: Worktree,
+  env: Environment,
+  onto: string,
+  name: string,
+  relock?: Relock,
+): Promise<string[]> {
   const repository = await findHome(worktree, env);
   const work = await readLiveWork(worktree, repository, onto);
   const marked = work.start !== worktree.base || work.merging ? await unresolved(repository.git, work) : [];
   if (marked.length > 0 || work.start === onto) return marked;
   const ours = await commitWork({ worktree, repository, work, into: name, message: () => "A task's work" });
-  const trial = await tryMerge(repository.git, work.start, ours, onto);
+  const trial = await settle(repository, await tryMerge(repository.git, work.start, ours, onto), relock);
   await addLandmark(worktree, { commit: onto });
   await handBack(work.checkout, ours, onto, trial, name);
   return namesOf(trial.stages).map(toText);

@@ -11,6 +11,7 @@ import { readWork } from '../repository/work.ts';
 import type { Worktree } from '../repository/worktree.ts';
 import { changesBetween } from './changes.ts';
 import { type Delta, droppedFiles, readDelta, type Side } from './dropped.ts';
+import { LOCKFILE } from './settle.ts';
 
 export interface Sides {
   ours: string;
@@ -24,8 +25,6 @@ export interface Dropped {
 }
 
 const FILES_PER_COMMAND = 200;
-/** A package manager writes these afresh, so they rightly keep neither side. */
-const LOCKFILE = /(?:\.lockb?|\.lockfile|-lock\.(?:json|yaml)|(?:^|\/)(?:go\.sum|npm-shrinkwrap\.json))$/;
 
 /** Undefined unless a merge is under way in the session's repository. */
 export async function mergeSides(worktree: Worktree, env: Environment): Promise<Sides | undefined> {

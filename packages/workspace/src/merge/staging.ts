@@ -17,6 +17,7 @@ import { readWork } from '../repository/work.ts';
 import type { Worktree } from '../repository/worktree.ts';
 import { backUp, restore } from './backup.ts';
 import { patchOf } from './changes.ts';
+import { maySettle, type Relock, settle } from './settle.ts';
 
 export class StagingBranch {
   private constructor(
@@ -88,11 +89,13 @@ export class StagingBranch {
     onto: string,
     { start, commit, merges }: { start: string; commit: string; merges?: string },
     message: string,
+    relock?: Relock,
   ): Promise<{ commit: string } | { conflicts: string[] } | { missing: true }> {
     const { git } = this.repository;
     const merge = (): Promise<Trial> => tryMerge(git, start, onto, commit);
-    const trial = await merge().catch(async () => ((await this.recover(commit)) ? merge() : undefined));
-    if (!trial) return { missing: true };
+    const merged = await merge().catch(async () => ((await this.recover(commit)) ? merge() : undefined));
+    if (!merged) return { missing: true };
+    const trial = maySettle(merged) ? await settle(this.repository, merged, relock) : merged;
     if (!trial.clean) return { conflicts: namesOf(trial.stages).map(toText) };
     const combined = await makeCommit(git, trial.tree, merges ? [onto, merges] : [onto], message);
     await holdCandidate(this.repository, this.worktree, combined);
