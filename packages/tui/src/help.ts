@@ -1,10 +1,8 @@
-import type { Key } from './input/keys.ts';
 import { COMMANDS } from './session/commands.ts';
-import { beside, fill, hang, type Line, span, spread } from './text/line.ts';
+import { beside, fill, hang, type Line, span } from './text/line.ts';
 import { paragraph } from './text/wrap.ts';
 import type { App, Screen } from './app/app.ts';
-import { type Frame, framed, hintLine, type Scene } from './app/chrome.ts';
-import { shortcutOf, stepOf } from './app/navigation.ts';
+import { PageScreen } from './app/page.ts';
 
 type Entry = [key: string, about: string];
 
@@ -39,15 +37,19 @@ const DASHBOARD: Entry[] = [
   ['s', 'spawn a task in a worktree'],
   ['n', 'new session in this folder'],
   ['d m', 'review the diff, merge'],
+  ['v', 'review a batch task by task'],
   ['x r D', 'cancel, resume, remove'],
   ['/ a', 'search, show all projects'],
   ['q', 'detach'],
 ];
 const REVIEW: Entry[] = [
   ['↑↓ ←→', 'change the line, the file'],
-  ['c', 'comment on the line'],
+  ['c C', 'comment on the line, on the whole'],
   ['enter', 'send the comments'],
   ['s', 'statistics'],
+  ['n p', "a batch's next and previous task"],
+  ['a x', 'approve the task, drop it'],
+  ['e o', 'open its evidence, its session'],
 ];
 const KEY_WIDTH = 17;
 
@@ -74,26 +76,6 @@ function helpLines(width: number): Line[] {
     : beside(fill(left, Math.max(left.length, right.length) - 1), column, right);
 }
 
-export class HelpScreen implements Screen {
-  private top = 0;
-  private page = 1;
-
-  constructor(private readonly app: App) {}
-
-  frame(scene: Scene): Frame {
-    return framed(scene, [span('Help')], [], (width, height) => {
-      const all = helpLines(width);
-      const rows = height - 1;
-      this.page = Math.max(1, rows - 1);
-      this.top = Math.max(0, Math.min(this.top, all.length - rows));
-      const position = all.length > rows ? `${Math.floor((100 * (this.top + rows)) / all.length)}%` : '';
-      const hints = hintLine({ esc: 'back', '↑↓': 'scroll' }, width);
-      return { lines: [...fill(all.slice(this.top), rows), spread(hints, [span(position, 'muted')], width)] };
-    });
-  }
-
-  press(key: Key): void {
-    if (['escape', 'enter', 'q', '?', 'ctrl+c'].includes(shortcutOf(key))) this.app.back();
-    else this.top = Math.max(0, this.top + stepOf(key, this.page));
-  }
+export function helpScreen(app: App): Screen {
+  return new PageScreen({ title: 'Help', key: '?', lines: helpLines, close: () => app.back() });
 }

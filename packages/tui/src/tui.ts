@@ -9,6 +9,8 @@ import { Composer } from './input/composer.ts';
 import type { Key } from './input/keys.ts';
 import type { Comment } from './review/comments.ts';
 import { DiffScreen } from './review/screen.ts';
+import { subjectOf } from './review/subject.ts';
+import { TaskReviewScreen } from './review/tasks-screen.ts';
 import { SessionScreen } from './session/screen.ts';
 import { editInEditor } from './shell/external-editor.ts';
 import { fileLister } from './shell/files.ts';
@@ -20,7 +22,7 @@ import type { Tone } from './text/line.ts';
 import type { App, Options, Screen, Setup } from './app/app.ts';
 import { type Scene, TICK_MS } from './app/chrome.ts';
 import { Connection } from './app/connection.ts';
-import { HelpScreen } from './help.ts';
+import { helpScreen } from './help.ts';
 import { countWaiting, describeNeed, justFinished, newlyNeeding, titleFor } from './app/needs.ts';
 import { type ListedSession, Roster } from './app/roster.ts';
 
@@ -33,7 +35,7 @@ export class Tui implements App {
   private readonly connection: Connection;
   private readonly dashboard: DashboardScreen;
   private readonly drafts = new Map<string | undefined, string>();
-  /** Review comments that have not been sent, by session. */
+  /** Review comments that have not been sent, by session or task. */
   private readonly comments = new Map<string, Comment[]>();
   private readonly roster: Roster;
   private session?: SessionScreen;
@@ -192,12 +194,15 @@ export class Tui implements App {
     this.say('Reading the changes…');
     const { batches, work } = this.client;
     const { bytes, warning } = await (this.batches.some((batch) => batch.id === id) ? batches : work).diff(id);
-    const comments = this.comments.get(id) ?? [];
-    this.comments.set(id, comments);
     this.message = this.question = undefined;
-    if (bytes.length) this.overlay = new DiffScreen(this, id, bytes.toString(), comments);
+    if (bytes.length)
+      this.overlay = new DiffScreen(this, () => subjectOf(this, id), bytes.toString(), this.commentsOn(id));
     else this.say('There are no changes.');
     if (warning) this.say(warning, 'warn');
+  }
+
+  reviewTasks(batch: BatchSummary, first?: string): void {
+    this.overlay = new TaskReviewScreen(this, batch, first, (id) => this.commentsOn(id));
   }
 
   showTeam(): void {
@@ -207,11 +212,17 @@ export class Tui implements App {
   }
 
   showHelp(): void {
-    this.overlay = new HelpScreen(this);
+    this.overlay = helpScreen(this);
   }
 
   back(): void {
     this.show(this.overlay ? this.base : (this.session ?? this.base));
+  }
+
+  private commentsOn(id: string): Comment[] {
+    const comments = this.comments.get(id) ?? [];
+    this.comments.set(id, comments);
+    return comments;
   }
 
   private takeRoster(): void {

@@ -63,6 +63,8 @@ export interface App {
   showSession(id?: string, setup?: Setup, draft?: string): void;
   showDashboard(): void;
   showDiff(id: string): Promise<void>;
+  /** Starts at the task named `first`, or else at the one that most needs reading. */
+  reviewTasks(batch: BatchSummary, first?: string): void;
   /** Opens the team of the session on screen. */
   showTeam(): void;
   showHelp(): void;

@@ -1,5 +1,5 @@
 // What every screen shares: its header, margins, hints, alerts and marks.
-import { isBusy, type Status, type Summary } from '@orca/protocol';
+import { isBusy, type Status, type Summary, type TaskState } from '@orca/protocol';
 import { clip, fill, indent, joined, type Line, joinFitting, span, spread, type Tone, widthOf } from '../text/line.ts';
 import { paragraph } from '../text/wrap.ts';
 
@@ -98,6 +98,17 @@ export interface Mark {
   mark?: string;
   tone: Tone;
 }
+
+export const TASK_MARKS: Record<TaskState, Mark> = {
+  waiting: { mark: '○', tone: 'muted' },
+  running: { tone: 'accent' },
+  queued: { mark: '●', tone: 'accent' },
+  landed: { mark: '✓', tone: 'good' },
+  held: { mark: '?', tone: 'warn' },
+  failed: { mark: '✗', tone: 'bad' },
+  skipped: { mark: '■', tone: 'muted' },
+  dropped: { mark: '–', tone: 'muted' },
+};
 
 export function sessionMark(session: Summary): Mark {
   if (session.approval) return { mark: '?', tone: 'warn' };

@@ -20,8 +20,10 @@ export function actionsFor({ session, batch, task }: Row): Action[] {
     app.confirm(`${task.activity} Let "${task.name}" land?`, () =>
       app.client.tell(batch.id, { type: 'approve', tasks: [task.name] }).then(done),
     );
-  // A task's session offers only its diff, since it is merged, resumed and removed with its batch.
-  const own = session ? sessionActions(session).filter(({ key }) => key === 'd') : [];
+  // A task's session is merged, resumed and removed with its batch.
+  const own = ['v', 'd'].map(
+    (key): Action => ({ key, hint: key === 'v' && 'review', run: (app) => app.reviewTasks(batch, task.name) }),
+  );
   return task.state === 'held' ? [...own, { key: 'm', hint: 'let it land', run: land }] : own;
 }
 
@@ -52,8 +54,10 @@ function batchActions(batch: BatchSummary): Action[] {
   const { id, title, status } = batch;
   const changed = !batch.merged && batch.tasks.some(({ commit }) => commit);
   const diff: Action = { key: 'd', hint: changed && 'diff', run: (app) => app.showDiff(id) };
-  if (status === 'running') return [diff, cancellation(id, `Cancel all of "${title}"?`)];
+  const review: Action = { key: 'v', hint: 'review', run: (app) => app.reviewTasks(batch) };
+  if (status === 'running') return [review, diff, cancellation(id, `Cancel all of "${title}"?`)];
   return [
+    review,
     diff,
     { key: 'm', hint: changed && 'merge', run: (app, done) => offerBatchMerge(app, batch, done) },
     {

@@ -10,10 +10,9 @@ import {
   isDoubt,
   remarksOn,
   type Summary,
-  type TaskState,
   type TaskSummary,
 } from '@orca/protocol';
-import { type Mark, sessionMark, spinner, statusMark } from '../app/chrome.ts';
+import { type Mark, sessionMark, spinner, statusMark, TASK_MARKS } from '../app/chrome.ts';
 import { changeSize } from '../text/diff.ts';
 import { fit, gap, joined, type Line, span, textOf, widthOf } from '../text/line.ts';
 import { markdownLines } from '../text/markdown.ts';
@@ -57,16 +56,6 @@ const COLUMNS: Column[] = [
     cell: ({ session, batch, task }, now) => muted(formatWhen((task ? session : (session ?? batch))?.prompted_ms, now)),
   },
 ];
-const TASK_MARKS: Record<TaskState, Mark> = {
-  waiting: { mark: '○', tone: 'muted' },
-  running: { tone: 'accent' },
-  queued: { mark: '●', tone: 'accent' },
-  landed: { mark: '✓', tone: 'good' },
-  held: { mark: '?', tone: 'warn' },
-  failed: { mark: '✗', tone: 'bad' },
-  skipped: { mark: '■', tone: 'muted' },
-  dropped: { mark: '■', tone: 'muted' },
-};
 const MONTHS = 'Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec'.split(' ');
 
 /** The time if it was today, the day if it was this year, and otherwise the month. */

@@ -10,6 +10,7 @@ export interface FileDiff {
 
 /** A diff from git, file by file. */
 export function splitByFile(diff: string): FileDiff[] {
+  if (!diff) return [];
   // Not the m flag, which would also start a line at a carriage return inside a file.
   return diff
     .split(/(?<=\n)(?=diff --git )/)
