@@ -2,7 +2,7 @@
 import { type BatchSnapshot, type BatchTask, isUndone, openCautions, passedIn } from '@orca/protocol';
 import { ALIKE_FAILURES, type BatchFacts } from './batch-machine.ts';
 import type { Order, QueueVerdict } from './events.ts';
-import { eligibleTasks, failedTrial, line, outdatedTrials, readyTasks } from './queue-line.ts';
+import { eligibleTasks, failedTrial, line, outdatedTrials, readyTasks, sizeFor } from './queue-line.ts';
 import type { QueueFacts } from './queue-machine.ts';
 import { isOpen, isReady, isSpending } from './standing.ts';
 import { type TaskFacts, taskGuards } from './task-machine.ts';
@@ -113,6 +113,7 @@ export function queueFacts(batch: BatchSnapshot): QueueFacts {
   return {
     ready: ready.length,
     working,
+    wanted: ready.length > 0 ? sizeFor(batch, ready, working) : 0,
     overdue: ready.some(({ tried }) => tried),
     trials: trials.size,
     outdated: outdatedTrials(batch, eligible).length,

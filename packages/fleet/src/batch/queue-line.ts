@@ -59,21 +59,24 @@ export function readyTasks(batch: BatchSnapshot, eligible = eligibleTasks(batch)
  * failure it may well fail again, so it goes last where that delays it by no run.
  */
 export function nextGroup(batch: BatchSnapshot, ready: BatchTask[]): BatchTask[] {
-  const { suspects, failures } = batch.queue;
   const freeSlots = countFreeSlots(batch);
   const fresh = ready.filter(({ sendBacks }) => sendBacks === 0);
   const isUrgent = ({ sendBacks, conflicts }: BatchTask): boolean =>
     sendBacks > 0 && (conflicts.length > 0 || fresh.length === 0 || ready.length > freeSlots);
   const first = ready.find(({ overtaken }) => overtaken) ?? ready.find(isUrgent);
-  if (first) return [first];
-  const size = groupSize({
-    tasks: fresh.length,
-    suspected: fresh.some(({ name }) => suspects.includes(name)),
+  return first ? [first] : fresh.slice(0, sizeFor(batch, fresh));
+}
+
+/** How many tasks the next trial would take, if `coming` more were ready beside these. */
+export function sizeFor(batch: BatchSnapshot, ready: BatchTask[], coming = 0): number {
+  const { suspects, failures } = batch.queue;
+  return groupSize({
+    tasks: ready.length + coming,
+    suspected: ready.some(({ name }) => suspects.includes(name)),
     ahead: line(batch).flatMap(({ commits }) => commits).length,
-    freeSlots,
+    freeSlots: countFreeSlots(batch),
     failures: [...failures.values()],
   });
-  return fresh.slice(0, size);
 }
 
 /** One that broke above another trial is tried again once it is first, where a fault can only be the room's. */

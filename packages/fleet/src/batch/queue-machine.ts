@@ -3,7 +3,7 @@ import { chartKit, type Guards } from '@orca/actors/chart';
 import type { QueueSignal } from './events.ts';
 import type { BatchDecision } from './scope.ts';
 
-/** While other tasks are running, the queue waits for a group of this size, up to the time limit below. */
+/** While tasks that would join a group are running, the queue waits for one of at most this size, up to the time limit below. */
 const FULL_GROUP = 16;
 const GATHER_MS = 5000;
 
@@ -12,6 +12,8 @@ export interface QueueFacts {
   ready: number;
   /** Tasks that may soon join them. */
   working: number;
+  /** The size of group that the queue would choose, once those have joined. With slots to spare, it is one. */
+  wanted: number;
   /** One of them has been tried before, and so has done its waiting. */
   overdue: boolean;
   trials: number;
@@ -35,8 +37,8 @@ const guards = {
   groupFailed: ({ failure }) => failure !== null && failure.tasks > 1 && { numbers: { tasks: failure.tasks } },
   mayBeFlaky: ({ failure }) => failure?.unconfirmed === true && { numbers: {} },
   taskFailed: ({ failure }) => failure !== null && { numbers: {} },
-  groupReady: ({ ready, working, overdue }) =>
-    ready > 0 && (ready >= FULL_GROUP || working === 0 || overdue) && { numbers: { ready, working } },
+  groupReady: ({ ready, working, wanted, overdue }) =>
+    ready > 0 && (ready >= Math.min(wanted, FULL_GROUP) || overdue) && { numbers: { ready, working } },
   tasksLeftOver: ({ ready, leftOver }) => ready > 0 && leftOver === true && { numbers: { ready } },
   hasTasks: ({ ready, working }) => ready > 0 && { numbers: { ready, working } },
   noTrials: ({ trials }) => trials === 0 && { numbers: {} },

@@ -31,6 +31,12 @@ test('with slots to spare, it tries A, A+B and A+B+C at once', async () => {
   ]);
 });
 
+test('with slots to spare, a task does not wait for others to finish', async () => {
+  const world = worldOf([{ ms: 30 }, { ms: 1000 }, { ms: 60_000 }], 4);
+  await rest(world);
+  expect(all(world, 'state.changed').map(({ payload }) => payload.to)).not.toContain('gathering');
+});
+
 test('a failure stops the trials above it, and their tasks go on while it is run again', async () => {
   const world = worldOf(many(3).with(1, { ms: 30, slips: true }), 4);
   const times = [10, 1000, 500, 9000];
