@@ -9,6 +9,8 @@ export interface Agent {
   /** Writes its config, and returns its environment. */
   prepare(home: string, url: string): Record<string, string>;
   command(prompt: string): string[];
+  /** `sendTool` wakes an idle teammate. */
+  team?: { command: (prompt: string) => string[]; sendTool: string };
 }
 
 function put(path: string, text: string): void {
@@ -37,13 +39,33 @@ export const orca: Agent = {
     return { DEEPSEEK_BASE_URL: url };
   },
   command: (prompt) => orcaCommand('exec', prompt),
+  team: { command: (prompt) => orcaCommand('exec', '--team', prompt), sendTool: 'send_message' },
 };
 
-/** The peers that are installed in `folder`. pi needs Node 22 or later, which `node` names. */
+/** The peers that are installed in `folder`. pi and dsh need Node 22 or later, which `node` names. */
 export function findPeers(folder: string, node: string): Agent[] {
   const pi = join(folder, 'node_modules/.bin/pi');
   const reasonix = join(folder, `node_modules/@reasonix/cli-${process.platform}-${process.arch}/bin/reasonix`);
+  const dsh = [node, join(folder, 'node_modules/@deepseek-ai/dsh/lib/bin.js'), '--profile', 'headless'];
+  const teamPlugin = (name: string): string =>
+    join(folder, `node_modules/@deepseek-ai/dsh-experimental-${name}/lib/index.js`);
   const peers: Record<string, Agent> = {
+    [teamPlugin('agent-team')]: {
+      name: 'dsh',
+      readTool: 'read',
+      edit: (file_path, old_string, new_string) => ({ name: 'edit', arguments: { file_path, old_string, new_string } }),
+      prepare(home, url) {
+        // The team's tools take the place of these, as in dsh's own example.
+        const patches = [
+          ...['control', 'list-agents', 'report'].map((id) => ({ id: `tool-subagent-${id}`, disabled: true })),
+          { insert: ['agent-team', 'tool-agent-team'].map((id) => ({ id, name: teamPlugin(id) })) },
+        ];
+        put(join(home, '.dsh/profiles/headless/cordis.patch.yml'), JSON.stringify(patches));
+        return { DEEPSEEK_BASE_URL: url };
+      },
+      command: (prompt) => [...dsh, prompt],
+      team: { command: (prompt) => [...dsh, prompt], sendTool: 'followup_task' },
+    },
     [pi]: {
       name: 'pi',
       readTool: 'read',

@@ -14,9 +14,10 @@ import { type Figures, launch, long, median, parallel, resume, steps, stored, th
 import { cargo, go, thirty } from './projects.ts';
 import { harborSettings, recorded } from './recorded/recorded.ts';
 import { cargoRoom, goBatch, mavenRoom, room } from './rooms.ts';
+import { team } from './team.ts';
 import { unmerged } from './unmerged.ts';
 
-const SHARED = { launch, steps, changes, parallel };
+const SHARED = { launch, steps, changes, parallel, team };
 const OWN = {
   long,
   edits,
@@ -82,6 +83,7 @@ for (const name of positionals.length ? positionals : Object.keys(measures)) {
   // Agents take turns within each round, so that a drifting machine is unkind to all alike.
   for (let round = 1; round <= Number(values.rounds); round++) {
     for (const agent of name in SHARED ? agents : [orca]) {
+      if (name === 'team' && !agent.team) continue;
       console.error(`${name}: ${agent.name}, round ${round}`);
       for (const [label, value] of Object.entries(await measure(agent))) {
         const row = samples.get(label) ?? new Map<Agent, number[]>();

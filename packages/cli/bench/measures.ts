@@ -36,7 +36,10 @@ async function toFirstRequest(rig: Rig, command: string[]): Promise<number> {
   return (rig.exchanges[0]?.receivedAt ?? Number.NaN) - start;
 }
 
-async function withPeakMemory(rig: Rig, work: () => Promise<unknown>): Promise<{ seconds: number; megabytes: number }> {
+export async function withPeakMemory(
+  rig: Rig,
+  work: () => Promise<unknown>,
+): Promise<{ seconds: number; megabytes: number }> {
   let megabytes = 0;
   const sampler = setInterval(() => (megabytes = Math.max(megabytes, rig.memory())), 250);
   const ms = await timed(work).finally(() => clearInterval(sampler));

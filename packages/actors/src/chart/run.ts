@@ -75,5 +75,5 @@ export function startChart<Of extends Pick<Chart<Names>, 'id'>>(
     },
   });
   root.start();
-  return { send: (event) => root.send({ ...event }), stop };
+  return { send: (event) => find(address)?.send({ ...event }), stop };
 }

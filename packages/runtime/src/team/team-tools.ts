@@ -31,7 +31,7 @@ function viewMember({ name, status, description, context, role, reason }: TeamMe
 /** Makes a change to the team, which is on the disk when this resolves. */
 async function durably<Value>({ journal, team }: Caller, change: () => Value): Promise<Value> {
   // If the call were lost in a crash and its effect were not, the model would make it twice.
-  if (journal !== team.lead.journal) await journal.flush();
+  if (journal !== team.lead.journal) await journal.flush(true);
   const value = change();
   await team.lead.journal.flush();
   // A second flush, so that a receiver waits only for the write, and not for the disk.

@@ -112,9 +112,10 @@ export class Team {
   }
 
   async unload(name: string): Promise<void> {
-    await this.#sessions.get(name)?.close();
+    const session = this.#sessions.get(name);
     this.#sessions.delete(name);
     this.#offered.delete(name);
+    await session?.close();
   }
 
   /** Journals a member's or the user's message. `key` names the call that sent it, for whoever recovers from a crash. */
