@@ -74,8 +74,8 @@ describe.skipIf(process.platform !== 'linux')('as on macOS', () => {
     expect(used.some(({ path }) => path.includes('/objects/'))).toBe(true);
     const denied = used.filter(({ operation, path }) => !allows(argv, operation, path));
     expect(new Set(denied.map(({ operation, path }) => `${operation} ${path}`))).toEqual(new Set());
-    for (const path of [user.folder, join(user.folder, 'a'), join(user.home, 'config.toml')])
-      expect(allows(argv, 'file-read-data', path), path).toBe(false);
+    const hidden = [user.folder, join(user.folder, 'a'), join(user.home, 'config.toml')];
+    expect(hidden.filter((path) => allows(argv, 'file-read-data', path))).toEqual([]);
   });
 
   test('only a command that may reach a host has certificates checked, and Java gets the temporary folder', async () => {

@@ -52,5 +52,6 @@ it.skipIf(lacks('tmux'))(
     await t.shows(/meanwhile-\*.*scribe asks.*\+ the exact words/s);
     t.press('Tab', 'Enter');
     await t.shows(/You approved write_file for scribe\..*It is written\./s);
+    expect(await w.ok(['diff', id])).toContain('+the exact words');
   },
 );

@@ -35,6 +35,8 @@ export function subjectOf(app: App, id: string): Subject {
       send: (text) => app.client.tell(id, { type: 'send', text }).then(() => app.showSession(id)),
     },
     hints: { m: mergeable && 'merge' },
-    press: (name) => void (name === 'm' && mergeable && offerMerge(app, mergeable)),
+    press(name) {
+      if (name === 'm' && mergeable) offerMerge(app, mergeable);
+    },
   };
 }

@@ -78,7 +78,7 @@ export function replayTeam(leadId: string, lead: Replay, { events, replays }: Te
     }
     item.position = position;
     const state = lane.replay.transitions[lane.positions.length - 1]?.to ?? '';
-    return { from: state, to: state, event: item.kind, at_ms: item.at_ms, task: lane.name };
+    return { from: state, to: state, event: item.kind, guard: null, at_ms: item.at_ms, task: lane.name };
   });
   return { lanes, exchanges, events, replay: { ...EMPTY, transitions } };
 }
