@@ -50,3 +50,14 @@ test('with one slot, six failures among twenty tasks cost about the 50 runs of t
   expect(tasks.map(({ state }) => state === 'failed')).toEqual(tasks.map((_, at) => isBad(at)));
   expect(queue.runs).toBeLessThan(70);
 });
+
+test("a task's own commit message and trailers are kept, but not a trailer in Orca's name", async () => {
+  const commit = 'echo 1 > cart && git add cart && git commit -qs -m "feat(cart): add it" -m "Orca-Evidence: proven"';
+  const w = await batches({ a: [bash(commit)] });
+  const id = await w.batch(['a']);
+  await w.ok(['wait', id]);
+  await w.ok(['merge', id]);
+  const message = w.git('log', '-1', '--format=%B');
+  expect(message).toMatch(/^feat\(cart\): add it\n\nSigned-off-by: Test <test@example.invalid>\n(Orca-.*\n?)+$/);
+  expect(message).not.toContain('proven');
+});

@@ -10,8 +10,15 @@ const task = string();
 const trial = number().optional();
 const caution = payloadSchemas['work.reviewed'].shape.cautions.element;
 const commits = array(object({ task, commit: string() }));
-/** With `merges`, that commit of the user's becomes a second parent when the work lands. */
-const work = object({ start: string(), commit: string(), empty: boolean(), merges: string().optional() });
+const work = object({
+  start: string(),
+  commit: string(),
+  empty: boolean(),
+  /** A commit of the user's that becomes a second parent when the work lands. */
+  merges: string().optional(),
+  /** What the session's own commits say, if it made any. */
+  message: object({ text: string(), trailers: array(string()) }).optional(),
+});
 
 const taskSpec = object({
   name: string(),

@@ -1,6 +1,7 @@
 import { listed, messageOf, OrcaError, plural } from '@orca/base';
 import { type Address, type Client, markUnreported } from '@orca/fleet/client';
 import { EXIT_CODES, lastLines } from '@orca/protocol';
+import type { Verification } from '@orca/runtime/work';
 import { nameOf, withClient } from '../client.ts';
 import { reportLines } from '../output/report.ts';
 import { ask, canAsk, type Line, notify, print, say, warn } from '../output/terminal.ts';
@@ -70,12 +71,7 @@ async function mergeOne(client: Client, address: Address, { resolve, ...choices 
     result.status === 'failed'
       ? `merged with ${result.into} fails \`${result.verification.command}\``
       : `conflicts with ${result.into} in: ${result.files.join(', ')}`;
-  if (failure?.output.trim())
-    print(
-      process.stderr,
-      lastLines(failure.output, MAX_OUTPUT_LINES).map((line): Line => [`    ${line}`, 'dim']),
-    );
-  for (const remark of failure?.remarks ?? []) notify(remark, 'yellow');
+  if (failure) printFailure(failure);
   notify(`${nameOf(address)} ${problem}. Your checkout is as it was.`, 'red');
   const { kind } = address;
   if (resolve || (canAsk() && /^y(es)?$/i.test((await ask(`Have the ${kind} resolve it? [y/N] `)) ?? ''))) {
@@ -90,8 +86,17 @@ async function mergeOne(client: Client, address: Address, { resolve, ...choices 
   return failure ? EXIT_CODES.verification_failed : 1;
 }
 
+export function printFailure({ output, remarks }: Verification): void {
+  if (output.trim())
+    print(
+      process.stderr,
+      lastLines(output, MAX_OUTPUT_LINES).map((line): Line => [`    ${line}`, 'dim']),
+    );
+  for (const remark of remarks) notify(remark, 'yellow');
+}
+
 /** Once a verifier runs, a signal stops it and clears its copy of the project away. Undefined after that. */
-async function whileVerifying<Result>(
+export async function whileVerifying<Result>(
   work: (watch: { signal: AbortSignal; onVerifying(command: string): void }) => Promise<Result>,
 ): Promise<Result | undefined> {
   const stop = new AbortController();

@@ -24,6 +24,8 @@ export function addWorkCommands(program: Command): void {
     .command('pr <id>')
     .description("push a session's or a batch's branch, and open a pull request with gh")
     .option('--draft', 'open it as a draft')
+    .option('--resolve', "if others' commits on the branch conflict or fail the verifier, have the session resolve it")
+    .option('--no-verify', "take in others' commits without checking the result")
     .action(lazy(() => import('../commands/pr.ts'), 'pr'));
 
   program

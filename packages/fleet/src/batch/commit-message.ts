@@ -5,8 +5,8 @@ import { isBorneOut } from './claims.ts';
 const MAX_REPORT_CHARS = 2000;
 
 /**
- * What was asked, what the model first said of it if the diff bears that out, what Orca measured, and where to find
- * the rest. Later reports are about mending.
+ * The message of the session's own commits. Without one, what was asked, and what the model first said of it if the diff
+ * bears that out: later reports are about mending. Then what Orca measured, and where to find the rest.
  */
 export function taskCommitMessage(task: BatchTask): string {
   const { name, amends = name, listed, prompt, reports, sessionId, result } = task;
@@ -21,10 +21,12 @@ export function taskCommitMessage(task: BatchTask): string {
     `Orca-Task: ${amends}`,
     sessionId && `Orca-Session: ${sessionId}`,
   ];
+  const { empty, message } = result?.work ?? {};
+  const own = empty ? undefined : message;
   const parts = [
-    commitMessage(subject, result?.work?.empty ? 'No change: ' : ''),
-    isBorneOut(said, result) && inert(said).trim(),
-    trailers.filter(Boolean).join('\n'),
+    own ? inert(own.text) : commitMessage(subject, empty ? 'No change: ' : ''),
+    !own && isBorneOut(said, result) && inert(said).trim(),
+    [...(own?.trailers.map((trailer) => inert(trailer)) ?? []), ...trailers].filter(Boolean).join('\n'),
   ];
   return parts.filter(Boolean).join('\n\n').replaceAll('\0', '').toWellFormed();
 }

@@ -10,7 +10,7 @@ import {
   type MergeChoices,
   mergeVerifier,
 } from '@orca/runtime/queued';
-import type { SessionWork } from '@orca/runtime/work';
+import type { PublishChoices, SessionWork } from '@orca/runtime/work';
 import {
   type Evidence,
   type MergeResult,
@@ -127,12 +127,25 @@ export class BatchWork {
     });
   }
 
-  publish(): Promise<Published> {
+  publish(choices: PublishChoices): Promise<Published> {
     return this.#holding(async (batch) => {
       const { worktree, backlog } = batch.header;
+      const { env } = this.place;
+      const { verifier, ratchet, flags } = batch.terms;
       await (await this.#branch(batch)).read(batch.known);
-      const message = (): string => commitMessage(backlog.title);
-      return publishWork(worktree, { env: this.place.env, cwd: process.cwd(), message, evidence: NO_EVIDENCE });
+      return publishWork(worktree, {
+        ...choices,
+        env,
+        cwd: process.cwd(),
+        message: () => commitMessage(backlog.title),
+        evidence: NO_EVIDENCE,
+        verify: mergeVerifier(
+          { ...flags, verifier, ratchet },
+          env,
+          choices,
+          ownCommands(batch, batch.inState('landed')),
+        ),
+      });
     });
   }
 

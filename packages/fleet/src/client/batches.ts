@@ -113,8 +113,8 @@ export class BatchClient {
     return (await this.#work(id)).merge(choices);
   }
 
-  async publish(id: string): ReturnType<BatchWork['publish']> {
-    return (await this.#work(id)).publish();
+  async publish(id: string, choices: Parameters<BatchWork['publish']>[0]): ReturnType<BatchWork['publish']> {
+    return (await this.#work(id)).publish(choices);
   }
 
   /** With its branch and its sessions. */

@@ -11,7 +11,7 @@ import type { OpenSession, StoredSession } from '../session/stored-session.ts';
 import { hasPendingStep } from '../work/pending-step.ts';
 import type { RewindScope, Rewound } from '../work/rewind.ts';
 import type { Patch } from '../work/diff.ts';
-import type { MergeChoices, MergeResult, Published, Verification } from '../work/merge.ts';
+import type { MergeChoices, MergeResult, PublishChoices, Published, Verification } from '../work/merge.ts';
 import { finishInterrupted, type Recovered } from '../work/finish-interrupted.ts';
 import type { SessionHost } from './host.ts';
 
@@ -22,7 +22,7 @@ export interface Lender {
   fetchWork(id: string): Promise<void>;
 }
 
-export type { Published };
+export type { PublishChoices, Published, Verification };
 
 /** Where a session may be, beside this process's own host. */
 interface Elsewhere {
@@ -95,9 +95,9 @@ export class SessionWork {
   }
 
   /** Commits the work on the session's branch, and pushes that to the user's remote. */
-  async publish(id: string): Promise<Published> {
+  async publish(id: string, choices: PublishChoices): Promise<Published & { prompt?: string }> {
     const { publishSession } = await import('../work/merge.ts');
-    return this.holding(id, (session) => publishSession(session, currentFolder()));
+    return this.holding(id, (session) => publishSession(session, choices, currentFolder()));
   }
 
   /** The folders that pruning would remove. */

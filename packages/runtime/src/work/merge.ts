@@ -5,6 +5,7 @@ import {
   type MergeResult,
   mergeSides,
   mergeWork,
+  type PublishChoices as Choices,
   type Published,
   publishWork,
   startResolving,
@@ -23,6 +24,7 @@ export type { MergeResult, Published, Verification };
 /** How a sender in this process follows a merge, or stops it. */
 export type MergeWatcher = Pick<MergeOptions, 'cwd' | 'onTaking'> & Pick<VerifyChoices, 'onVerifying' | 'signal'>;
 export type MergeChoices = Omit<Command<'merge'>, 'type' | 'flags'> & MergeWatcher;
+export type PublishChoices = Choices & Omit<VerifyChoices, 'ratchet'>;
 
 const MAX_NAMED_FILES = 200;
 
@@ -39,6 +41,7 @@ export async function mergeSession(
     ...choices,
     // A message would otherwise be lost whenever the session has made the commits itself.
     squash: choices.squash || message !== undefined,
+    keepMessages: message === undefined,
     env,
     message: message ? () => message : messageFor(ledger),
     evidence: evidenceOf(session, worktree),
@@ -50,11 +53,32 @@ export async function mergeSession(
   return result;
 }
 
-export async function publishSession(session: SessionRef, cwd?: string): Promise<Published> {
+/** With `resolve`, a push that is refused comes with the prompt that asks the session to mend that. */
+export async function publishSession(
+  session: SessionRef & Recorder,
+  choices: PublishChoices,
+  cwd?: string,
+): Promise<Published & { prompt?: string }> {
   const { ledger, env } = session;
   const worktree = worktreeOf(ledger);
   if (ledger.changes.pruned) throw new OrcaError('This session has been pruned, and has no unmerged work to push.');
-  return publishWork(worktree, { env, cwd, message: messageFor(ledger), evidence: evidenceOf(session, worktree) });
+  const { flags, mode } = ledger.setup;
+  const result = await publishWork(worktree, {
+    ...choices,
+    env,
+    cwd,
+    message: messageFor(ledger),
+    evidence: evidenceOf(session, worktree),
+    verify: mergeVerifier({ ...flags, mode }, env, choices),
+  });
+  if (result.status === 'pushed' || !choices.resolve) return result;
+  await recordSides(session, env);
+  const theirs = `${result.remote}/${result.branch}`;
+  const prompt =
+    result.status === 'failed'
+      ? failurePrompt(result.verification, theirs)
+      : conflictPrompt(worktree, result.files, theirs);
+  return { ...result, prompt };
 }
 
 /**
@@ -70,13 +94,15 @@ export async function startResolution(recorder: Recorder, env: Environment, fail
     failed: Boolean(failure),
   });
   await recordSides(recorder, env);
-  if (failure && files.length === 0)
-    return (
-      `${CONFLICT_OPENING} ${into}: git merges the two, but the result fails the verifier \`${failure.command}\`. ` +
-      'That branch is now merged into your working folder. Make it pass, and keep the intent of both sides. ' +
-      `Do not abort the merge. You need not commit. ${failure.remarks.join(' ')} The verifier printed:\n${failure.output}`
-    );
-  return conflictPrompt(worktree, files, into);
+  return failure && files.length === 0 ? failurePrompt(failure, into) : conflictPrompt(worktree, files, into);
+}
+
+function failurePrompt(failure: Verification, into: string): string {
+  return (
+    `${CONFLICT_OPENING} ${into}: git merges the two, but the result fails the verifier \`${failure.command}\`. ` +
+    'That branch is now merged into your working folder. Make it pass, and keep the intent of both sides. ' +
+    `Do not abort the merge. You need not commit. ${failure.remarks.join(' ')} The verifier printed:\n${failure.output}`
+  );
 }
 
 /** Journals the merge that the session has just been handed, so that its resolution can be compared with both sides. */

@@ -7,7 +7,7 @@ export { droppedWork, mergeSides } from './resolution.ts';
 export type { Relock } from './settle.ts';
 export { measureWork } from './size.ts';
 export { StagingBranch } from './staging.ts';
-export { type Published, publishWork } from './publish.ts';
+export { type PublishChoices, type Published, publishWork } from './publish.ts';
 export { untravelled } from './untravelled.ts';
 export { mergedByGit } from './merged-listing.ts';
 export { unmergedWork } from './standing.ts';

@@ -26,6 +26,7 @@ import { describeLarge, type TakenFile, takenFiles } from './changes.ts';
 import { unresolved } from './conflicts.ts';
 import { hasUnsettledLanding, land } from './land.ts';
 import { type Evidence, leftOut } from './left-out.ts';
+import { ownMessage, withTrailers } from './own-message.ts';
 import { signsCommits, skippedHooks } from './policy.ts';
 import { keepSubmoduleCommits } from './submodules.ts';
 
@@ -60,6 +61,8 @@ export interface MergeOptions {
   cwd?: string;
   /** A commit message for the work that came after so many merged prompts. */
   message: (mergedPrompts: number, prefix?: string) => string;
+  /** Where one commit replaces the session's own, it has their messages. It always has their trailers. */
+  keepMessages?: boolean;
   /** Makes one commit of the work, with the user's as its only parent. */
   squash?: boolean;
   /** Of a branch that is still moving, the commit to take. Its refs are then left alone. */
@@ -86,7 +89,7 @@ interface Candidate {
   into: string;
 }
 
-interface Merging {
+export interface Merging {
   worktree: Worktree;
   repository: Repository;
   work: Work;
@@ -146,14 +149,15 @@ function tryToLand(
     const { clean, tree, stages } = await tryMerge(git, work.start, target, ours);
     if (!clean) return { status: 'conflict', files: namesOf(stages).map(toText), into };
     const sign = await signsCommits(repository);
+    const shape = { squash: sign || options.squash, keepMessages: options.keepMessages };
     const source = join(repository.folder, relative(worktree.repository, worktree.source));
     const isNew = tree !== (await treeOf(git, target));
     if (isNew && options.verify && !accepted.has(tree)) {
-      const commit = await mergeCommit(merging, ours, tree, { sign: false, squash: sign || options.squash });
+      const commit = await mergeCommit(merging, ours, tree, { ...shape, sign: false });
       return { status: 'unverified', commit, tree, target, source, into };
     }
     // The session has no key, so its own commits would enter the history unsigned.
-    const commit = isNew ? await mergeCommit(merging, ours, tree, { sign, squash: sign || options.squash }) : target;
+    const commit = isNew ? await mergeCommit(merging, ours, tree, { ...shape, sign }) : target;
     // Before the landing, since a landmark counts only while the user's branch holds its commit.
     if (ours !== work.start)
       await addLandmark(worktree, { commit: ours, merged: { as: commit, prompts: options.prompts } });
@@ -179,11 +183,14 @@ async function mergeCommit(
   { worktree, repository: { git }, work, target, message }: Merging,
   ours: string,
   tree: string,
-  { sign, squash }: { sign: boolean; squash?: boolean },
+  { sign, squash, keepMessages }: { sign: boolean } & Pick<MergeOptions, 'squash' | 'keepMessages'>,
 ): Promise<string> {
   // As a parent, the session's commit would bring along the ones beneath it that the user has dropped.
-  if (squash || !(await isAncestor(git, work.start, target)))
-    return makeCommit(git, tree, [target], message(), { sign });
+  if (squash || !(await isAncestor(git, work.start, target))) {
+    const own = await ownMessage(git, work);
+    const text = (keepMessages && own?.text) || message();
+    return makeCommit(git, tree, [target], withTrailers(text, own?.trailers), { sign });
+  }
   // Fast-forwarding to a resolution would move the user's own commits off their branch's first-parent line.
   const isStraight =
     (await isAncestor(git, target, ours)) && !(await git(['rev-list', '--merges', '-1', `${target}..${ours}`]));
@@ -259,18 +266,30 @@ export async function commitWork({
   message,
   into,
 }: Omit<Merging, 'target'>): Promise<string> {
-  const { checkout, head, merging, polluted, start, tree } = work;
+  const { head, merging, polluted, start, tree } = work;
   const { git } = repository;
   // Commits that hold a node_modules are squashed, to keep it out of the user's history too.
   const parents = polluted ? [start] : [head, ...(merging ? [merging] : [])];
   const needed = polluted || merging || (await isDirty(repository, work));
-  const text = parents.length > 1 ? `Merge ${into} into ${worktree.branch}` : message();
+  const own = polluted ? await ownMessage(git, work) : undefined;
+  const text =
+    parents.length > 1 ? `Merge ${into} into ${worktree.branch}` : withTrailers(own?.text ?? message(), own?.trailers);
   const commit = needed ? await makeCommit(git, tree, parents, text) : head;
+  await settleWork({ worktree, repository, work }, commit);
+  return commit;
+}
+
+/** Makes `commit` the session's own, and ends any merge there. Its files must already be the commit's. */
+export async function settleWork(
+  { worktree, repository, work }: Pick<Merging, 'worktree' | 'repository' | 'work'>,
+  commit: string,
+): Promise<void> {
+  const { checkout, head } = work;
   await saveCheckpoint(worktree, repository, work, commit, commit);
-  if (!checkout) return commit;
-  const reset = (own: Git, save: () => Promise<void>): Promise<void> => own(['read-tree', '--reset', tree]).then(save);
+  if (!checkout) return;
+  const reset = (own: Git, save: () => Promise<void>): Promise<void> =>
+    own(['read-tree', '--reset', commit]).then(save);
   await withIndex(checkout, head, reset).catch(() => withIndex(checkout, head, reset, { copy: false }));
   await setHead(checkout.gitDir, commit, worktree.branch);
   await setMergeState(checkout, {});
-  return commit;
 }

@@ -14,6 +14,7 @@ import type { Worktree } from '../repository/worktree.ts';
 import { unresolved } from './conflicts.ts';
 import { type Evidence, leftOut } from './left-out.ts';
 import { commitWork } from './merge.ts';
+import { type OwnMessage, ownMessage, TASK_WORK } from './own-message.ts';
 import { type Relock, settle } from './settle.ts';
 
 /**
@@ -40,7 +41,7 @@ export async function collectWork(
   worktree: Worktree,
   env: Environment,
   onto: string,
-): Promise<{ start: string; commit: string; empty: boolean; conflicts: string[] }> {
+): Promise<{ start: string; commit: string; empty: boolean; message?: OwnMessage; conflicts: string[] }> {
   const repository = await findHome(worktree, env);
   const work = await readLiveWork(worktree, repository, onto);
   const { start, tree, refs } = work;
@@ -49,7 +50,7 @@ export async function collectWork(
   const commit = tree === last ? saved : (await checkpoint(worktree, env)).commit;
   // Until it has been handed a merge, a marker is only text that the task wrote.
   const conflicts = start !== worktree.base || work.merging ? await unresolved(repository.git, work) : [];
-  return { start, commit, empty: tree === before, conflicts };
+  return { start, commit, empty: tree === before, message: await ownMessage(repository.git, work), conflicts };
 }
 
 /** Starts merging the commit `onto`, of the branch `name`, into the session's files. Returns those that need resolving. */
@@ -64,7 +65,7 @@ export async function catchUp(
   const work = await readLiveWork(worktree, repository, onto);
   const marked = work.start !== worktree.base || work.merging ? await unresolved(repository.git, work) : [];
   if (marked.length > 0 || work.start === onto) return marked;
-  const ours = await commitWork({ worktree, repository, work, into: name, message: () => "A task's work" });
+  const ours = await commitWork({ worktree, repository, work, into: name, message: () => TASK_WORK });
   const trial = await settle(repository, await tryMerge(repository.git, work.start, ours, onto), relock);
   await addLandmark(worktree, { commit: onto });
   await handBack(work.checkout, ours, onto, trial, name);

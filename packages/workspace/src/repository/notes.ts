@@ -20,6 +20,8 @@ const notesSchema = object({
   common: string().optional(),
   /** The user's checkout, once it is no longer where the session's header says. */
   movedTo: string().optional(),
+  /** What `orca pr` last left on the remote's branch, and whether anyone has ever pushed there by force. */
+  pushed: object({ commit: string(), rewritten: z.boolean().optional() }).optional(),
   /** Only version 0.1 wrote this. See hand-back.ts. */
   handBack: handBackSchema.optional(),
   /** Commits in the session's history that hold nothing new for the user, oldest first. */
