@@ -21,8 +21,8 @@ test('docs/architecture.md embeds the output of `orca inspect --print mermaid`',
 test("`--machine` prints one of a batch's machines, and only with `--print`", async () => {
   const w = await world([]);
   const printed = await w.orca(['inspect', '--print', 'mermaid', '--machine', 'queue']);
-  expect(printed.stdout).toContain('verifying --> combining: canHalve');
-  expect(printed.stdout).toContain('on STOP from gathering, combining, verifying');
+  expect(printed.stdout).toContain('verifying --> splitting: groupFailed\n');
+  expect(printed.stdout).toContain('on STOP from gathering, combining');
   expect((await w.orca(['inspect', '--no-open', '--machine', 'queue'])).stderr).toContain('goes with --print');
 });
 

@@ -253,6 +253,19 @@ describe('approvals', () => {
     expect(run).toHaveBeenCalledOnce();
   });
 
+  it("include a teammate's, which has the lead's own tools", async () => {
+    const lead = [call('spawn_teammate', { name: 'helper', description: 'Helps', prompt: 'Act.' })];
+    const helper = [call('act')];
+    const { cwd, env } = await world(
+      ({ raw }) => (raw.includes('In this team you are') ? helper : lead).shift() ?? DONE,
+    );
+    const [run, onApproval] = [vi.fn(), vi.fn(() => true)];
+    const tools = [tool(run, { needsApproval: true })];
+    const session = await startSession('Go', { cwd, env, tools, onApproval, team: true });
+    expect((await session.outcome()).status).toBe('success');
+    expect([onApproval.mock.calls.length, run.mock.calls.length]).toEqual([1, 1]);
+  });
+
   it('are asked for in full-auto too', async () => {
     const { cwd, env } = await world([call('act'), DONE]);
     const [run, onApproval] = [vi.fn(), vi.fn(() => false)];

@@ -273,3 +273,12 @@ it('reaches a server that demands an API key, and hides that key from commands',
   expect(sent).toContain('HOME=');
   expect(sent).not.toContain('POOL_PASS');
 });
+
+it('runs a team on a worker', async () => {
+  await bothWorkers();
+  const spawn = { name: 'spawn_teammate', arguments: { name: 'helper', description: 'Helps', prompt: 'Write.' } };
+  pool.plays.set('In this team you are helper', (step) => [bash('echo team > team.txt')][step] ?? DONE);
+  const id = await pool.spawn('Lead a team', (step) => [{ calls: [spawn] }][step] ?? DONE, '--team');
+  await pool.must('wait', id);
+  expect(await pool.must('diff', id)).toContain('+team');
+});

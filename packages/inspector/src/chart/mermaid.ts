@@ -5,7 +5,7 @@ export function toMermaid(chart: Statechart): string {
   const lines = [
     ...declare(chart, null, chart.initial),
     ...arrows(chart).map(({ from, to, routes }) => {
-      const label = routes.map(routeName).join(', ');
+      const label = [...new Set(routes.map(routeName))].join(', ');
       const alone = label === 'else' && !chart.states.find(({ id }) => id === from)?.routes.some(({ guard }) => guard);
       return `${key(from)} --> ${key(to)}${alone ? '' : `: ${label}`}`;
     }),
