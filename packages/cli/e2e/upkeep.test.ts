@@ -27,7 +27,7 @@ test.each([
   ['key', { DEEPSEEK_API_KEY: `${KEY}x` }, 'failed', 'key'],
   ['model', { ORCA_MODEL: 'gpt' }, 'warning', 'deepseek-flash, deepseek-v4-pro'],
   ['config', { ORCA_MODE: 'yolo' }, 'failed', 'auto-edit'],
-  ['git', { PATH: '/nowhere' }, 'failed', 'Install git'],
+  ['git', { PATH: '/nowhere' }, 'failed', 'Orca needs git 2.34 or later'],
 ])('doctor names a fault in %s, and its fix', async (name, env, status, advice) => {
   const { code, checks, stdout } = await doctor(await world([]), env);
   expect(checks[name].status).toBe(status);

@@ -99,7 +99,7 @@ test.each([
 ])(
   'with one slot it makes at most 15% more runs than one at a time, at any rate of failure: $kind',
   async ({ kind, cost }) => {
-    const [seeds, sizes] = [Number(process.env.RUNS ?? 6), process.env.RUNS ? [2, 3, 5, 20, 60] : [3, 12]];
+    const [seeds, sizes] = [Number(process.env.RUNS ?? 6), process.env.RUNS ? [2, 3, 5, 12, 20, 60] : [3, 12]];
     for (const size of sizes)
       for (const percent of [0, 5, 15, 30, 50, 75, 100]) {
         let [runs, oneAtATime] = [0, 0];

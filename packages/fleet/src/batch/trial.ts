@@ -57,9 +57,11 @@ async function blame(
   alone: Alone,
 ): Promise<Findings> {
   if (!task || others.length > 0) return {};
+  const isBehind = task.sendBacks > 0 && task.result?.work?.start !== against;
+  // A failure on its own tip too takes the place of the run that would tell a flake.
+  if (isBehind && !(await alone(task, { commands: [command], grade })).passed) return {};
   if (unconfirmed) return { unconfirmed };
-  if (task.sendBacks === 0 || task.result?.work?.start === against) return {};
-  return (await alone(task, { commands: [command], grade })).passed ? { overtaken: true } : {};
+  return isBehind ? { overtaken: true } : {};
 }
 
 type Alone = (task: BatchTask, terms?: Partial<Question>) => Promise<Ruling>;

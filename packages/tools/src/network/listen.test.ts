@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { openNetwork } from '../sandbox/bubblewrap.ts';
+import { joinNetwork, openNamespaces } from '../sandbox/namespaces.ts';
 import { findSystemProgram } from '../sandbox/programs.ts';
 import { noSandbox } from '../sandbox/session.fixture.ts';
 import { listenInside } from './listen.ts';
@@ -11,9 +11,9 @@ const perl = find('perl');
 
 describe.skipIf(noSandbox).for(perl ? [perl, undefined] : [undefined])('with Perl at %s', (starter) => {
   it('loses none of the connections made during the hand-over, and says when a port is taken', async () => {
-    const network = await openNetwork(find('bwrap'));
+    const network = await openNamespaces(find('bwrap'), process.env.PATH);
     onTestFinished(() => network.close());
-    const enter = [find('nsenter'), ...network.join];
+    const enter = [find('nsenter'), ...joinNetwork(network.pid)];
     const listen = (port) => listenInside(enter, starter, { host: '127.0.0.1', port }, (socket) => socket.end('.'));
     const listener = await listen(0);
     onTestFinished(() => listener.close());
