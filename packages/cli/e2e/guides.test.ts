@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { describe, expect, it } from 'vitest';
 import { fleet } from './background.ts';
 import { BIN, call, KEY, lacks, write } from './harness.ts';
+import { spawn, whoAsks } from './teams.ts';
 
 const FILES = {
   'package.json': '{ "scripts": { "test": "node check.js" } }',
@@ -18,14 +19,21 @@ function blocks(page: string, language: string) {
   return [...text.matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\``, 'gm'))].map((match) => match[1]!);
 }
 
-function replies(prompt: string) {
+function replies(prompt: string, member: string) {
+  if (member === 'parser') return [write('parser.js', ''), { text: 'Parsed.' }, write('iso.js', '')];
+  if (prompt.includes('calendar')) return [spawn('parser', 'Parse dates.')];
+  if (prompt.includes('of product'))
+    return [call('read_file', { path: 'product.js' }), write('product.js', FIXED.replace('+', '*'))];
   if (prompt.includes('failing test')) return [call('read_file', { path: 'sum.js' }), write('sum.js', FIXED)];
   if (prompt.includes('How many')) return [call('submit_result', { count: 3 })];
   return [write(prompt.includes('withTax') ? 'tax.js' : 'CHANGELOG.md', '// New\n')];
 }
 
 async function reader(files: Record<string, string> = {}) {
-  const w = await fleet((prompt, step) => replies(prompt)[step], { files: { ...FILES, ...files }, git: true });
+  const w = await fleet((prompt, step, request) => replies(prompt, whoAsks(request).name)[step], {
+    files: { ...FILES, ...files },
+    git: true,
+  });
   w.put('../bin/orca', `#!/bin/sh\nexec node '${BIN}' "$@"\n`);
   chmodSync(`${w.root}/bin/orca`, 0o755);
   const env = { ...w.env, PATH: `${w.root}/bin:${w.env.PATH}` };
@@ -62,6 +70,27 @@ describe.skipIf(lacks('bwrap'))('the guide to', () => {
     const w = await reader({ 'sum.js': FIXED, 'backlog.md': blocks('batches', 'markdown')[0]! });
     await w.follow(blocks('batches', 'sh')[0]!);
     expect(w.git('log', '--format=%(trailers:key=Orca-Task,valueonly,separator=)')).toMatch(/with-tax\nrename-total/);
+  });
+
+  it('a red suite', async () => {
+    const tested = (name: string, result: number) =>
+      `require('node:test')('${name}', () => require('node:assert').equal(require('./${name}.js')(2, 3), ${result}));\n`;
+    const w = await reader({
+      'product.js': FILES['sum.js'],
+      'sum.test.js': tested('sum', 5),
+      'product.test.js': tested('product', 6),
+      'backlog.md': blocks('red-suite', 'markdown')[0]!,
+    });
+    const { stdout, stderr } = await w.follow(`${blocks('red-suite', 'sh')[0]}node --test`);
+    expect(stdout + stderr).toContain('2 proven');
+    expect(w.read('product.js')).toContain('a * b');
+  });
+
+  it('teams', async () => {
+    const w = await reader();
+    const { stdout } = await w.follow(blocks('teams', 'sh')[0]!);
+    expect(stdout).toContain('parser');
+    expect(w.git('ls-files')).toMatch(/iso\.js\n.*parser\.js/s);
   });
 
   it('coming from another agent', async () => {

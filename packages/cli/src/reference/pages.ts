@@ -1,5 +1,4 @@
 // The reference pages under docs/reference. A test holds them to this; `npm run docs` rewrites them.
-import { EXIT_CODES } from '@orca/protocol';
 import { payloadSchemas, settingKeys } from '@orca/runtime/upkeep';
 import type { Command } from 'commander';
 import * as z from 'zod';
@@ -8,6 +7,7 @@ import { createProgram } from '../program.ts';
 type Schema = z.core.JSONSchema.JSONSchema;
 
 const GENERATED = '<!-- Generated from the code by `npm run docs`. -->';
+const LONG_TYPE_CHARS = 80;
 
 function table(header: string[], rows: string[][]): string {
   const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
@@ -31,24 +31,32 @@ function flagRows({ options }: Command): string[][] {
 
 export function commandsPage(): string {
   const program = createProgram();
-  const shared = flagRows(program).filter(([flag]) => !flag?.includes('--version'));
-  const isShared = (row: string[]): boolean => shared.some((each) => each.join() === row.join());
+  const all = flagRows(program).filter(([flag]) => !flag?.includes('--version'));
+  const isIn = (rows: string[][], row: string[]): boolean => rows.some((each) => each.join() === row.join());
+  const forTui = all.filter((row) => !program.commands.some((command) => isIn(flagRows(command), row)));
+  const shared = all.filter((row) => !forTui.includes(row));
+  const isShared = (row: string[]): boolean => isIn(shared, row);
+
+  /** Names those that a command takes, or those that it lacks, whichever are fewer. */
+  function sessionFlags(taken: string[][]): string {
+    const names = (rows: string[][]): string => rows.map(([flag = '']) => flag.replace(/ .*/, '`')).join(', ');
+    const lacked = shared.filter((row) => !isIn(taken, row));
+    if (taken.length <= lacked.length) return names(taken);
+    return `the [session flags](#session-flags)${lacked.length > 0 ? `, except ${names(lacked)}` : ''}`;
+  }
 
   function section(command: Command, parent: string): string[] {
     const name = `${parent} ${command.name()}`;
     if (command.commands.length) return command.commands.flatMap((child) => section(child, name));
     const rows = flagRows(command);
-    const inherited = rows.filter(isShared).map(([flag = '']) => `${flag.split(' ')[0]?.replace(/`$/, '')}\``);
-    const all = inherited.length >= shared.length - 1;
+    const inherited = rows.filter(isShared);
     const own = [
       ...command.registeredArguments
         .filter(({ description }) => description)
         .map((each) => [`\`${each.name()}\``, each.description]),
-      ...(all ? rows.filter((row) => !isShared(row)) : rows),
+      ...rows.filter((row) => !isShared(row)),
     ];
-    const takes = all
-      ? ` Takes the [session flags](#session-flags)${inherited.length < shared.length ? ', except `--cwd`' : ''}.`
-      : '';
+    const takes = inherited.length > 0 ? ` Takes ${sessionFlags(inherited)}.` : '';
     const description = command.description().replace(/^./, (first) => first.toUpperCase());
     return [
       `## \`${name}${command
@@ -62,15 +70,13 @@ export function commandsPage(): string {
 
   return page(
     '# Commands',
-    '`orca [prompt...]` opens the TUI on a new session. An id may be any unique prefix, or `last`. Results go to stdout; progress and warnings go to stderr.',
+    'An id may be any unique prefix, or `last`. Results go to stdout; progress and warnings go to stderr. See also [the exit codes](../scripts.md).',
+    '## `orca [prompt...]`',
+    'Open the TUI on a new session. Takes the session flags.',
+    table(['Argument', 'Meaning'], forTui),
     '## Session flags',
     'A session remembers these, so a resume needs only those that change.',
     table(['Flag', 'Meaning'], shared),
-    '## Exit codes',
-    table(
-      ['Status', 'Code'],
-      Object.entries(EXIT_CODES).map(([status, code]) => [`\`${status}\``, String(code)]),
-    ),
     ...program.commands
       .filter((command) => !command.name().startsWith('_'))
       .flatMap((command) => section(command, 'orca')),
@@ -110,12 +116,13 @@ export function settingsPage(): string {
 }
 
 function typeOf(schema: Schema): string {
-  const { type, properties, required = [], anyOf, items, prefixItems } = schema;
+  const { type, properties, required = [], anyOf, oneOf, items, prefixItems } = schema;
   if (schema.enum) return schema.enum.map((value) => JSON.stringify(value)).join(' | ');
-  if (anyOf) return anyOf.map(typeOf).join(' | ');
+  if (schema.const !== undefined) return JSON.stringify(schema.const);
+  if (anyOf ?? oneOf) return (anyOf ?? oneOf ?? []).map(typeOf).join(' | ');
   if (prefixItems) return `[${prefixItems.map((item) => typeOf(item as Schema)).join(', ')}]`;
-  if (items) return `${typeOf(items as Schema)}[]`;
-  if (!properties) return [type].flat().join(' | ');
+  if (items) return typeOf(items as Schema).replace(/^(?!\{).* \| .*/, '($&)') + '[]';
+  if (!properties) return [type ?? 'unknown'].flat().join(' | ');
   const fields = Object.entries(properties).map(
     ([name, field]) => `${name}${required.includes(name) ? '' : '?'}: ${typeOf(field as Schema)}`,
   );
@@ -123,10 +130,18 @@ function typeOf(schema: Schema): string {
 }
 
 export function eventsPage(): string {
+  const firstIn = new Map<string, string>();
+  /** A long type is written out once, and afterwards named by the event that has it. */
+  function once(text: string, type: string, name: string): string {
+    if (firstIn.has(text)) return `as ${firstIn.get(text)}`;
+    if (text.length > LONG_TYPE_CHARS) firstIn.set(text, `${type}.${name}`);
+    return text;
+  }
   const sections = Object.entries(payloadSchemas).flatMap(([type, payload]) => {
     const { description = '', properties = {}, required = [] } = z.toJSONSchema(payload);
     const fields = Object.entries(properties).map(
-      ([name, field]) => `- \`${name}${required.includes(name) ? '' : '?'}: ${typeOf(field as Schema)}\``,
+      ([name, field]) =>
+        `- \`${name}${required.includes(name) ? '' : '?'}: ${once(typeOf(field as Schema), type, name)}\``,
     );
     return [`## \`${type}\``, description, fields.join('\n')];
   });
