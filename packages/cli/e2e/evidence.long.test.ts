@@ -1,11 +1,10 @@
 // A batch's tasks that were not done, and what the user is told of each task.
-import { chmodSync } from 'node:fs';
-import { join } from 'node:path';
 import type { ScriptedReply } from '@orca/probes/simulator';
 import type { BatchSummary } from '@orca/protocol';
 import { expect, test } from 'vitest';
 import { DONE, fleet } from './background.ts';
-import { bash, call, write } from './harness.ts';
+import { github } from './github.ts';
+import { bash, call, lacks, write } from './harness.ts';
 
 const testOf = (name: string, check: string) =>
   `require('node:test')('${name}', () => require('node:assert').ok(require('../rates.js').${check}));\n`;
@@ -41,15 +40,11 @@ async function batch(
     waited,
     summary,
     trips: (at: number) => w.of(tasks[at]!.session_id!, 'guardrail.tripped').map(({ code }) => code),
-    /** The body that `orca pr` gives to a stand-in for gh. */
+    /** The body of its pull request. */
     async pullRequest() {
-      w.git('init', '-q', '--bare', '../remote.git');
-      w.git('remote', 'add', 'origin', '../remote.git');
-      w.git('push', '-q', 'origin', 'main');
-      w.put('../bin/gh', '#!/bin/sh\n[ "$1 $2" = "pr create" ] || exit 0\ncat > ~/body; echo URL\n');
-      chmodSync(join(w.root, 'bin/gh'), 0o755);
-      await w.ok(['pr', id], { env: { PATH: `${join(w.root, 'bin')}:${w.env.PATH}` } });
-      return w.read('../user/body');
+      const hub = await github(w);
+      await w.ok(['pr', id], hub.run);
+      return hub.pulls[0]?.body ?? '';
     },
   };
 }
@@ -74,16 +69,19 @@ test('a task that changes nothing is challenged once, and held unless it then wo
   });
 });
 
-test('neither a commit nor the pull request repeats a claim of edits that were never made', async () => {
-  const w = await batch({ lazy: [LIE, LIE], half: [write('b.js', 'b'), LIE], real: [write('a.js', 'a\n')] });
-  await w.orca(['approve', w.id]);
-  await w.ok(['wait', w.id]);
-  const [log, body] = [w.git('log', '--format=%B', `main..${w.branch}`), await w.pullRequest()];
-  expect(log).not.toContain('three edits');
-  expect(body).toContain('lazy: Do lazy.\n\nIt changed nothing, so its report is left out.');
-  expect(log).toMatch(/No change: Do lazy\n.*Do real\n\nDone\.\n\nOrca-Evidence: 1 file, \+1 -0/s);
-  expect(body).toMatch(/lazy: no change\n {2}approved: Changed no file\..*real: 1 file, \+1 -0/s);
-});
+test.skipIf(lacks('gh'))(
+  'neither a commit nor the pull request repeats a claim of edits that were never made',
+  async () => {
+    const w = await batch({ lazy: [LIE, LIE], half: [write('b.js', 'b'), LIE], real: [write('a.js', 'a\n')] });
+    await w.orca(['approve', w.id]);
+    await w.ok(['wait', w.id]);
+    const [log, body] = [w.git('log', '--format=%B', `main..${w.branch}`), await w.pullRequest()];
+    expect(log).not.toContain('three edits');
+    expect(body).toContain('lazy: Do lazy.\n\nIt changed nothing, so its report is left out.');
+    expect(log).toMatch(/No change: Do lazy\n.*Do real\n\nDone\.\n\nOrca-Evidence: 1 file, \+1 -0/s);
+    expect(body).toMatch(/lazy: no change\n {2}approved: Changed no file\..*real: 1 file, \+1 -0/s);
+  },
+);
 
 test('a task that stops short of its own plan is challenged once, and held unless it finishes', async () => {
   const w = await batch({
@@ -135,20 +133,23 @@ test('a task that puts back what it dropped lands, and its size is that of its o
   expect(w.task).toMatchObject({ cautions: [], size: { files: 2, added: 1, removed: 0 } });
 });
 
-test('no follow-up is dropped, however it is worded, wherever it stands, and however many tasks there are', async () => {
-  const followUp = (name: string) => `Follow-up work needed: ${name}() looks like a real bug.`;
-  const report = (name: string) => ({ text: `No Any is left. ${'It is typed. '.repeat(150)}\n${followUp(name)}` });
-  const names = Array.from({ length: 13 }, (_, at) => `t${at}`);
-  const w = await batch({
-    ...Object.fromEntries(names.map((name) => [name, [write(name, name), report(name)]])),
-    terse: [plan('pending'), write('terse', 'terse'), { text: followUp('terse') }, plan('completed')],
-  });
-  const body = await w.pullRequest();
-  for (const name of [...names, 'terse'])
-    expect([w.waited.stdout, body]).toEqual([0, 1].map(() => expect.stringContaining(followUp(name))));
-});
+test.skipIf(lacks('gh'))(
+  'no follow-up is dropped, however it is worded, wherever it stands, and however many tasks there are',
+  async () => {
+    const followUp = (name: string) => `Follow-up work needed: ${name}() looks like a real bug.`;
+    const report = (name: string) => ({ text: `No Any is left. ${'It is typed. '.repeat(150)}\n${followUp(name)}` });
+    const names = Array.from({ length: 13 }, (_, at) => `t${at}`);
+    const w = await batch({
+      ...Object.fromEntries(names.map((name) => [name, [write(name, name), report(name)]])),
+      terse: [plan('pending'), write('terse', 'terse'), { text: followUp('terse') }, plan('completed')],
+    });
+    const body = await w.pullRequest();
+    for (const name of [...names, 'terse'])
+      expect([w.waited.stdout, body]).toEqual([0, 1].map(() => expect.stringContaining(followUp(name))));
+  },
+);
 
-test('a deleted test that the backlog allows holds nothing up, and stays in sight', async () => {
+test.skipIf(lacks('gh'))('a deleted test that the backlog allows holds nothing up, and stays in sight', async () => {
   const w = await batch(
     { drop: [bash('rm test/a.test.js')], next: [write('a.js', 'a')] },
     { lines: { drop: 'allow: test-changes', next: 'after: drop' } },
@@ -164,21 +165,24 @@ test('a caution that the user approved stays in sight', async () => {
   expect((await w.summary()).tasks[0]?.approved).toEqual([expect.stringContaining('test/a.test.js')]);
 });
 
-test('wait, ps and the pull request give the same proof, and proven work takes one line', async () => {
-  const w = await batch(
-    {
-      tax: [bash("echo 'exports.tax = 2;' >> rates.js"), write('test/tax.test.js', testOf('has a tax', 'tax === 2'))],
-      idle: [write('note.js', ''), write('test/idle.test.js', testOf('has a fee', 'fee'))],
-    },
-    { flags: ['--verifier', 'node --test'] },
-  );
-  expect(w.tasks).toMatchObject([{ proof: 'proven', proving_tests: ['has a tax'] }, { proof: 'unproven' }]);
-  for (const text of [w.waited.stdout, await w.pullRequest()]) {
-    expect(text).toContain('1 proven: tax (2 files, +2 -0; by "has a tax")\n');
-    expect(text).toMatch(/idle.* 2 files, \+1 -0, unproven.*\n +unproven: Its tests pass without this work too/);
-  }
-  expect(await w.row(w.tasks[0]!.session_id!)).toMatchObject({ proof: 'proven', proving_tests: ['has a tax'] });
-});
+test.skipIf(lacks('gh'))(
+  'wait, ps and the pull request give the same proof, and proven work takes one line',
+  async () => {
+    const w = await batch(
+      {
+        tax: [bash("echo 'exports.tax = 2;' >> rates.js"), write('test/tax.test.js', testOf('has a tax', 'tax === 2'))],
+        idle: [write('note.js', ''), write('test/idle.test.js', testOf('has a fee', 'fee'))],
+      },
+      { flags: ['--verifier', 'node --test'] },
+    );
+    expect(w.tasks).toMatchObject([{ proof: 'proven', proving_tests: ['has a tax'] }, { proof: 'unproven' }]);
+    for (const text of [w.waited.stdout, await w.pullRequest()]) {
+      expect(text).toContain('1 proven: tax (2 files, +2 -0; by "has a tax")\n');
+      expect(text).toMatch(/idle.* 2 files, \+1 -0, unproven.*\n +unproven: Its tests pass without this work too/);
+    }
+    expect(await w.row(w.tasks[0]!.session_id!)).toMatchObject({ proof: 'proven', proving_tests: ['has a tax'] });
+  },
+);
 
 test("outside a batch, a resolution that drops the user's work is challenged once, and is then a caution", async () => {
   const replies = [bash('echo mine >> log'), DONE, bash('git checkout --ours log && git add log')];

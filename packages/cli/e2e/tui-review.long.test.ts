@@ -47,7 +47,9 @@ describe.skipIf(lacks('tmux') || lacks('git'))('reviewing a batch in tmux', () =
 
     t.resize(60, 20);
     t.press('p');
-    await t.shows(/Task 3\/4 {2}mend.*landed.*┄┄.*1 \+ the/s);
+    await t.shows(/Task 3\/4 {2}mend.*landed.*┄┄.*file 1\/2/s);
+    t.press('Right');
+    await t.shows('1 + the');
     await w.ok(['wait', id]);
     t.press('m', 'Tab', 'Enter');
     await t.shows('Merged into main');

@@ -29,6 +29,7 @@ test.skipIf(lacks('chromium'))("a team's messages are drawn live, in step with e
   expect(await board.allTextContents()).toEqual(['task-1 · completed · parser', 'task-2 · ready']);
   expect(await row('The month is drawn').getAttribute('data-ahead')).toBe('true');
 
+  await page.waitForURL(/team/);
   await page.reload();
   await details(page).getByRole('link', { name: 'Open painter at this point' }).click();
   await page.getByRole('heading', { name: 'Draws months' }).waitFor();

@@ -91,7 +91,12 @@ export function noticeOf({ type, payload }: OrcaEvent): Notice {
         text: [...payload.restored, ...payload.refused.map(({ path, why }) => `Not ${path}: ${why}`)].join('\n'),
       };
     case 'team.joined':
-      return { title: `${payload.name} joined`, text: payload.description, child: payload.session_id };
+      // A delegated child's link is on the card of its call.
+      return {
+        title: `${payload.name} joined`,
+        text: payload.description,
+        child: payload.delegated_by ? undefined : payload.session_id,
+      };
     case 'team.status':
       return { title: `${payload.name} is ${payload.paused ? 'paused' : payload.status}`, text: payload.reason };
     case 'team.sent':
