@@ -25,7 +25,8 @@ const TASKS = ['a', 'b', 'c', 'd'];
 /** Each task adds its name to one file, so all but the first conflict. Its later turns remove the markers. */
 const script: Script = ({ body: { messages } }) => {
   const name = /Do (\w)\./.exec(JSON.stringify(messages))?.[1];
-  const command = `grep -qx ${name} log || echo ${name} >> log; grep -v '^[<=>]' log > new; mv new log`;
+  const again = JSON.stringify(messages).includes('Again.') ? `; touch again-${name}` : '';
+  const command = `grep -qx ${name} log || echo ${name} >> log; grep -v '^[<=>]' log > new; mv new log${again}`;
   return messages.at(-1)?.role === 'tool' ? { text: 'Done.' } : { calls: [{ name: 'bash', arguments: { command } }] };
 };
 
@@ -106,6 +107,16 @@ async function runBatch(random: Random, fault: Fault, hangs: number): Promise<vo
     throw new Error('The batch is gone.');
   }
 
+  async function resumeToSuccess(): Promise<void> {
+    for (let resumes = 0; ; resumes++) {
+      const { outcome } = await within(`After faults in ${[...faulted].join(', ')}, the batch`, rest());
+      await within('A release', batches.release(id).catch(unlessInjected));
+      if (outcome?.status === 'success') return;
+      if (resumes === MAX_RESUMES) throw new Error(`The batch never succeeded: ${outcome?.reason}`);
+      await within('A resume', batches.deliver(id, launch.env, toMessage({ type: 'resume', flags: launch.flags })));
+    }
+  }
+
   try {
     const tasks = TASKS.map((name) => ({ name, prompt: `Do ${name}.`, after: name === 'd' ? ['a'] : [] }));
     const started = await batches.start({
@@ -115,15 +126,15 @@ async function runBatch(random: Random, fault: Fault, hangs: number): Promise<vo
       max_cost_usd: 20,
     });
     id = started.id;
-    for (let resumes = 0; ; resumes++) {
-      const { outcome } = await within(`After faults in ${[...faulted].join(', ')}, the batch`, rest());
-      await within('A release', batches.release(id).catch(unlessInjected));
-      if (outcome?.status === 'success') break;
-      if (resumes === MAX_RESUMES) throw new Error(`The batch never succeeded: ${outcome?.reason}`);
-      await within('A resume', batches.deliver(id, launch.env, toMessage({ type: 'resume', flags: launch.flags })));
+    await resumeToSuccess();
+    // A correction of a landed task calls `fork`, and then `send` if that worked.
+    for (const task of ['a', 'b']) {
+      await within('A message', batches.deliver(id, launch.env, toMessage({ type: 'send', task, text: 'Again.' })));
+      await resumeToSuccess();
     }
     const lines = git('show', `${started.branch}:log`).split('\n').sort().join();
     if (lines !== [...TASKS, 'start'].join()) throw new Error(`The branch has the lines ${lines}`);
+    for (const task of ['a', 'b']) git('cat-file', '-e', `${started.branch}:again-${task}`);
     const missed = fault === 'hang' ? [] : [...calls].filter((name) => !faulted.has(name));
     if (missed.length > 0) throw new Error(`No fault reached ${missed.join(', ')}`);
   } finally {

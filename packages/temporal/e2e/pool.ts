@@ -49,7 +49,9 @@ export async function startPool(files: Record<string, string>, takeoverSeconds =
     apiKey: KEY,
     script({ body: { messages } }) {
       const prompt = JSON.stringify(messages.find(({ role }) => role === 'user')?.content);
-      const play = [...plays].find(([name]) => prompt.includes(name))?.[1];
+      // A task's prompt goes on to name the other tasks, so the name that comes first is its own.
+      const named = [...plays].filter(([name]) => prompt.includes(name));
+      const play = named.sort(([a], [b]) => prompt.indexOf(a) - prompt.indexOf(b))[0]?.[1];
       return play?.(messages.filter(({ role }) => role === 'assistant').length, JSON.stringify(messages)) ?? DONE;
     },
   });

@@ -1,4 +1,4 @@
-"""Has Harbor load the adapter and run it in this folder, with no container: drive.py LOGS INSTRUCTION..."""
+"""Has Harbor load the adapter and run it in this folder, with no container: drive.py LOGS, with a JSON list of tasks on stdin."""
 
 import asyncio
 import json
@@ -25,7 +25,7 @@ class Here:
         shutil.copy(source, target)
 
 
-async def main(logs, *instructions):
+async def main(logs, instructions):
     agent = AgentFactory.create_agent_from_import_path(
         "orca_harbor:Orca", Path(logs), "deepseek/deepseek-v4-pro", environment_logs_dir=PurePosixPath(logs)
     )
@@ -40,4 +40,4 @@ async def main(logs, *instructions):
         print(json.dumps({"error": error, **context.model_dump()}))
 
 
-asyncio.run(main(*sys.argv[1:]))
+asyncio.run(main(sys.argv[1], json.load(sys.stdin)))

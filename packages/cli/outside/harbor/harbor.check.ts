@@ -66,8 +66,9 @@ it('installs and runs through the adapter, and takes only a failure for an error
   };
   // The model kills by a word of its task, which must match no process of the adapter's.
   const task = `--make "out.txt", stop ${absent}, with 'quotes' and $(touch never)`;
-  const drive = [join(import.meta.dirname, 'drive.py'), logs, 'Fail', 'Get stuck', task];
-  const { stdout } = await run('python', drive, { cwd: w.cwd, env });
+  const driving = run('python', [join(import.meta.dirname, 'drive.py'), logs], { cwd: w.cwd, env });
+  driving.child.stdin?.end(JSON.stringify(['Fail', 'Get stuck', task]));
+  const { stdout } = await driving;
   const [failed, gaveUp, done] = stdout
     .trim()
     .split('\n')

@@ -141,7 +141,8 @@ export function summaryOf(
   { place, summary: last }: Pick<Mirror, 'place' | 'summary'>,
 ): Summary {
   const { stopped, holder, worker = null } = state;
-  const summary = { ...(state.summary ?? last), cwd: place.cwd, branch: place.worktree.branch, worker };
+  const { branch, source } = place.worktree;
+  const summary = { ...(state.summary ?? last), cwd: place.cwd, source, branch, worker };
   if (inbox.length === 0 && stopped) return { ...summary, ...ended(stopped.status, stopped.message) };
   if (inbox.length === 0 || (!isAtRest(summary.state) && !stopped)) return summary;
   const hold = { reason: holder ? ('setup' as const) : ('queued' as const) };
