@@ -2,6 +2,12 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
+/** `sendTool` wakes an idle teammate. */
+export interface Team {
+  command: (prompt: string) => string[];
+  sendTool: string;
+}
+
 export interface Agent {
   name: string;
   readTool: string;
@@ -9,8 +15,7 @@ export interface Agent {
   /** Writes its config, and returns its environment. */
   prepare(home: string, url: string): Record<string, string>;
   command(prompt: string): string[];
-  /** `sendTool` wakes an idle teammate. */
-  team?: { command: (prompt: string) => string[]; sendTool: string };
+  team?: Team;
 }
 
 function put(path: string, text: string): void {
@@ -42,30 +47,11 @@ export const orca: Agent = {
   team: { command: (prompt) => orcaCommand('exec', '--team', prompt), sendTool: 'send_message' },
 };
 
-/** The peers that are installed in `folder`. pi and dsh need Node 22 or later, which `node` names. */
+/** The peers that are installed in `folder`. pi needs Node 22 or later, which `node` names. */
 export function findPeers(folder: string, node: string): Agent[] {
   const pi = join(folder, 'node_modules/.bin/pi');
   const reasonix = join(folder, `node_modules/@reasonix/cli-${process.platform}-${process.arch}/bin/reasonix`);
-  const dsh = [node, join(folder, 'node_modules/@deepseek-ai/dsh/lib/bin.js'), '--profile', 'headless'];
-  const teamPlugin = (name: string): string =>
-    join(folder, `node_modules/@deepseek-ai/dsh-experimental-${name}/lib/index.js`);
   const peers: Record<string, Agent> = {
-    [teamPlugin('agent-team')]: {
-      name: 'dsh',
-      readTool: 'read',
-      edit: (file_path, old_string, new_string) => ({ name: 'edit', arguments: { file_path, old_string, new_string } }),
-      prepare(home, url) {
-        // The team's tools take the place of these, as in dsh's own example.
-        const patches = [
-          ...['control', 'list-agents', 'report'].map((id) => ({ id: `tool-subagent-${id}`, disabled: true })),
-          { insert: ['agent-team', 'tool-agent-team'].map((id) => ({ id, name: teamPlugin(id) })) },
-        ];
-        put(join(home, '.dsh/profiles/headless/cordis.patch.yml'), JSON.stringify(patches));
-        return { DEEPSEEK_BASE_URL: url };
-      },
-      command: (prompt) => [...dsh, prompt],
-      team: { command: (prompt) => [...dsh, prompt], sendTool: 'followup_task' },
-    },
     [pi]: {
       name: 'pi',
       readTool: 'read',
@@ -111,4 +97,25 @@ reasoning_protocol = "deepseek"
 thinking = "enabled"
 web_search = false
 `;
+}
+
+/** dsh, which needs Node 22 too, if it is in `folder` with its team plugin. It runs only the team's measure. */
+export function findTeamPeers(folder: string, node: string): Agent[] {
+  const dsh = [node, join(folder, 'node_modules/@deepseek-ai/dsh/lib/bin.js'), '--profile', 'headless'];
+  const teamPlugin = (name: string): string =>
+    join(folder, `node_modules/@deepseek-ai/dsh-experimental-${name}/lib/index.js`);
+  const agent = {
+    name: 'dsh',
+    prepare(home, url) {
+      // The team's tools take the place of these, as in dsh's own example.
+      const patches = [
+        ...['control', 'list-agents', 'report'].map((id) => ({ id: `tool-subagent-${id}`, disabled: true })),
+        { insert: ['agent-team', 'tool-agent-team'].map((id) => ({ id, name: teamPlugin(id) })) },
+      ];
+      put(join(home, '.dsh/profiles/headless/cordis.patch.yml'), JSON.stringify(patches));
+      return { DEEPSEEK_BASE_URL: url };
+    },
+    team: { command: (prompt) => [...dsh, prompt], sendTool: 'followup_task' },
+  } satisfies Partial<Agent>;
+  return existsSync(teamPlugin('agent-team')) ? [agent as unknown as Agent] : [];
 }

@@ -6,7 +6,7 @@ import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { OrcaError } from '@orca/base';
 import { table } from '../src/output/table.ts';
-import { type Agent, findPeers, orca } from './agents.ts';
+import { type Agent, findPeers, findTeamPeers, orca } from './agents.ts';
 import { chain, changelog, failing } from './backlogs.ts';
 import { batch } from './batch.ts';
 import { changes, edits, hundred } from './changes.ts';
@@ -63,7 +63,8 @@ if (positionals[0] === 'recorded') {
   }
 }
 
-const peers = values.peers ? findPeers(resolve(values.peers), values['peer-node']) : [];
+const folder = values.peers && resolve(values.peers);
+const peers = folder ? [findPeers, findTeamPeers].flatMap((find) => find(folder, values['peer-node'])) : [];
 
 // A peer may call its makers' servers, so peers run only where there is nothing but loopback.
 if (peers.length && Object.keys(networkInterfaces()).some((name) => name !== 'lo')) {
@@ -83,7 +84,7 @@ for (const name of positionals.length ? positionals : Object.keys(measures)) {
   // Agents take turns within each round, so that a drifting machine is unkind to all alike.
   for (let round = 1; round <= Number(values.rounds); round++) {
     for (const agent of name in SHARED ? agents : [orca]) {
-      if (name === 'team' && !agent.team) continue;
+      if (!((name === 'team' ? 'team' : 'command') in agent)) continue;
       console.error(`${name}: ${agent.name}, round ${round}`);
       for (const [label, value] of Object.entries(await measure(agent))) {
         const row = samples.get(label) ?? new Map<Agent, number[]>();
