@@ -1,6 +1,6 @@
 // The host of the daemon's batches. One stays in memory while it is under way, and otherwise lives only in its journal.
 import { Host, readActor, reopen, start } from '@orca/actors';
-import { type Environment, OrcaError } from '@orca/base';
+import { type Environment, KeyedQueue, OrcaError } from '@orca/base';
 import {
   type BatchSnapshot,
   type BatchTerms,
@@ -29,6 +29,9 @@ const NEW_VERIFIER: StopReason = {
 const SHUT_DOWN: StopReason = { status: 'blocked', reason: 'Orca was shut down in the middle of this batch.' };
 
 export class Batches extends Host<BatchActor, BatchStore, StopReason> {
+  /** Checking a message reads the disk. Messages take turns at it, so that none overtakes another. */
+  readonly #checks = new KeyedQueue();
+
   constructor(
     private readonly supervisor: Supervisor,
     private readonly home: string,
@@ -75,11 +78,13 @@ export class Batches extends Host<BatchActor, BatchStore, StopReason> {
     // A cancel does not wait its turn, since an earlier message may be waiting for just that.
     const interrupted = message.type === 'cancel' && loaded?.busy && !loaded.batch.received.has(message.id);
     if (interrupted) void loaded.stop();
-    const batch = loaded?.batch ?? (await readActor(this.store, id))?.state;
-    if (!batch) throw new OrcaError(`Batch ${id} is gone.`);
-    const { terms, settings } = message.type === 'resume' ? await resumedTerms(batch, env, message) : {};
-    // A bad flag would otherwise fail the task, long after this command has returned.
-    if (message.type === 'send') await loadSettings({ cwd: '/', env, flags: message.flags ?? {} });
+    const { batch, terms, settings } = await this.#checks.run(id, async () => {
+      const state = this.get(id)?.batch ?? (await readActor(this.store, id))?.state;
+      if (!state) throw new OrcaError(`Batch ${id} is gone.`);
+      // A bad flag would otherwise fail the task, long after this command has returned.
+      if (message.type === 'send') await loadSettings({ cwd: '/', env, flags: message.flags ?? {} });
+      return { batch: state, ...(message.type === 'resume' ? await resumedTerms(state, env, message) : undefined) };
+    });
     const fits = async (actor: BatchActor): Promise<boolean> => {
       if (message.type === 'cancel') return true;
       // Work under way is judged by the old terms, so it is paused until the branch has passed by the new.

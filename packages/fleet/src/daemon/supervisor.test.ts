@@ -48,6 +48,21 @@ test('a session whose effect or guard throws ends failed, and disturbs no other'
   ]);
 });
 
+test('messages that are sent together to a session at rest keep their order', async () => {
+  const { home, supervisor, launch, spawn, emptied } = host();
+  replyWith(() => []);
+  const id = await spawn('start');
+  await emptied();
+  const commands = [{ type: 'send', text: 'More' } as const, { type: 'rename', title: 'New' } as const];
+  await Promise.all(commands.map((command) => supervisor.deliver(id, launch.env, toMessage(command))));
+  await emptied();
+  const received: string[] = [];
+  await readLedger(diskStore(home), id, ({ type, payload }) => {
+    if (type === 'message.received') received.push(payload.type);
+  });
+  expect(received.slice(-2)).toEqual(['send', 'rename']);
+});
+
 test('however commands race with rest and unloading, each prompt is heard once and each turn ends once', async () => {
   const { home, supervisor, launch, spawn, emptied } = host();
   replyWith(() => []);

@@ -61,6 +61,8 @@ export class Supervisor {
   private readonly races: Races;
   private readonly checkouts = createQueue(PARALLEL_CHECKOUTS);
   private readonly projectCheckouts = new KeyedQueue(PROJECT_CHECKOUTS);
+  /** Finding a message's receiver may read the disk. Messages take turns at it, so that none overtakes another. */
+  private readonly lookups = new KeyedQueue();
   private readonly spawning = new Set<string>();
   private tidied?: Promise<unknown>;
 
@@ -174,11 +176,11 @@ export class Supervisor {
 
   /** Loads the session first, if it must. One at rest takes on the sender's environment and settings. */
   async deliver(id: string, env: Environment, message: Message): Promise<unknown> {
+    const forLead = await this.lookups.run(id, () => this.viaLead(id, message));
+    if (forLead) return this.deliver(forLead.id, env, forLead.message);
     if (message.type === 'cancel') return this.host.cancel(id, message);
     if (message.type === 'merge' || message.type === 'undo')
       return this.host.withStored(id, env, (session) => session.receive(message));
-    const forLead = await this.viaLead(id, message);
-    if (forLead) return this.deliver(forLead.id, env, forLead.message);
     const client = { env, flags: message.flags ?? {} };
     const isStale = (session: Session): boolean => {
       const { base_url, profile } = client.flags;
