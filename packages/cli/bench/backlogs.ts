@@ -42,7 +42,6 @@ function timeBacklog(label: string, tasks: string[], good = tasks.length): Promi
       // It exits with the code of a task that failed.
       await rig.run(orcaCommand('wait', id)).catch(() => undefined);
       const journal = await rig.run(orcaCommand('logs', id, '--json'));
-      if (process.env.BENCH_JOURNAL) writeFileSync(process.env.BENCH_JOURNAL, journal);
       const events = journal
         .trim()
         .split('\n')

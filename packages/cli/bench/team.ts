@@ -1,6 +1,6 @@
 // Eight teammates pass one message round a ring, each waking the next.
 import type { ScriptedReply, SeenRequest } from '@orca/probes/simulator';
-import type { Agent } from './agents.ts';
+import type { Agent, Team } from './agents.ts';
 import { type Figures, median, withPeakMemory } from './measures.ts';
 import { type Exchange, withRig } from './rig.ts';
 
@@ -9,7 +9,7 @@ const MESSAGES = 500;
 const PROMPT = 'Lead the relay';
 
 export function team(agent: Agent): Promise<Figures> {
-  const { command, sendTool } = agent.team as NonNullable<Agent['team']>;
+  const { command, sendTool } = agent.team as Team;
   let exchanges: Exchange[] = [];
   /** The request that sent the first message, and then each one that carried a message to its receiver. */
   const hops: Exchange[] = [];

@@ -116,10 +116,10 @@ export function settingsPage(): string {
 }
 
 function typeOf(schema: Schema): string {
-  const { type, properties, required = [], anyOf, oneOf, items, prefixItems } = schema;
+  const { type, properties, required = [], oneOf, anyOf = oneOf, items, prefixItems } = schema;
   if (schema.enum) return schema.enum.map((value) => JSON.stringify(value)).join(' | ');
   if (schema.const !== undefined) return JSON.stringify(schema.const);
-  if (anyOf ?? oneOf) return (anyOf ?? oneOf ?? []).map(typeOf).join(' | ');
+  if (anyOf) return anyOf.map(typeOf).join(' | ');
   if (prefixItems) return `[${prefixItems.map((item) => typeOf(item as Schema)).join(', ')}]`;
   if (items) return typeOf(items as Schema).replace(/^(?!\{).* \| .*/, '($&)') + '[]';
   if (!properties) return [type ?? 'unknown'].flat().join(' | ');

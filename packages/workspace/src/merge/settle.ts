@@ -30,15 +30,19 @@ const CONFLICT = new RegExp(
   'gm',
 );
 
+function isMechanical(name: string): boolean {
+  return isList(name) || LOCKFILE.test(name);
+}
+
 export function maySettle({ stages }: Trial): boolean {
-  return namesOf(stages).every((name) => isList(name) || LOCKFILE.test(name));
+  return namesOf(stages).every(isMechanical);
 }
 
 /** The same merge, without the conflicts that could be resolved. */
 export async function settle(repository: Repository, trial: Trial, relock?: Relock): Promise<Trial> {
   const { git } = repository;
   const left = (): string[] => namesOf(trial.stages);
-  if (!left().some((name) => isList(name) || LOCKFILE.test(name))) return trial;
+  if (!left().some(isMechanical)) return trial;
   return withScratch(repository, async (scratch) => {
     async function resolve(name: string, how: (versions: Versions) => Promise<string | undefined>): Promise<void> {
       const own = trial.stages.filter((entry) => entry.slice(entry.indexOf('\t') + 1) === name);
