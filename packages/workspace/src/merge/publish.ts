@@ -7,7 +7,7 @@ import { handBack, namesOf } from '../repository/hand-back.ts';
 import { addsNothing, type Trial, tryMerge } from '../repository/history.ts';
 import { readNotes, writeNotes } from '../repository/notes.ts';
 import { holdCandidate } from '../repository/refs.ts';
-import { commitOf, type Git, ifNo, isAncestor, treeOf } from '../repository/repository.ts';
+import { commitOf, type Git, isAncestor, mergeBase, treeOf } from '../repository/repository.ts';
 import type { Worktree } from '../repository/worktree.ts';
 import { unresolved } from './conflicts.ts';
 import { type Evidence, leftOut } from './left-out.ts';
@@ -170,10 +170,6 @@ async function refuseDropped(git: Git, merges: string[][], theirs: string, tree:
           'Have that put back, or push all the same with --no-verify.',
       );
   }
-}
-
-async function mergeBase(git: Git, one: string, other: string): Promise<string | undefined> {
-  return (await git(['merge-base', one, other]).catch(ifNo))?.trim();
 }
 
 async function count(git: Git, ...revisions: string[]): Promise<number> {

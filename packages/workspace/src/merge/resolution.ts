@@ -6,7 +6,7 @@ import { readRef } from '../repository/git-folder.ts';
 import { namesOf } from '../repository/hand-back.ts';
 import { tryMerge } from '../repository/history.ts';
 import { openSessionCheckout } from '../repository/session-checkout.ts';
-import { commitOf, type Git, ifNo, isAncestor, openRepository } from '../repository/repository.ts';
+import { commitOf, type Git, isAncestor, mergeBase, openRepository } from '../repository/repository.ts';
 import { readWork } from '../repository/work.ts';
 import type { Worktree } from '../repository/worktree.ts';
 import { changesBetween } from './changes.ts';
@@ -46,7 +46,7 @@ export async function droppedWork(worktree: Worktree, env: Environment, sides: S
 }
 
 export async function compareSides(git: Git, { ours, theirs }: Sides, result: string): Promise<Dropped> {
-  const base = (await git(['merge-base', ours, theirs]).catch(ifNo))?.trim();
+  const base = await mergeBase(git, ours, theirs);
   if (!base) return { own: [], landed: [] };
   const trial = await tryMerge(git, base, ours, theirs);
   const conflicts = new Set(namesOf(trial.stages));

@@ -2,7 +2,7 @@
 import type { Worktree } from './worktree.ts';
 import { mergeTree, type Trial } from './merge-tree.ts';
 import { readNotes } from './notes.ts';
-import { commitOf, type Git, ifNo, isAncestor, treeOf } from './repository.ts';
+import { commitOf, type Git, isAncestor, mergeBase, treeOf } from './repository.ts';
 
 export type { Trial };
 
@@ -62,7 +62,7 @@ async function isAmendedIn(git: Git, commit: string, target: string): Promise<bo
 
 /** Git's own merge base, raised to include `floor`. */
 async function startAbove(git: Git, floor: string, target: string, heads: string[]): Promise<string> {
-  const common = (await git(['merge-base', target, ...heads]).catch(ifNo))?.trim();
+  const common = await mergeBase(git, target, ...heads);
   if (!common) return floor;
   if (common === floor || (await isAncestor(git, floor, target))) return common;
   if (await isAncestor(git, common, floor)) return floor;

@@ -123,3 +123,8 @@ export function withRepositoryLock<Result>(
 ): Promise<Result> {
   return withLock(join(stateFolder(worktree, 'locks'), sha256(key, 16)), { waitMs: LOCK_WAIT_MS, name: key }, work);
 }
+
+/** Undefined if the commits share no history. */
+export async function mergeBase(run: Git, ...commits: string[]): Promise<string | undefined> {
+  return (await run(['merge-base', ...commits]).catch(ifNo))?.trim();
+}
