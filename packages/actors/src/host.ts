@@ -24,6 +24,7 @@ export class Host<Actor extends Hosted<Reason>, Kept extends Store<JournalRecord
   readonly events = new EventEmitter<{ loaded: [Actor]; unloaded: [Actor] }>();
   readonly #loaded = new Map<string, Actor>();
   readonly #turns = new KeyedQueue();
+  readonly #arrivals = new KeyedQueue();
   #opening = 0;
 
   /** `keeps` says whether an actor at rest stays in memory. By default the next message opens it again. */
@@ -65,6 +66,12 @@ export class Host<Actor extends Hosted<Reason>, Kept extends Store<JournalRecord
     };
     const ids = new Set([...this.#loaded.keys(), ...this.#turns.keys]);
     await Promise.allSettled([...ids].map((id) => this.inOrder(id, () => stop(id))));
+  }
+
+  /** Runs a message's checks before its turn. They may read the disk, so they queue too, and no message overtakes another. */
+  admit<Value>(id: string, check: () => Promise<Value>): Promise<Value> {
+    this.#opening++;
+    return this.#arrivals.run(id, check).finally(() => this.#opening--);
   }
 
   /** Runs `use` on the loaded actor if `fits` says that it will do, and otherwise on the one that `open` gives. */

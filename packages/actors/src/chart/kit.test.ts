@@ -63,3 +63,23 @@ test("an event names the actor that sent it, and a child's death reaches its par
   expect(parent.moves).toEqual(['working']);
   await root.stop();
 });
+
+test.each(['root', 'child'])('the effect of a %s that dies is aborted', async (address) => {
+  let signal;
+  const dying = portOf({
+    effects: { work: (given) => new Promise((resolve) => (signal = given).addEventListener('abort', () => resolve())) },
+    actions: { poke: () => expect.unreachable('A fault.') },
+  });
+  const spawn = (_, system) => system.spawn(job, 'child', dying);
+  const poke = ({ pass }, system) => system.send('child', { type: pass });
+  const port = address === 'root' ? dying : portOf({ actions: { spawn, poke } });
+  const root = startChart(job, port, { address: 'root', onDeath() {} });
+  const send = (type) => root.send(address === 'root' ? { type } : { type: 'POKE', pass: type });
+  if (address === 'child') root.send({ type: 'SPAWN' });
+  send('GO');
+  await vi.waitUntil(() => signal);
+  send('POKE');
+  await vi.waitUntil(() => signal.aborted);
+  expect(dying.moves).toEqual([address === 'root' ? 'working' : 'working root']);
+  await root.stop();
+});

@@ -3,14 +3,15 @@
 import { mapValues } from '@orca/base';
 import {
   type ActorLogic,
+  type AnyActorRef,
   assign,
   enqueueActions,
   type EventObject,
   fromPromise,
   pathToStateValue,
+  setup,
   type Snapshot,
   type StateNode,
-  setup,
 } from 'xstate';
 
 /** Why a guard holds. A chart's own decisions may say more, such as a message for the user. */
@@ -34,6 +35,7 @@ export type Address<Event extends EventObject> = string & { readonly accepts?: (
 
 /** What an action may ask of the other actors. It happens once the transition is complete. */
 export interface System {
+  /** The sender is the actor that asks, unless the event names another that it is passed on for. */
   send<Event extends EventObject>(this: void, to: Address<Event>, event: NoInfer<Event>): void;
   /** `at` is where its journal left it, if not at the start. That state's effect is not run again. */
   spawn<Of extends Pick<Chart<Names>, 'id'>>(
@@ -82,7 +84,10 @@ export interface Port<Of, Named extends Names = NamesOf<Of>> {
 export const BINDING = Symbol('binding');
 export interface Binding {
   port: Port<never, Names>;
-  perform(effect: string, signal: AbortSignal, facts: object): Promise<unknown>;
+  /** `invoked` is the actor that XState runs the effect in. */
+  perform(effect: string, signal: AbortSignal, facts: object, invoked: AnyActorRef): Promise<unknown>;
+  /** Aborts the effect of an actor that has died, which XState would leave running. */
+  abortEffect(address: string): void;
   system(enqueue: Enqueue): System;
 }
 export type Enqueue = Parameters<Parameters<typeof enqueueActions>[0]>[0]['enqueue'];
@@ -137,13 +142,17 @@ interface Args {
   event: EventObject;
 }
 
-/** One event's guards and the transition that they choose all see the same facts. */
+/**
+ * One event's guards and the transition that they choose all see the same facts. An effect's output adds to those of
+ * the port, and so do the `facts` of an event.
+ */
 const seen = new WeakMap<EventObject, { context: Context; facts: Context }>();
 
 function factsOf({ context, event }: Args): Context {
   const last = seen.get(event);
   if (last?.context === context) return last.facts;
-  const facts = { ...context, ...context[BINDING].port.facts(), ...('output' in event && (event.output as object)) };
+  const { output, facts: reported } = event as { output?: object; facts?: object };
+  const facts = { ...context, ...context[BINDING].port.facts(), ...output, ...reported };
   seen.set(event, { context, facts });
   return facts;
 }
@@ -190,7 +199,7 @@ export function chartKit<Facts extends object, Event extends EventObject, Why ex
       actors: Object.fromEntries(
         effects.map((name) => [
           name,
-          fromPromise<unknown, Context>(({ input, signal }) => input[BINDING].perform(name, signal, input)),
+          fromPromise<unknown, Context>(({ input, signal, self }) => input[BINDING].perform(name, signal, input, self)),
         ]),
       ),
       guards: mapValues(guards, (_, name) => (args: Args) => guards[name]?.(factsOf(args) as Facts) !== false),
@@ -224,6 +233,7 @@ export function chartKit<Facts extends object, Event extends EventObject, Why ex
           const binding = (context as Context)[BINDING];
           const { actorId, error } = event as EventObject & { actorId: string; error: unknown };
           enqueue.stopChild(actorId);
+          binding.abortEffect(actorId);
           binding.port.onChildDeath?.(actorId, error, binding.system(enqueue as never));
         }),
       },

@@ -23,19 +23,27 @@ export function startChart<Of extends Pick<Chart<Names>, 'id'>>(
   { address, at, onDeath }: StartOptions<NamesOf<Of>['event']>,
 ): RunningChart<NamesOf<Of>['event']> {
   const underWay = new Set<Promise<unknown>>();
-  const actors = new Set<string>();
+  /** Each actor, with the one that its latest effect was invoked in. */
+  const actors = new Map<string, AnyActorRef | undefined>();
   let stopped = false;
   const find = (to: string): AnyActorRef | undefined => (stopped ? undefined : root.system.get(to));
+
+  function abortEffect(of: string): void {
+    const invoked = actors.get(of);
+    if (invoked?.getSnapshot().status === 'active') invoked.send({ type: 'xstate.stop' });
+  }
 
   function bind(own: string, given: Binding['port']): Binding {
     // One actor's effects run one after another, so none starts before the one that it replaced has wound down.
     const inOrder = createQueue();
     // An event waits until its sender's transition is complete, which may be the very one that spawns the receiver.
-    const send: System['send'] = (to, event) => queueMicrotask(() => find(to)?.send({ ...event, sender: own }));
-    actors.add(own);
+    const send: System['send'] = (to, event) => queueMicrotask(() => find(to)?.send({ sender: own, ...event }));
+    actors.set(own, undefined);
     return {
       port: given,
-      perform(effect, signal, facts) {
+      abortEffect,
+      perform(effect, signal, facts, invoked) {
+        actors.set(own, invoked);
         const performing = inOrder(async () => {
           try {
             return signal.aborted ? undefined : await given.effects[effect]?.(signal, facts, { send });
@@ -63,7 +71,10 @@ export function startChart<Of extends Pick<Chart<Names>, 'id'>>(
 
   async function stop(): Promise<void> {
     // XState leaves a dead actor's children running, so each is stopped by name.
-    for (const each of [...actors].reverse()) find(each)?.send({ type: 'xstate.stop' });
+    for (const each of [...actors.keys()].reverse()) {
+      find(each)?.send({ type: 'xstate.stop' });
+      abortEffect(each);
+    }
     stopped = true;
     await Promise.allSettled(underWay);
   }

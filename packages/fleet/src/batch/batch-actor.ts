@@ -29,7 +29,6 @@ export class BatchActor implements Hosted<StopReason> {
   onClose?: () => void;
   readonly #mailbox: Mailbox<Message>;
   readonly #chart: RunningChart<BatchSignal>;
-  readonly #halt = new AbortController();
   readonly #calls = new PendingCalls();
   readonly #waiters: (() => void)[] = [];
 
@@ -41,7 +40,7 @@ export class BatchActor implements Hosted<StopReason> {
     const flush = (): Promise<void> => journal.flush(true);
     const fail = (error: unknown): void => void this.stop({ status: 'failed', reason: messageOf(error) });
     const [sessions, branch] = [this.#calls.track(ports.sessions), this.#calls.track(ports.branch)];
-    const scope: BatchScope = { batch, sessions, branch, record, flush, fail, halted: this.#halt.signal };
+    const scope: BatchScope = { batch, sessions, branch, record, flush, fail };
     this.batch = batch;
     this.#mailbox = new Mailbox<Message>({
       received: batch.received,
@@ -55,14 +54,15 @@ export class BatchActor implements Hosted<StopReason> {
       for (const wake of this.#waiters.splice(0)) wake();
       this.onRest?.();
     });
-    const haltSessions = (): void => this.#halt.abort(batch.stop?.reason ?? 'Its batch has reached its cap.');
-    this.#chart = startChart(batchChart, batchPort(scope, haltSessions), {
+    this.#chart = startChart(batchChart, batchPort(scope), {
       address: BATCH,
       at: batch.atRest ? batch.state : undefined,
       onDeath: (error) => {
-        haltSessions();
-        this.#calls.hurry();
         const why = { message: `Orca hit a fault of its own: ${messageOf(error)}`, ends: 'failed' } as const;
+        this.#calls.hurry();
+        // Its tasks died with it, and cannot stop their sessions.
+        for (const { sessionId } of batch.inState('running'))
+          if (sessionId) sessions.stop(sessionId, why.message).catch(console.error);
         for (const transition of batch.crashTransitions(why)) record('state.changed', transition);
       },
     });
@@ -76,11 +76,6 @@ export class BatchActor implements Hosted<StopReason> {
   /** A batch that holds may still have sessions that wait for the user. */
   get busy(): boolean {
     return !this.batch.atRest || this.batch.count('running') > 0;
-  }
-
-  /** One that has begun to stop its sessions cannot be set going again. Close it, and open the journal anew. */
-  get ending(): boolean {
-    return this.#halt.signal.aborted || this.batch.state === 'draining' || this.batch.state === 'stopping';
   }
 
   /** `terms` are those on which a `resume` goes on. */

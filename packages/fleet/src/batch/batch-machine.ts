@@ -104,8 +104,8 @@ const guards = {
 const { define, running, doing, when, goTo } = chartKit<BatchFacts, BatchSignal, BatchDecision>()({
   id: 'batch',
   guards,
-  effects: ['checkBase', 'stopSessions'],
-  actions: ['spawnChildren', 'catchUp', 'dispatch', 'passOn'],
+  effects: ['checkBase'],
+  actions: ['spawnChildren', 'catchUp', 'dispatch', 'passOn', 'haltTasks', 'stopQueue'],
 });
 
 const STOP = goTo('stopping');
@@ -144,10 +144,9 @@ export const batchChart = define({
       on: { STOP },
     },
     // Finished work costs nothing to land, so the queue goes on.
-    draining: { ...running('stopSessions', [], STOP), always: [...ended, when('drained', 'holding')], on: { STOP } },
+    draining: { entry: ['haltTasks'], always: [...ended, when('drained', 'holding')], on: { STOP } },
     stopping: {
-      ...running('stopSessions', [], goTo('holding')),
-      entry: ['dispatch'],
+      entry: ['haltTasks', 'stopQueue', 'dispatch'],
       always: [when('cancelled', 'finished'), when('stopped', 'holding')],
     },
     holding: { always: [when('answered', 'running')], on: atRest },

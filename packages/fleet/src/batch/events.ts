@@ -1,5 +1,6 @@
 // A batch's actors, and the events that each understands.
 import type { Address } from '@orca/actors/chart';
+import type { SessionStatus } from './scope.ts';
 
 /** `OPEN` comes once, when the batch is loaded. With `STEER` and `DROP`, the journal has what the user wants of `tasks`. */
 export type BatchSignal =
@@ -10,7 +11,9 @@ export type BatchSignal =
 /** The batch gives a task its orders, and the queue its verdicts. */
 export type Order = 'START' | 'SKIP' | 'FREE' | 'STEER';
 export type QueueVerdict = 'LANDED' | 'REJECTED' | 'TAKEN_OFF';
-export type TaskSignal = { type: Order | QueueVerdict | 'RESUME' | 'APPROVE' };
+/** A task's session reports what it has spent or asks, and the end of its turn. */
+export type SessionReport = { type: 'PROGRESS' | 'TURN_ENDED'; sender: string; facts: { turn: SessionStatus } };
+export type TaskSignal = { type: Order | QueueVerdict | 'RESUME' | 'APPROVE' | 'HALT' } | SessionReport;
 
 /**
  * `GO`: the batch has room for the queue's work. `ANNOUNCE`: a crash may have cut off the verdicts of an earlier run.

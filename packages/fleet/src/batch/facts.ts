@@ -4,7 +4,7 @@ import { ALIKE_FAILURES, type BatchFacts } from './batch-machine.ts';
 import type { Order, QueueVerdict } from './events.ts';
 import { eligibleTasks, failedTrial, line, outdatedTrials, readyTasks, sizeFor } from './queue-line.ts';
 import type { QueueFacts } from './queue-machine.ts';
-import { isOpen, isReady, isSpending } from './standing.ts';
+import { isHalting, isOpen, isReady, isSpending } from './standing.ts';
 import { type TaskFacts, taskGuards } from './task-machine.ts';
 import { tipCommands } from './tip-effects.ts';
 
@@ -37,6 +37,7 @@ export function taskFacts(batch: BatchSnapshot, task: BatchTask): TaskFacts {
     maxParallel: batch.terms.max_parallel,
     spending: isSpending(batch),
     open: isOpen(batch),
+    halted: isHalting(batch),
     failingAlike: alikeFailures(batch) !== null,
     result: result ? { status: result.status, reason: result.reason ?? result.status } : null,
     cautions: openCautions(task).map(({ message }) => message),

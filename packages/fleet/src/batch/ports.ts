@@ -2,33 +2,36 @@
 import type { Port, System } from '@orca/actors/chart';
 import { messageOf } from '@orca/base';
 import type { BatchTask } from '@orca/protocol';
-import { EventEmitter } from 'eventemitter3';
 import type { batchChart } from './batch-machine.ts';
-import { addressOf, BATCH, QUEUE, type TaskSignal, trialAddress } from './events.ts';
+import { addressOf, BATCH, QUEUE, trialAddress } from './events.ts';
 import { batchFacts, ordersDue, taskFacts } from './facts.ts';
 import { journal } from './journal.ts';
 import { checkBase } from './queue-effects.ts';
 import { spawnQueue } from './queue-ports.ts';
-import type { BatchScope } from './scope.ts';
-import { collect, free, mend, recordFault, start, work } from './task-effects.ts';
+import type { BatchScope, SessionStatus } from './scope.ts';
+import { collect, deliverMail, free, listen, mend, recordFault, recordProgress, start, stop } from './task-effects.ts';
 import { taskChart } from './task-machine.ts';
 
 function spawnTask(scope: BatchScope, task: BatchTask, system: System): void {
   const { batch } = scope;
-  const nudges = new EventEmitter<{ nudge: [] }>();
   const port: Port<typeof taskChart> = {
     facts: () => taskFacts(batch, task),
     effects: {
       start: () => start(scope, task),
       mend: () => mend(scope, task),
-      work: (_, __, { send }) => work(scope, task, nudges, () => send(BATCH, { type: 'TASK_PROGRESSED' })),
-      collect: (_, { turn }) => collect(scope, task, turn),
+      listen: (signal, _, { send }) => listen(scope, task, signal, send),
+      tell: () => deliverMail(scope, task),
+      stop: () => stop(scope, task),
+      collect: (_, { turn }) => collect(scope, task, turn as SessionStatus),
       free: () => free(scope, task),
     },
     actions: {
       report: (_, { send }) => send(BATCH, { type: 'TASK_MOVED' }),
       enqueue: (_, { send }) => send(QUEUE, { type: 'ENQUEUE' }),
-      nudge: () => void nudges.emit('nudge'),
+      noteProgress(event, { send }) {
+        if (event.type === 'PROGRESS') recordProgress(scope, task, event.facts.turn);
+        send(BATCH, { type: 'TASK_PROGRESSED' });
+      },
     },
     journal: (transition) => journal(scope, { machine: 'task', task: task.name, from: task.step }, transition),
     onFault: (error) => recordFault(scope, task, error),
@@ -54,29 +57,27 @@ function supervise(scope: BatchScope, address: string, error: unknown, system: S
   system.send(BATCH, { type: 'TASK_MOVED' });
 }
 
-export function batchPort(scope: BatchScope, haltSessions: () => void): Port<typeof batchChart> {
+export function batchPort(scope: BatchScope): Port<typeof batchChart> {
   const { batch } = scope;
   return {
     facts: () => batchFacts(batch),
-    effects: {
-      checkBase: (signal) => checkBase(scope, signal),
-      stopSessions(_, __, { send }) {
-        haltSessions();
-        if (batch.state === 'stopping') send(QUEUE, { type: 'STOP' });
-      },
-    },
+    effects: { checkBase: (signal) => checkBase(scope, signal) },
     actions: {
       spawnChildren(_, system) {
         for (const task of batch.tasks.values()) spawnTask(scope, task, system);
         spawnQueue(scope, system);
       },
+      haltTasks(_, { send }) {
+        for (const task of batch.inState('running')) send(addressOf(task), { type: 'HALT' });
+      },
+      stopQueue: (_, { send }) => send(QUEUE, { type: 'STOP' }),
       catchUp: (_, { send }) => send(QUEUE, { type: 'ANNOUNCE' }),
       dispatch(_, { send }) {
         for (const [task, type] of ordersDue(batch)) send(addressOf(task), { type });
         send(QUEUE, { type: 'GO' });
       },
       passOn(event, system) {
-        const tell = (names: Iterable<string>, type: TaskSignal['type']): void => {
+        const tell = (names: Iterable<string>, type: 'RESUME' | 'APPROVE' | 'STEER'): void => {
           for (const name of names) system.send(addressOf({ name }), { type });
         };
         if (event.type === 'RESUME') tell(batch.tasks.keys(), 'RESUME');

@@ -19,19 +19,18 @@ export interface BatchDecision extends Decision {
   ends?: Status;
 }
 
-export interface Progress {
+export interface SessionStatus {
   costUsd: number;
   /** What it waits for the user to answer. */
   request: string | null;
-}
-
-export interface SessionStatus extends Progress {
   /** Null during a turn. */
   status: Status | null;
   reason: string;
   report: string;
   /** What its own verifier said. */
   verdict?: Pick<BatchVerdict, 'clean' | 'known_failures' | 'flaky'>;
+  /** Its turn was seen to end with a checkpoint, so its files need not be read again. */
+  checkpointed?: boolean;
 }
 
 interface Assignment {
@@ -58,10 +57,12 @@ export interface Sessions {
   resume(id: string, flags: Flags): Promise<void>;
   /** Merges `tip` into its workspace, and starts a turn on the conflicts, or on `failure` if there are none. */
   sendBack(id: string, tip: string, failure: TaskFailure | undefined, flags: Flags): Promise<void>;
-  /** Resolves once it is at rest. `signal` cancels its turn, and its reason says why. */
-  settle(id: string, signal: AbortSignal, onProgress: (progress: Progress) => void): Promise<SessionStatus>;
+  /** Has it report how it stands, now and at each change, until it is at rest or `signal` aborts. */
+  listen(id: string, hear: (status: SessionStatus) => void, signal: AbortSignal): Promise<void>;
+  /** Cancels its turn, if it is still in one, and returns how that ended. */
+  stop(id: string, reason: string): Promise<SessionStatus>;
   /** Its work as that is now. With `conflicts`, it has left those unresolved. */
-  collect(id: string): Promise<{ work: TaskWork; cautions: Caution[]; conflicts: string[] }>;
+  collect(id: string, checkpointed?: boolean): Promise<{ work: TaskWork; cautions: Caution[]; conflicts: string[] }>;
   /** Frees its workspace, now that `work` has landed as `commit`. Returns why not, if that would lose anything. */
   free(id: string, work: TaskWork, commit: string): Promise<string | undefined>;
 }
@@ -113,8 +114,6 @@ export interface Ports {
 
 export interface BatchScope extends Ports {
   readonly batch: BatchSnapshot;
-  /** Aborts when the batch stops its sessions. */
-  readonly halted: AbortSignal;
   readonly record: Recorder<BatchEvent>;
   readonly flush: () => Promise<void>;
   /** Stops the batch, for a fault that is no one task's. */

@@ -205,11 +205,11 @@ test('whichever call fails or hangs, the batch comes to rest, and a resume lands
       expect(world.landed.toSorted()).toEqual(['t0', 't1', 't2']);
       vi.clearAllTimers();
     }
-  const calls = ['newId', 'look', 'start', 'sendBack', 'settle', 'collect', 'free', 'combine', 'judge', 'advance'];
+  const calls = ['newId', 'look', 'start', 'sendBack', 'listen', 'collect', 'free', 'combine', 'judge', 'advance'];
   expect([...met]).toEqual(expect.arrayContaining(calls));
 });
 
-test.each(['start', 'settle', 'collect', 'combine'])(
+test.each(['start', 'listen', 'collect', 'combine'])(
   'a fault in %s fails that task alone, with its reason',
   async (call) => {
     const world = new World(many(2));

@@ -6,6 +6,11 @@ export function isOpen({ state }: BatchSnapshot): boolean {
   return state === 'running' || state === 'draining';
 }
 
+/** Whether its sessions are being stopped. */
+export function isHalting({ state }: BatchSnapshot): boolean {
+  return state === 'draining' || state === 'stopping';
+}
+
 export function isSpending({ state, costUsd, terms }: BatchSnapshot): boolean {
   return state === 'running' && costUsd < terms.max_cost_usd;
 }

@@ -99,7 +99,7 @@ test('whatever the user sends, drops, undoes or updates, the tip is green and ho
     numRuns: Number(process.env.RUNS ?? 60),
     endOnFailure: true,
   });
-  const paths = ['queued dropped', 'queued hasMail', 'running.working dropped', 'dropped wanted', 'queue.discarded'];
+  const paths = ['queued dropped', 'queued hasMail', 'running.stopping dropped', 'dropped wanted', 'queue.discarded'];
   expect([...met]).toEqual(expect.arrayContaining([...paths, 'batch.updated', 'reverted', 'amended']));
 });
 

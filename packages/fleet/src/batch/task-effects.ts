@@ -1,20 +1,19 @@
 // A task's effects. They go by what they find, so that a resume after any crash takes the same path as a first run.
+import type { System } from '@orca/actors/chart';
 import { messageOf } from '@orca/base';
 import type { BatchTask, Flags } from '@orca/protocol';
-import type { EventEmitter } from 'eventemitter3';
 import { briefingFor, promptFor } from './briefing.ts';
+import { addressOf } from './events.ts';
 import { isSpending } from './standing.ts';
 import { ownCommands } from './judging.ts';
-import type { BatchScope, Progress, SessionStatus } from './scope.ts';
+import type { BatchScope, SessionStatus } from './scope.ts';
 
 /** `hasSession` is false if the task is paused, or needs no session. */
 type Started = { hasSession: boolean };
 
-function recordProgress({ record }: BatchScope, task: BatchTask, { costUsd, request }: Progress): boolean {
-  const [spent, asked] = [costUsd > task.costUsd, request !== (task.asking ?? null)];
-  if (spent) record('task.spent', { task: task.name, cost_usd: costUsd });
-  if (asked) record('task.asked', { task: task.name, request });
-  return spent || asked;
+export function recordProgress({ record }: BatchScope, task: BatchTask, { costUsd, request }: SessionStatus): void {
+  if (costUsd > task.costUsd) record('task.spent', { task: task.name, cost_usd: costUsd });
+  if (request !== (task.asking ?? null)) record('task.asked', { task: task.name, request });
 }
 
 /** The session of work that was taken off has lost its workspace, and so does not count. */
@@ -57,49 +56,31 @@ export async function mend(scope: BatchScope, task: BatchTask): Promise<Started>
   return { hasSession: true };
 }
 
-/**
- * Waits for the session to come to rest. A nudge says that the user has written to the task, or dropped it. A turn that
- * the batch itself cancelled has no result: the task is paused.
- */
-export async function work(
-  scope: BatchScope,
+/** Passes the session's reports on to its task, which waits for them. */
+export function listen(
+  { sessions }: BatchScope,
   task: BatchTask,
-  nudges: EventEmitter<{ nudge: [] }>,
-  onProgress: () => void,
-): Promise<{ turn: SessionStatus }> {
-  const { sessions, record } = scope;
-  const dropped = new AbortController();
-  const halted = AbortSignal.any([scope.halted, dropped.signal]);
-  const hear = (progress: Progress): void => {
-    if (recordProgress(scope, task, progress)) onProgress();
+  signal: AbortSignal,
+  send: System['send'],
+): Promise<void> {
+  const sender = task.sessionId as string;
+  const hear = (turn: SessionStatus): void => {
+    if (turn.status || turn.costUsd > task.costUsd || turn.request !== (task.asking ?? null))
+      send(addressOf(task), { type: turn.status ? 'TURN_ENDED' : 'PROGRESS', sender, facts: { turn } });
   };
-  let delivery: Promise<void> = Promise.resolve();
-  const heed = (): void => {
-    if (task.droppedBy) dropped.abort('Its task was dropped.');
-    delivery = delivery.then(() => (halted.aborted ? undefined : deliverMail(scope, task)));
-    // The loop below awaits it, but only once the turn has ended.
-    delivery.catch(() => undefined);
-  };
-  let turn: SessionStatus;
-  try {
-    nudges.on('nudge', heed).emit('nudge');
-    // Mail that came as the turn ended has started another.
-    let awaited: Promise<void>;
-    do {
-      await (awaited = delivery);
-      turn = await sessions.settle(task.sessionId as string, halted, hear);
-    } while (awaited !== delivery);
-  } finally {
-    nudges.off('nudge', heed);
-  }
-  const { status, reason, report, costUsd, verdict } = turn;
-  hear({ costUsd, request: null });
-  if (status !== 'success' && !(status === 'cancelled' && halted.aborted))
-    record('task.finished', { task: task.name, status: status ?? 'failed', reason, report, cautions: [], ...verdict });
+  return sessions.listen(sender, hear, signal);
+}
+
+export async function stop(scope: BatchScope, task: BatchTask): Promise<{ turn: SessionStatus }> {
+  const reason = task.droppedBy
+    ? 'Its task was dropped.'
+    : (scope.batch.stop?.reason ?? 'Its batch has reached its cap.');
+  const turn = await scope.sessions.stop(task.sessionId as string, reason);
+  recordProgress(scope, task, { ...turn, request: null });
   return { turn };
 }
 
-async function deliverMail(scope: BatchScope, task: BatchTask): Promise<void> {
+export async function deliverMail(scope: BatchScope, task: BatchTask): Promise<void> {
   for (const { id, text, flags } of task.mail.slice()) {
     const given = Object.entries(flags ?? {}).filter(([, value]) => value !== undefined);
     const message = { id, text, flags: { ...flagsOf(scope, task), ...Object.fromEntries(given) } };
@@ -108,13 +89,26 @@ async function deliverMail(scope: BatchScope, task: BatchTask): Promise<void> {
   }
 }
 
-export async function collect({ sessions, record }: BatchScope, task: BatchTask, turn?: SessionStatus): Promise<void> {
-  const { conflicts, ...collected } = await sessions.collect(task.sessionId as string);
+/** Records how the turn ended and, if it succeeded, its work. */
+export async function collect(scope: BatchScope, task: BatchTask, turn: SessionStatus): Promise<void> {
+  const { sessions, record } = scope;
+  const { status, reason, report, verdict } = turn;
+  recordProgress(scope, task, { ...turn, request: null });
+  if (status !== 'success')
+    return record('task.finished', {
+      task: task.name,
+      status: status ?? 'failed',
+      reason,
+      report,
+      cautions: [],
+      ...verdict,
+    });
+  const { conflicts, ...collected } = await sessions.collect(task.sessionId as string, turn.checkpointed);
   record('task.finished', {
     task: task.name,
-    status: 'success',
-    report: turn?.report ?? '',
-    ...turn?.verdict,
+    status,
+    report,
+    ...verdict,
     ...collected,
     ...(task.merges && { work: { ...collected.work, merges: task.merges.commit } }),
   });

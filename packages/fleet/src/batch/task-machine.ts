@@ -20,6 +20,8 @@ export interface TaskFacts {
   /** Whether the batch may spend, and whether it takes in work that costs nothing more. */
   spending: boolean;
   open: boolean;
+  /** The batch is stopping its sessions. */
+  halted: boolean;
   failingAlike: boolean;
   result: { status: Status; reason: string } | null;
   cautions: string[];
@@ -63,7 +65,9 @@ export const taskGuards = {
   canStart,
   mustMend: (facts) => facts.rejection !== null && canStart(facts),
   hasSession: ({ hasSession }) => hasSession === true && { numbers: {} },
-  turnSucceeded: ({ turn }) => turn?.status === 'success' && { numbers: {} },
+  mustStop: ({ halted, dropped }) => (halted || dropped) && { numbers: {} },
+  /** The turn ended before the cancel reached it. One that was cancelled has no result, and its task is paused. */
+  endedAnyway: ({ turn }) => turn?.status !== 'cancelled' && { numbers: {} },
   paused: ({ result }) => result === null && { numbers: {} },
   sessionFailed: ({ result }) =>
     result !== null && result.status !== 'success' && { numbers: {}, message: result.reason, ends: result.status },
@@ -96,8 +100,8 @@ export const taskGuards = {
 const kit = chartKit<TaskFacts, TaskSignal, BatchDecision>()({
   id: 'task',
   guards: taskGuards,
-  effects: ['start', 'mend', 'work', 'collect', 'free'],
-  actions: ['report', 'enqueue', 'nudge'],
+  effects: ['start', 'mend', 'listen', 'tell', 'stop', 'collect', 'free'],
+  actions: ['report', 'enqueue', 'noteProgress'],
 });
 const { when, goTo, doing } = kit;
 
@@ -113,16 +117,18 @@ const setAside = [
   when('sendBacksSpent', 'failed'),
   sendBack,
 ];
+const moveOn = [...setAside, goTo('queued')];
 const SKIP = when('dependencyLost', 'skipped');
 const drop = when('dropped', 'dropped');
 const again = { entry: ['report' as const], on: { RESUME: goTo('waiting'), STEER: [drop, goTo('waiting')] } };
 
+const heed = [when('mustStop', 'running.stopping'), when('hasMail', 'running.telling')];
+
 /** Whatever goes wrong in a step fails this task alone. */
 function step(
-  effect: 'start' | 'mend' | 'work' | 'collect',
-  ...first: Parameters<typeof kit.running>[1]
+  effect: Parameters<typeof kit.running>[0],
+  ...onDone: Parameters<typeof kit.running>[1]
 ): ReturnType<typeof kit.running> {
-  const onDone = [...first, ...setAside, goTo('queued')];
   return kit.running(effect, onDone, drop, when('sessionFailed', 'failed'), goTo('failed'));
 }
 
@@ -136,12 +142,23 @@ export const taskChart = kit.define({
     running: {
       initial: 'starting',
       entry: ['report'],
-      on: { STEER: doing('nudge') },
       states: {
-        starting: step('start', when('hasSession', 'running.working')),
-        mending: step('mend', when('hasSession', 'running.working')),
-        working: step('work', drop, when('turnSucceeded', 'running.collecting')),
-        collecting: step('collect'),
+        starting: step('start', when('hasSession', 'running.working'), ...moveOn),
+        mending: step('mend', when('hasSession', 'running.working'), ...moveOn),
+        working: {
+          ...step('listen'),
+          // For what was asked while the task was in another step.
+          always: heed,
+          on: {
+            PROGRESS: doing('noteProgress'),
+            TURN_ENDED: goTo('running.collecting'),
+            STEER: heed,
+            HALT: heed,
+          },
+        },
+        telling: step('tell', goTo('running.working')),
+        stopping: step('stop', drop, when('endedAnyway', 'running.collecting'), ...moveOn),
+        collecting: step('collect', ...moveOn),
       },
     },
     queued: {

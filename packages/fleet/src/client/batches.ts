@@ -1,5 +1,5 @@
 // What a front end reads of batches, and does with their branches. Their messages go the way that sessions' do.
-import { follow, listActors, readActor, summaryOf } from '@orca/actors';
+import { follow, listActors, readActor, Roster, summaryOf } from '@orca/actors';
 import { OrcaError } from '@orca/base';
 import {
   type Backlog,
@@ -14,7 +14,6 @@ import {
 import type { Params, Result } from '@orca/protocol/rpc';
 import { type BatchStore, batchKind, batchStore } from '../batch/store.ts';
 import type { BatchWork, BatchPlace } from './batch-work.ts';
-import { Roster } from './roster.ts';
 
 export const DEFAULT_BATCH_COST_USD = 20;
 

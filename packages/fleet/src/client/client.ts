@@ -1,4 +1,4 @@
-import { heldElsewhere, summaryOf } from '@orca/actors';
+import { heldElsewhere, Roster, summaryOf } from '@orca/actors';
 import { createQueue, type Environment, OrcaError } from '@orca/base';
 import {
   diskStore,
@@ -24,7 +24,6 @@ import { BatchClient } from './batches.ts';
 import { NO_ATTACHMENTS, Remote } from '../remote/remote.ts';
 import { Follower, type FollowOptions } from './follow.ts';
 import { connect, connectOrStart, DaemonStopping, type Link } from './link.ts';
-import { Roster } from './roster.ts';
 
 export interface SpawnOptions {
   cwd: string;

@@ -1,10 +1,9 @@
-// A batch's sessions, hosted by this daemon.
-import { setTimeout as sleep } from 'node:timers/promises';
-import { summaryOf } from '@orca/actors';
+import { Roster, summaryOf } from '@orca/actors';
 import type { Environment } from '@orca/base';
 import {
   type BatchSnapshot,
   type Command,
+  isAtRest,
   isBusy,
   isLive,
   type Message,
@@ -12,33 +11,36 @@ import {
   toMessage,
   USER,
 } from '@orca/protocol';
-import { newSessionId, type StoredSession } from '@orca/runtime';
+import { newSessionId } from '@orca/runtime';
 import { carryOverPrompt, collectSession, forkSession, freeLanded, sendBackPrompt } from '@orca/runtime/queued';
 import { SessionWork } from '@orca/runtime/work';
 import type { Relock } from '@orca/workspace/merge';
 import { sourceOf, type Worktree } from '@orca/workspace/repository';
-import type { Progress, Sessions, SessionStatus } from '../batch/scope.ts';
+import type { Sessions, SessionStatus } from '../batch/scope.ts';
 import type { Remote } from '../remote/remote.ts';
 import type { Supervisor } from './supervisor.ts';
 
-/** For a session that another process has taken up, such as `orca exec --resume`. */
-const POLL_MS = 500;
-
-function progressOf({ cost_usd, approval, activity }: Summary): Progress {
-  return { costUsd: cost_usd, request: approval ? activity : null };
-}
-
-export function cancelFor({ id }: BatchSnapshot, { reason }: AbortSignal): Message {
-  return toMessage({ type: 'cancel', why: { code: 'batchStopped', message: String(reason) } }, { kind: 'machine', id });
-}
-
-export const REMOVED: SessionStatus = {
+const REMOVED: SessionStatus = {
   costUsd: 0,
   request: null,
   status: 'failed',
   reason: 'Its session was removed.',
   report: '',
 };
+
+/** Undefined if it never started, or has been removed. */
+function statusOf(summary?: Summary): SessionStatus | undefined {
+  if (!summary || (summary.status === null && !isBusy(summary))) return undefined;
+  const { status, activity, approval, cost_usd, report = '', clean, known_failures, flaky } = summary;
+  return {
+    costUsd: cost_usd,
+    request: approval ? activity : null,
+    status: isBusy(summary) ? null : status,
+    reason: activity,
+    report,
+    verdict: { clean, known_failures, flaky },
+  };
+}
 
 /** With `remote`, they are a pool's: their mirrors are read here, and their messages go to their inboxes. */
 export function localSessions(
@@ -51,9 +53,6 @@ export function localSessions(
   const { host } = supervisor;
   const work = new SessionWork(host, env, { remote });
   const { worktree, goal } = batch.header;
-  /** Sessions whose last turn was seen to end with its checkpoint. */
-  const fresh = new Set<string>();
-
   const sender = { kind: 'machine', id: batch.id } as const;
 
   async function deliver(id: string, message: Message): Promise<void> {
@@ -62,41 +61,41 @@ export function localSessions(
 
   const tell = (id: string, command: Command): Promise<void> => deliver(id, toMessage(command, sender));
 
-  async function look(id: string): Promise<SessionStatus | undefined> {
-    const summary = host.get(id)?.summary ?? (await summaryOf(host.store, id));
-    if (!summary || (summary.status === null && !isBusy(summary))) return undefined;
-    const { status, activity, report = '', clean, known_failures, flaky } = summary;
-    return {
-      ...progressOf(summary),
-      status: isBusy(summary) ? null : status,
-      reason: activity,
-      report,
-      verdict: { clean, known_failures, flaky },
-    };
+  const read = async (id: string): Promise<Summary | undefined> => host.get(id)?.summary ?? summaryOf(host.store, id);
+
+  /** On a worker a request ends the turn, but to the batch the task is still under way. */
+  const isUnderWay = (summary: Summary): boolean => isBusy(summary) || Boolean(remote && summary.approval);
+
+  function reportOf(summary?: Summary): SessionStatus {
+    const status = statusOf(summary) ?? REMOVED;
+    return summary && isUnderWay(summary) ? { ...status, status: null } : status;
   }
 
-  async function follow(
-    session: StoredSession,
-    signal: AbortSignal,
-    onProgress: (progress: Progress) => void,
-  ): Promise<void> {
-    const cancel = (): void => void session.receive(cancelFor(batch, signal));
-    fresh.add(session.id);
-    const unsubscribe = session.subscribe(({ type, payload }) => {
-      if (type === 'warning' && payload.code === 'no_checkpoint') fresh.delete(session.id);
-      if (!isLive(type)) onProgress(progressOf(session.summary));
-    });
-    signal.addEventListener('abort', cancel);
-    onProgress(progressOf(session.summary));
-    if (signal.aborted) cancel();
-    await session.settled();
-    signal.removeEventListener('abort', cancel);
-    unsubscribe();
+  /** Calls `hear` now, and whenever the session may have changed. Returns the way to stop. */
+  function subscribe(id: string, hear: (status: SessionStatus) => void): () => void {
+    const session = host.get(id);
+    if (session?.busy) {
+      let checkpointed = true;
+      hear(reportOf(session.summary));
+      return session.subscribe(({ type, payload }) => {
+        if (type === 'warning' && payload.code === 'no_checkpoint') checkpointed = false;
+        // A turn's end is reported only once the journal holds it.
+        if (!isLive(type) && (session.busy || (type === 'state.changed' && isAtRest(payload.to))))
+          hear({ ...reportOf(session.summary), checkpointed });
+      });
+    }
+    // It is at rest, or it is a worker's or another process's, such as that of `orca exec --resume`.
+    const follow = ([summary]: Summary[]): void => {
+      remote?.poll();
+      hear(reportOf(summary));
+    };
+    const roster = new Roster({ store: host.store, isBusy: isUnderWay }, follow, new Set([id]));
+    return () => roster.stop();
   }
 
   return {
     newId: newSessionId,
-    look,
+    look: async (id) => statusOf(await read(id)),
     async start(id, { flags, earlier, ...assignment }) {
       const where = { cwd: await sourceOf(worktree), worktree: true, batch: batch.id };
       const onto = { tip: assignment.base, branch: worktree.branch, relock };
@@ -120,19 +119,24 @@ export function localSessions(
       );
       await tell(id, { type: 'send', text: prompt, flags });
     },
-    async settle(id, signal, onProgress) {
-      for (;;) {
-        fresh.delete(id);
-        const session = host.get(id);
-        if (session?.busy) await follow(session, signal, onProgress);
-        const standing = await look(id);
-        if (!standing) return REMOVED;
-        if (standing.status) return standing;
-        if (signal.aborted && !host.get(id)?.busy) return { ...standing, status: 'cancelled' };
-        await sleep(POLL_MS);
-      }
+    listen: (id, hear, signal) =>
+      new Promise((resolve) => {
+        const end = (): void => resolve(unsubscribe());
+        const unsubscribe = subscribe(id, (status) => {
+          hear(status);
+          if (status.status) end();
+        });
+        signal.addEventListener('abort', end);
+      }),
+    async stop(id, reason) {
+      const cancel = toMessage({ type: 'cancel', why: { code: 'batchStopped', message: reason } }, sender);
+      // A remote session outlives this daemon, and a resume of the batch finds it as it then is.
+      if (!remote) await host.get(id)?.receive(cancel);
+      else if (!supervisor.stopping && statusOf(await read(id))?.status === null) await remote.deliver(id, cancel);
+      const report = reportOf(await read(id));
+      return { ...report, status: report.status ?? 'cancelled' };
     },
-    collect: (id) => work.holding(id, (session) => collectSession(session, batch.tip, { fresh: fresh.delete(id) })),
+    collect: (id, fresh) => work.holding(id, (session) => collectSession(session, batch.tip, { fresh })),
     free: (id, landed, commit) =>
       work.holding(id, (session) => freeLanded(session, landed, { commit, into: worktree.branch })),
   };

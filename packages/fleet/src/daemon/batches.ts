@@ -1,6 +1,6 @@
 // The host of the daemon's batches. One stays in memory while it is under way, and otherwise lives only in its journal.
 import { Host, readActor, reopen, start } from '@orca/actors';
-import { type Environment, KeyedQueue, OrcaError } from '@orca/base';
+import { type Environment, OrcaError } from '@orca/base';
 import {
   type BatchSnapshot,
   type BatchTerms,
@@ -17,6 +17,7 @@ import { redact } from '@orca/runtime/queued';
 import { StagingBranch } from '@orca/workspace/merge';
 import { sourceOf } from '@orca/workspace/repository';
 import { BatchActor, type OpenBatch, type StopReason } from '../batch/batch-actor.ts';
+import { isHalting } from '../batch/standing.ts';
 import { BATCH_FORMAT, type BatchStore, batchStore } from '../batch/store.ts';
 import { openPorts } from './batch-ports.ts';
 import { checkPool } from './remote-batch-sessions.ts';
@@ -29,9 +30,6 @@ const NEW_VERIFIER: StopReason = {
 const SHUT_DOWN: StopReason = { status: 'blocked', reason: 'Orca was shut down in the middle of this batch.' };
 
 export class Batches extends Host<BatchActor, BatchStore, StopReason> {
-  /** Checking a message reads the disk. Messages take turns at it, so that none overtakes another. */
-  readonly #checks = new KeyedQueue();
-
   constructor(
     private readonly supervisor: Supervisor,
     private readonly home: string,
@@ -78,7 +76,7 @@ export class Batches extends Host<BatchActor, BatchStore, StopReason> {
     // A cancel does not wait its turn, since an earlier message may be waiting for just that.
     const interrupted = message.type === 'cancel' && loaded?.busy && !loaded.batch.received.has(message.id);
     if (interrupted) void loaded.stop();
-    const { batch, terms, settings } = await this.#checks.run(id, async () => {
+    const { batch, terms, settings } = await this.admit(id, async () => {
       const state = this.get(id)?.batch ?? (await readActor(this.store, id))?.state;
       if (!state) throw new OrcaError(`Batch ${id} is gone.`);
       // A bad flag would otherwise fail the task, long after this command has returned.
@@ -89,7 +87,8 @@ export class Batches extends Host<BatchActor, BatchStore, StopReason> {
       if (message.type === 'cancel') return true;
       // Work under way is judged by the old terms, so it is paused until the branch has passed by the new.
       if (actor.busy && terms && !judgesAlike(terms, actor.batch.terms)) await actor.stop(NEW_VERIFIER);
-      if (actor.ending) await actor.settled();
+      // One that has begun to stop its sessions is opened anew once it has.
+      if (isHalting(actor.batch)) await actor.settled();
       return actor.busy;
     };
     const open = async (): Promise<BatchActor> => {

@@ -61,8 +61,6 @@ export class Supervisor {
   private readonly races: Races;
   private readonly checkouts = createQueue(PARALLEL_CHECKOUTS);
   private readonly projectCheckouts = new KeyedQueue(PROJECT_CHECKOUTS);
-  /** Finding a message's receiver may read the disk. Messages take turns at it, so that none overtakes another. */
-  private readonly lookups = new KeyedQueue();
   private readonly spawning = new Set<string>();
   private tidied?: Promise<unknown>;
 
@@ -176,7 +174,7 @@ export class Supervisor {
 
   /** Loads the session first, if it must. One at rest takes on the sender's environment and settings. */
   async deliver(id: string, env: Environment, message: Message): Promise<unknown> {
-    const forLead = await this.lookups.run(id, () => this.viaLead(id, message));
+    const forLead = await this.host.admit(id, () => this.viaLead(id, message));
     if (forLead) return this.deliver(forLead.id, env, forLead.message);
     if (message.type === 'cancel') return this.host.cancel(id, message);
     if (message.type === 'merge' || message.type === 'undo')

@@ -1,5 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type JournalRecord, listActors, type Store, summaryOf, Tail } from '@orca/actors';
+import { listActors, summaryOf } from './catalog.ts';
+import { Tail } from './follow.ts';
+import type { JournalRecord } from './kind.ts';
+import type { Store } from './store.ts';
 
 const POLL_MS = 400;
 
@@ -11,7 +14,7 @@ interface Source<Event extends JournalRecord, State, Summary> {
   hosted?(this: void): Promise<Summary[]>;
 }
 
-/** Keeps a list of sessions, or of batches, current. While none is at work it only waits on one folder, and uses no CPU. */
+/** Keeps a list of one kind's actors current. While none is at work it only waits on one folder, and uses no CPU. */
 export class Roster<Event extends JournalRecord, State, Summary extends { id: string; prompted_ms: number }> {
   private readonly summaries = new Map<string, Summary>();
   /** Actors that other processes host, read a little further each time. */
