@@ -10,8 +10,6 @@ export interface Patch {
   /** Files need not be UTF-8. */
   bytes: Buffer;
   warning?: string;
-  /** With a worktree, the tree of its files. */
-  tree?: string;
 }
 
 /**
@@ -20,7 +18,7 @@ export interface Patch {
  */
 export async function sessionPatch(
   session: SessionRef,
-  { binary = false, cwd: from, mayBeEmpty = false }: { binary?: boolean; cwd?: string; mayBeEmpty?: boolean } = {},
+  { binary = false, cwd: from }: { binary?: boolean; cwd?: string } = {},
 ): Promise<Patch> {
   const { home, id, ledger, env } = session;
   const { worktree, cwd, parent_id, batch } = ledger.header;
@@ -35,9 +33,9 @@ export async function sessionPatch(
     const { bytes, large } = await patchOf(repository.git, work, binary);
     const left = await leftOut(worktree, repository, work, evidenceOf(session, worktree));
     // An empty diff would say that the session has done nothing.
-    if (left.work.length > 0 && bytes.length === 0 && !mayBeEmpty) throw new OrcaError(left.work.join('\n'));
+    if (left.work.length > 0 && bytes.length === 0) throw new OrcaError(left.work.join('\n'));
     const warning = [large, ...left.work, ...left.remarks].filter(Boolean).join('\n') || undefined;
-    return { bytes, warning, tree: work.tree };
+    return { bytes, warning };
   }
   if (parent_id) throw new OrcaError(`Session ${id} is a child. \`orca diff ${parent_id}\` includes its changes.`);
   const { firstSnapshot, lastSnapshot, touched } = ledger.changes;
@@ -46,4 +44,16 @@ export async function sessionPatch(
     throw new OrcaError(`Session ${id} has no snapshots to compare. It changed ${listed([...touched])}.`);
   if (!(await exists(cwd))) throw new OrcaError(`The working folder ${cwd} is gone. Create it again to see the diff.`);
   return folderDiff(snapshotsOf(home, id, cwd, env), ledger.changes, patchCommand(binary));
+}
+
+/** A worktree's work: the commit that it starts from, and its files. */
+export type WorkTrees = { start: string; tree: string };
+
+/** The diff alone, for measuring. `known` spares reading a worktree's files again. */
+export async function plainPatch(session: SessionRef, known?: WorkTrees): Promise<{ bytes: Buffer; tree?: string }> {
+  const { header, changes } = session.ledger;
+  if (!header.worktree || changes.pruned) return sessionPatch(session);
+  const repository = await findHome(header.worktree, session.env);
+  const { start, tree } = known ?? (await readWork(header.worktree, repository));
+  return { bytes: Buffer.from(await repository.git([...patchCommand(false), start, tree]), 'latin1'), tree };
 }

@@ -13,6 +13,7 @@ import { mayConfigureTests, scriptOf } from '../guardrails/test-setup.ts';
 import type { SessionRef } from '../journal/session-store.ts';
 import { guardsPath } from '../permissions/path-patterns.ts';
 import { verifierOf } from '../site/verifier.ts';
+import type { WorkTrees } from './diff.ts';
 import { snapshotsOf } from './session-snapshots.ts';
 import { findShortfalls } from './shortfalls.ts';
 import type { Recorder } from '../ledger/recorder.ts';
@@ -22,8 +23,8 @@ interface Reviewed extends SessionRef, Recorder {
 }
 
 /** Journals the cautions, if they have changed. They come from the diff, so it does not matter what made a change. */
-export async function reviewWork(session: Reviewed): Promise<void> {
-  const cautions = [...(await findShortfalls(session)), ...(await measure(session))];
+export async function reviewWork(session: Reviewed, known?: WorkTrees): Promise<void> {
+  const cautions = [...(await findShortfalls(session)), ...(await measure(session, known))];
   if (!isDeepStrictEqual(cautions, session.ledger.cautions)) session.record('work.reviewed', { cautions });
 }
 
@@ -36,7 +37,7 @@ export async function reviewStoredWork(session: SessionRef & Recorder): Promise<
   if (loaded && !parent_id) await reviewWork({ ...session, settings: loaded.settings });
 }
 
-async function measure(session: Reviewed): Promise<Caution[]> {
+async function measure(session: Reviewed, known?: WorkTrees): Promise<Caution[]> {
   const { home, id, env, ledger, settings } = session;
   const { worktree, cwd } = ledger.header;
   const source = worktree?.source ?? cwd;
@@ -52,8 +53,8 @@ async function measure(session: Reviewed): Promise<Caution[]> {
   // A worktree's diff is quick, and shows even what no snapshot saw. A folder's takes time for each step.
   if (!worktree && touchedProtected.length === 0 && !touched.some(bearsOnTests)) return [];
   try {
-    const { sessionPatch } = await import('./diff.ts');
-    const { bytes, tree } = await sessionPatch(session, { mayBeEmpty: true });
+    const { plainPatch } = await import('./diff.ts');
+    const { bytes, tree } = await plainPatch(session, known);
     const net =
       worktree || touchedProtected.length === 0
         ? []

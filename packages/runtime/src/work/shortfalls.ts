@@ -35,8 +35,8 @@ async function noChange(session: SessionRef): Promise<Caution[]> {
   if (!header.batch && !claimsChange(turn.answer)) return [];
   if (!header.worktree) return [NO_CHANGE];
   // The user may have edited its files, which no snapshot has seen.
-  const { sessionPatch } = await import('./diff.ts');
-  const patch = await sessionPatch(session, { mayBeEmpty: true }).catch(() => undefined);
+  const { plainPatch } = await import('./diff.ts');
+  const patch = await plainPatch(session).catch(() => undefined);
   return patch?.bytes.length === 0 ? [NO_CHANGE] : [];
 }
 

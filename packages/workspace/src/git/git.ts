@@ -58,6 +58,12 @@ async function hookless<Options extends GitOptions>(args: readonly string[], opt
   return { ...options, variables: { ...variables, GIT_CONFIG_PARAMETERS: settings } };
 }
 
+/** The status with which git ended, for an error that `git` threw. */
+export function exitCodeOf(error: unknown): number | undefined {
+  const code = (error as { cause?: { code?: unknown } }).cause?.code;
+  return typeof code === 'number' ? code : undefined;
+}
+
 /** Ctrl-C, a closed terminal and a shutdown signal all of Orca's processes, and so end its git too. */
 export function wasInterrupted({ killed, signalCode }: ChildProcess): boolean {
   return !killed && (signalCode === 'SIGINT' || signalCode === 'SIGTERM' || signalCode === 'SIGHUP');

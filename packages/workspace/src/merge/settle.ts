@@ -1,6 +1,7 @@
 // Resolves the conflicts that need no judgement, and so no model: entries of a list, and lockfiles.
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { exitCodeOf } from '../git/git.ts';
 import { joinNames, toText } from '../git/names.ts';
 import { makeCommit } from '../repository/commit.ts';
 import { namesOf } from '../repository/hand-back.ts';
@@ -101,8 +102,7 @@ async function joinLists(git: Git, scratch: string, name: string, versions: Vers
 }
 
 function ifConflicts(error: unknown): void {
-  const code = (error as { cause?: { code?: unknown } }).cause?.code;
-  if (typeof code !== 'number' || code > 127) throw error;
+  if ((exitCodeOf(error) ?? Infinity) > 127) throw error;
 }
 
 /**

@@ -11,7 +11,7 @@ import { namesOf } from '../repository/hand-back.ts';
 import { reparent, type Trial, tryMerge } from '../repository/history.ts';
 import { addLandmark, writeNotes } from '../repository/notes.ts';
 import { findHome } from '../repository/open.ts';
-import { holdCandidate, readRefs, updateRefs, writeRefs } from '../repository/refs.ts';
+import { holdCandidate, readRefs, refCommands, updateRefs, writeRefs } from '../repository/refs.ts';
 import { commitOf, isAncestor, type Repository, repositoryAt } from '../repository/repository.ts';
 import { readWork } from '../repository/work.ts';
 import type { Worktree } from '../repository/worktree.ts';
@@ -117,12 +117,8 @@ export class StagingBranch {
       throw new OrcaError(`You have ${branch} checked out, so nothing can land on it. Switch to another.`);
     if (tip && tip !== from) throw new OrcaError(`${branch} was moved while tasks were landing on it.`);
     await backUp(repository, this.backup, worktree.base, to);
-    await updateRefs(
-      repository,
-      tip ? `update refs/heads/${branch} ${to} ${from}\n` : `create refs/heads/${branch} ${to}\n`,
-      [],
-    );
-    await writeRefs(repository, worktree, { checkpoint: to, head: to });
+    const move = tip ? `update refs/heads/${branch} ${to} ${from}\n` : `create refs/heads/${branch} ${to}\n`;
+    await updateRefs(repository, move + refCommands(worktree, { checkpoint: to, head: to }));
   }
 
   /** The user's commit, as work that can be combined: all that it has changed since this branch last had it. */

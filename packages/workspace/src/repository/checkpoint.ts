@@ -16,7 +16,7 @@ export async function checkpoint(
   worktree: Worktree,
   env: Environment,
   message: (mergedPrompts: number) => string = () => "A session's work",
-): Promise<{ commit: string; tree: string }> {
+): Promise<{ commit: string; start: string; tree: string }> {
   const repository = await openRepository(worktree, env);
   const work = await readLiveWork(worktree, repository);
   const { git } = repository;
@@ -28,7 +28,7 @@ export async function checkpoint(
     !merging && tree === (await treeOf(git, parent))
       ? parent
       : await makeCommit(git, tree, merging ? [parent, merging] : [parent], message(work.mergedPrompts));
-  if (await saveCheckpoint(worktree, repository, work, head, commit)) return { commit, tree };
+  if (await saveCheckpoint(worktree, repository, work, head, commit)) return { commit, start: work.start, tree };
   throw new OrcaError(`You have checked out or moved ${worktree.branch}, so the work is in commit ${commit} instead.`);
 }
 

@@ -11,9 +11,6 @@ async function identityOf(git: Git): Promise<Record<string, string>> {
   return variables;
 }
 
-/** A merge queue makes many commits through one `Git`. */
-const identities = new WeakMap<Git, Record<string, string>>();
-
 /** Makes a commit in the user's name, and moves no ref. */
 export async function makeCommit(
   git: Git,
@@ -23,7 +20,5 @@ export async function makeCommit(
   { sign = false } = {},
 ): Promise<string> {
   const args = ['commit-tree', tree, ...parents.flatMap((parent) => ['-p', parent]), ...(sign ? ['-S'] : [])];
-  const variables = identities.get(git) ?? (await identityOf(git));
-  identities.set(git, variables);
-  return (await git(args, { variables, input: `${message}\n` })).trim();
+  return (await git(args, { variables: await identityOf(git), input: `${message}\n` })).trim();
 }

@@ -8,7 +8,7 @@ import { borrowedFolder, draftsOf, exists, idOf, intentOf, removeFolder, worktre
 import { SEAL } from './git-folder.ts';
 import { all, checkOut } from './lend.ts';
 import { notesPath, writeNotes } from './notes.ts';
-import { branchesFor, readRefs, writeRefs } from './refs.ts';
+import { branchesFor, deleteAllRefs, writeRefs } from './refs.ts';
 import { commitOf, withRepositoryLock, openRepository, type Repository, repositoryAt } from './repository.ts';
 import { keepReserve } from './reserve.ts';
 import { unpinSubmodules } from './submodules.ts';
@@ -144,15 +144,9 @@ async function discard(worktree: Worktree, repository: Repository | undefined): 
 }
 
 async function deleteRefs(worktree: Worktree, repository: Repository): Promise<void> {
-  const { git, common } = repository;
+  const { common } = repository;
   // Where an earlier version registered it. `git worktree prune` would also drop the user's own on an absent disk.
   await removeFolder(join(common, 'worktrees', idOf(worktree)));
-  for (const branch of branchesFor(idOf(worktree))) {
-    const { tip, checkedOut } = await readRefs(git, { ...worktree, branch });
-    // A branch that the user has checked out is theirs now.
-    if (tip && !checkedOut) await writeRefs(repository, { ...worktree, branch }, { tip: undefined });
-  }
   await unpinSubmodules(idOf(worktree), repository);
-  const none = { base: undefined, checkpoint: undefined, head: undefined, candidate: undefined };
-  await writeRefs(repository, worktree, none);
+  await deleteAllRefs(repository, worktree);
 }

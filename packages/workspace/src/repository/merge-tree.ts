@@ -2,6 +2,7 @@
 import { mkdir, mkdtemp, realpath, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { exitCodeOf } from '../git/git.ts';
 import { toText } from '../git/names.ts';
 import { fields } from '../git/output.ts';
 import { removeFolder } from './folders.ts';
@@ -23,7 +24,7 @@ export async function mergeTree(git: Git, ours: string, theirs: string): Promise
     const [clean, tree = '', ...rest] = fields(await git(MERGE_TREE, { input: `${ours} ${theirs}\n` }));
     return { tree, clean: clean === '1', stages: rest.filter(Boolean) };
   } catch (error) {
-    if ((error as { cause?: { code?: unknown } }).cause?.code !== USAGE_ERROR) throw error;
+    if (exitCodeOf(error) !== USAGE_ERROR) throw error;
     const scratch = await realpath(await mkdtemp(join(tmpdir(), 'orca-merge-')));
     return mergeIn(scratch, git, ours, theirs).finally(() => removeFolder(scratch));
   }

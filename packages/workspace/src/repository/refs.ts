@@ -38,12 +38,31 @@ export async function readRefs(git: Git, worktree: Named): Promise<Refs & { chec
   return { ...refs, checkedOut: /^\//m.test(output) };
 }
 
-/** One transaction. A ref that is given as undefined is deleted; with `create`, none may exist yet. */
-export async function writeRefs(repository: Repository, worktree: Named, refs: Refs, verb = 'update'): Promise<void> {
+/** For `updateRefs`. A ref that is given as undefined is deleted; with `create`, none may exist yet. */
+export function refCommands(worktree: Named, refs: Refs, verb = 'update'): string {
   const lines = KEYS.filter((key) => key in refs).map((key) =>
     refs[key] ? `${verb} ${nameOf(worktree, key)} ${refs[key]}\n` : `delete ${nameOf(worktree, key)}\n`,
   );
-  await updateRefs(repository, lines.join(''), ['--no-deref']);
+  return lines.join('');
+}
+
+/** In one transaction. */
+export function writeRefs(repository: Repository, worktree: Named, refs: Refs, verb?: string): Promise<void> {
+  return updateRefs(repository, refCommands(worktree, refs, verb));
+}
+
+/** Under either name of its branch. One that the user has checked out is theirs now, and stays. */
+export async function deleteAllRefs(repository: Repository, { path }: Pick<Worktree, 'path'>): Promise<void> {
+  const names = new Set(
+    branchesFor(idOf({ path })).flatMap((branch) => KEYS.map((key) => nameOf({ path, branch }, key))),
+  );
+  const free = await repository.git([
+    'for-each-ref',
+    '--format=%(if)%(worktreepath)%(then)%(else)%(refname)%(end)',
+    ...names,
+  ]);
+  const lines = free.split('\n').flatMap((name) => (names.has(name) ? `delete ${name}\n` : []));
+  if (lines.length > 0) await updateRefs(repository, lines.join(''));
 }
 
 export function holdCandidate(repository: Repository, { path }: Pick<Worktree, 'path'>, commit: string): Promise<void> {
@@ -51,7 +70,7 @@ export function holdCandidate(repository: Repository, { path }: Pick<Worktree, '
 }
 
 /** Runs `git update-ref --stdin` in a process group of its own, so that killing Orca's leaves no lock behind. */
-export function updateRefs({ folder, env }: Repository, input: string, flags: string[]): Promise<void> {
+export function updateRefs({ folder, env }: Repository, input: string, flags = ['--no-deref']): Promise<void> {
   // Git fails rather than waits for a lock, unless it is told how long it may.
   const patience = ['core.filesRefLockTimeout=2000', 'core.packedRefsTimeout=5000', 'reftable.lockTimeout=10000'];
   const settings = ['core.hooksPath=/dev/null', ...patience].flatMap((setting) => ['-c', setting]);

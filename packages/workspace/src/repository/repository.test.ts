@@ -70,3 +70,22 @@ it('finishes, once, a hand-back that version 0.1 left in the notes', async () =>
   expect(sh('cat a')).toBe('resolved');
   expect(existsSync(join(user.home, `runtime/intents/${id}.hand-back`))).toBe(false);
 });
+
+it("obeys an edit to the user's config at once, though it remembers what git said", async () => {
+  const user = project();
+  const { worktree, sh } = await user.spawn();
+  for (const name of ['First', 'Second']) {
+    user.sh(`git config filter.named.clean 'echo ${name} in "$(basename "$PWD")"'`);
+    sh(`echo '* filter=named' > .gitattributes; echo ${name} > ${name}`);
+    const { commit } = await checkpoint(worktree, user.env);
+    expect(user.sh(`git show ${commit}:${name}`)).toBe(user.sh(`echo ${name} in "$(basename "$PWD")"`));
+  }
+});
+
+it('takes what the session has only staged, and leaves out the packages among that', async () => {
+  const user = project();
+  const { worktree, sh } = await user.spawn();
+  sh('echo staged > c; mkdir node_modules; echo x > node_modules/x; touch -d 2020-01-01 c; git add -f c node_modules');
+  const { commit } = await checkpoint(worktree, user.env);
+  expect(user.sh(`git diff --name-only HEAD ${commit}; git show ${commit}:c`)).toBe('c\nstaged');
+});

@@ -4,9 +4,10 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { type Environment, OrcaError } from '@orca/base';
 import { sha256 } from '@orca/base/files';
 import { withLock } from '@orca/base/lock';
-import { type GitOptions, git } from '../git/git.ts';
+import { exitCodeOf, git, type GitOptions } from '../git/git.ts';
 import { joinNames, toText } from '../git/names.ts';
 import { fields } from '../git/output.ts';
+import { remembered } from './answers.ts';
 import { exists, stateFolder } from './folders.ts';
 import { readNotes } from './notes.ts';
 import type { Worktree } from './worktree.ts';
@@ -26,7 +27,6 @@ export interface Repository {
 }
 
 const LOCK_WAIT_MS = 10 * 60_000;
-const MAX_KNOWN_TREES = 1000;
 /** A pipe left among a session's files would otherwise hold git for ever. */
 export const GIT_TIMEOUT_MS = 10 * 60_000;
 /** A hook or a monitor may be a relative path, and so a file that the model wrote. */
@@ -41,16 +41,16 @@ const INERT = [
 /** An index that is named in `variables` must be Orca's own, and never the user's. */
 export function gitIn(cwd: string, env: Environment, settings: Record<string, string> = {}): Git {
   const flags = ['--no-optional-locks', ...INERT.flatMap((setting) => ['-c', setting])];
-  return async (args, { input, variables } = {}) => {
-    const options = { cwd, env, input, variables, settings, timeoutMs: GIT_TIMEOUT_MS };
-    const { stdout } = await git([...flags, ...args], { ...options, ownsIndex: true });
-    return stdout.toString('latin1');
+  return (args, { input, variables } = {}) => {
+    const options = { cwd, env, input, variables, settings, timeoutMs: GIT_TIMEOUT_MS, ownsIndex: true };
+    const ask = async (): Promise<string> => (await git([...flags, ...args], options)).stdout.toString('latin1');
+    return variables ? ask() : remembered(args, cwd, env, ask);
   };
 }
 
 /** For `.catch()`: git answers "no" with status 1, and any other failure stays one. */
 export function ifNo(error: unknown): undefined {
-  if ((error as { cause?: { code?: unknown } }).cause?.code === 1) return undefined;
+  if (exitCodeOf(error) === 1) return undefined;
   throw error;
 }
 
@@ -71,14 +71,8 @@ export async function commitOf(run: Git, name: string): Promise<string | undefin
   return (await run(['rev-parse', '--verify', '--quiet', `${name}^{commit}`]).catch(ifNo))?.trim();
 }
 
-/** A commit's tree never changes, and starting git to ask again costs a busy daemon 3 ms of its one thread. */
-const trees = new Map<string, string>();
-
 export async function treeOf(run: Git, commit: string): Promise<string> {
-  const tree = trees.get(commit) ?? (await run(['rev-parse', `${commit}^{tree}`])).trim();
-  if (trees.size >= MAX_KNOWN_TREES) trees.clear();
-  if (commit.length === tree.length && /^[\da-f]+$/.test(commit)) trees.set(commit, tree);
-  return tree;
+  return (await run(['rev-parse', `${commit}^{tree}`])).trim();
 }
 
 export async function isAncestor(run: Git, older: string, newer: string): Promise<boolean> {

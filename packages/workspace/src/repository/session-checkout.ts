@@ -1,5 +1,5 @@
 // The user's git, at work on a session's files.
-import { copyFile, lstat, mkdtemp, readFile, utimes } from 'node:fs/promises';
+import { copyFile, lstat, mkdtemp, readdir, readFile, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ifMissing } from '@orca/base';
 import { filtersFrom, readConfig, type Setting } from './config.ts';
@@ -68,18 +68,21 @@ export async function withScratch<Result>(
 export function withIndex<Result>(
   checkout: SessionCheckout,
   fallback: string,
-  use: (git: Git, save: () => Promise<void>) => Promise<Result>,
+  use: (git: Git, save: () => Promise<void>, seesOwnObjects: boolean) => Promise<Result>,
   { copy = true } = {},
 ): Promise<Result> {
   return withScratch(checkout.repository, async (scratch) => {
     const index = join(scratch, 'index');
-    const objects = { GIT_ALTERNATE_OBJECT_DIRECTORIES: quotePath(join(checkout.gitDir, 'objects')) };
-    const git = onIndex(checkout.git, index, copy ? objects : {});
+    const objects = join(checkout.gitDir, 'objects');
+    // Most sessions never add or commit, and then have none.
+    const borrows = copy && (await readdir(objects).catch(() => [])).some((name) => name !== 'info');
+    const git = onIndex(checkout.git, index, borrows ? { GIT_ALTERNATE_OBJECT_DIRECTORIES: quotePath(objects) } : {});
     if (!copy || !(await copyIndex(join(checkout.gitDir, 'index'), index))) await git(['read-tree', fallback]);
-    return use(git, async () => {
+    const save = async (): Promise<void> => {
       await writeText(checkout.gitDir, 'index', await readFile(index));
       await keepAge(index, join(checkout.gitDir, 'index'));
-    });
+    };
+    return use(git, save, borrows);
   });
 }
 

@@ -16,13 +16,13 @@ export interface Staged {
 
 /** Stages all that is at `path` in the index that `git` has. Without `deletions`, a missing file counts as unchanged. */
 export async function stageAll(git: Git, path: string, start: string, { deletions = true } = {}): Promise<Staged> {
+  const indexed = fields(await git(['ls-files', '-z', '-v']));
   // Git does not look at a file that is marked as unchanged.
-  const marked = fields(await git(['ls-files', '-z', '-v'])).filter((entry) => /^[a-z]/.test(entry));
-  await update(
-    git,
-    ['--no-assume-unchanged'],
-    marked.map((entry) => entry.slice(2)),
-  );
+  const marked = indexed.flatMap((entry) => (/^[a-z]/.test(entry) ? entry.slice(2) : []));
+  await update(git, ['--no-assume-unchanged'], marked);
+  const packages = indexed.flatMap((entry) => (/node_modules|__pycache__/.test(entry) ? entry.slice(2) : []));
+  await update(git, ['--force-remove'], await installed(git, start, packages));
+
   const stale = parseDiffRows(await git(['diff-files', '-z', '--name-status', '--ignore-submodules=dirty']));
   const gone = new Set(stale.flatMap(([name, change]) => (change === 'D' ? name : [])));
   const changed = new Set(stale.flatMap(([name]) => (gone.has(name) ? [] : name)));
@@ -46,8 +46,6 @@ export async function stageAll(git: Git, path: string, start: string, { deletion
   for (const name of oversized) changed.delete(name);
   await update(git, ['--add', '--remove', '--replace'], [...changed]);
 
-  const added = fields(await git(['diff-index', '--cached', start, '-z', '--name-only', '--diff-filter=A']));
-  await update(git, ['--force-remove'], await installed(git, start, added));
   return { tree: (await git(['write-tree'])).trim(), oversized };
 }
 

@@ -34,7 +34,7 @@ async function* walk(
 /** Keeps each submodule's commit from `git gc`, and from being lost with the session's folder. */
 export async function pinSubmodules(id: string, top: SessionCheckout, tree: string): Promise<void> {
   for await (const { checkout, head } of walk(top, tree))
-    await updateRefs(checkout.repository, `update refs/orca/${id}/head ${head}\n`, []);
+    await updateRefs(checkout.repository, `update refs/orca/${id}/head ${head}\n`);
 }
 
 export async function unpinSubmodules(id: string, repository: Repository): Promise<void> {
@@ -42,7 +42,7 @@ export async function unpinSubmodules(id: string, repository: Repository): Promi
   for (const { name } of await submodulesOf(repository.git, 'HEAD').catch(() => [])) {
     const theirs = await openSubmodule(repository, name);
     if (!theirs) continue;
-    await updateRefs(theirs, `delete refs/orca/${id}/head\n`, []);
+    await updateRefs(theirs, `delete refs/orca/${id}/head\n`);
     await unpinSubmodules(id, theirs);
   }
 }

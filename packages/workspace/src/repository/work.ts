@@ -105,8 +105,9 @@ export async function importCommit(
 /** The files as a tree that the user's repository holds whole, as it already does those of `saved`. */
 export async function readFiles(checkout: SessionCheckout, head: string, start: string, saved = head): Promise<Staged> {
   await importLargeFiles(checkout);
-  const viaOwnIndex = await withIndex(checkout, head, async (git) => {
+  const viaOwnIndex = await withIndex(checkout, head, async (git, _, seesOwnObjects) => {
     const staged = await stageAll(git, checkout.path, start);
+    if (!seesOwnObjects) return staged;
     const committed = await treeOf(checkout.repository.git, head);
     if (staged.tree !== committed && staged.tree !== (await treeOf(checkout.repository.git, saved)))
       await importObjects(checkout, [staged.tree, `^${committed}`]);

@@ -50,14 +50,15 @@ export const settle: Effect<Needs> = async (scope) => {
   if (!scope.keepServices) await scope.shell.stopOverdueJobs();
   if (!turn.open) return undefined;
   if (!scope.parent) await scope.root.tracker.endTurn();
-  if (scope.ledger.header.worktree)
-    await (await import('../../work/checkpoint.ts')).checkpointSession(scope, scope.env);
+  const saved =
+    scope.ledger.header.worktree &&
+    (await (await import('../../work/checkpoint.ts')).checkpointSession(scope, scope.env));
   const status = scope.journal.broken ? 'failed' : (turn.ending?.status ?? 'success');
   // A call that waits for approval stays open, so that a resume can run it.
   if (status !== 'approval_required') {
     abandonCalls(scope, status === 'cancelled' ? 'the user cancelled the turn' : 'the turn ended with an error');
   }
   if (!scope.parent && mayNeedCautions(scope.ledger))
-    await (await import('../../work/measure-cautions.ts')).reviewWork(scope);
+    await (await import('../../work/measure-cautions.ts')).reviewWork(scope, saved);
   return { lastStatus: status };
 };
