@@ -66,6 +66,20 @@ function spellings(secret: NamedValue): NamedValue[] {
   return [...new Set(forms)].map((value) => ({ ...secret, value }));
 }
 
+/**
+ * How a value looks inside base64 or hex, as in `Authorization: Basic` or a Kubernetes secret. Base64 has three
+ * spellings, by where the value starts, and each leaves out the characters that also hold a neighbour's bits.
+ */
+export function encodings(value: string): string[] {
+  const bytes = Buffer.from(value);
+  const forms = [0, 1, 2].flatMap((shift) => {
+    const shifted = Buffer.concat([Buffer.alloc(shift), bytes]);
+    const [from, to] = [Math.ceil((shift * 4) / 3), Math.floor((shifted.length * 4) / 3)];
+    return [shifted.toString('base64').slice(from, to), shifted.toString('base64url').slice(from, to)];
+  });
+  return [...new Set([...forms, bytes.toString('hex')])];
+}
+
 function decoded(text: string): string {
   try {
     return decodeURIComponent(text);

@@ -33,6 +33,15 @@ function project({ env = {}, files = {}, tracked }: { env?: Record<string, strin
 }
 
 describe('a secret', () => {
+  test.each(['base64', 'base64url', 'hex'])('is masked in %s, wherever it starts', (encoding) => {
+    const { secrets } = project({ files: { '.env': `API_TOKEN=${LONG}???>>>\n` } });
+    for (const user of ['a:', 'me:', 'you:']) {
+      const encoded = Buffer.from(`${user}${LONG}???>>>\n`).toString(encoding);
+      const masked = secrets.mask(`Authorization: Basic ${encoded}`);
+      expect(masked).toMatch(/^Authorization: Basic \S{0,8}\[secret hidden: encoded API_TOKEN[ \d]*\]\S{0,5}$/);
+      expect(secrets.unmask(masked)).toBe(`Authorization: Basic ${encoded}`);
+    }
+  });
   test.each([
     ['GITHUB_TOKEN', LONG],
     ['AWS_SECRET_ACCESS_KEY', `/${LONG}`],

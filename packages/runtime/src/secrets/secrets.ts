@@ -15,10 +15,12 @@ import {
   type Secret,
   unfinished,
 } from './occurrences.ts';
-import { likelyUrlPasswords, looksRandom, type NamedValue, secretsInVariable } from './recognize.ts';
+import { encodings, likelyUrlPasswords, looksRandom, type NamedValue, secretsInVariable } from './recognize.ts';
 import { TrackedText } from './tracked.ts';
 
 const MAX_SECRETS = 5000;
+/** Every text is searched for each form, and a value has about five. */
+const MAX_ENCODED = 1000;
 const MAX_NOTICED = 200;
 /** How much of a project is searched before the first request, and then between two turns of the event loop. */
 const ENTRIES_AT_ONCE = 300;
@@ -56,6 +58,7 @@ export class Secrets implements Masks {
   readonly #folderVersions = new Map<string, string>();
   /** The folders that launching left for later. */
   #unsearched?: ReturnType<typeof walkProject>;
+  #encoded = 0;
   #survey?: { key: unknown; done: Promise<void> };
 
   constructor(sources: SecretSources) {
@@ -167,11 +170,12 @@ export class Secrets implements Masks {
     for (const key of this.apiKeys.filter(({ length }) => length >= MIN_DISTINCT_CHARS)) {
       // Wherever a key is cut, one half of it is still whole.
       const middle = key.length >> 1;
-      for (const value of middle < MIN_DISTINCT_CHARS ? [key] : [key, key.slice(0, middle), key.slice(middle)])
+      const halves = middle < MIN_DISTINCT_CHARS ? [] : [key.slice(0, middle), key.slice(middle)];
+      for (const value of [key, ...halves, ...encodings(key)])
         known.set(value, { name: 'API key', value, mask: KEY_MASK });
     }
     for (const [name, value] of [...Object.entries(env), ...variables])
-      for (const found of secretsInVariable(name, value ?? '')) this.#add(found);
+      for (const found of secretsInVariable(name, value ?? '')) this.#learn(found);
     for (const path of userFiles(env, home)) this.#read(path);
     // Settings that belong to no project are loaded at the top of the disk.
     if (root !== dirname(root)) this.#walkSome((this.#unsearched = walkProject(root)));
@@ -191,8 +195,16 @@ export class Secrets implements Masks {
 
   #read(path: string): void {
     const version = versionOf(path);
-    if (version && version !== this.#fileVersions.get(path)) for (const found of readSecrets(path)) this.#add(found);
+    if (version && version !== this.#fileVersions.get(path)) for (const found of readSecrets(path)) this.#learn(found);
     this.#fileVersions.set(path, version);
+  }
+
+  /** The encoded forms of a short value would be too short to tell from other text. */
+  #learn(found: NamedValue): void {
+    if (this.#add(found).length === 0 || found.value.length < MIN_DISTINCT_CHARS || this.#encoded >= MAX_ENCODED)
+      return;
+    for (const value of encodings(found.value))
+      this.#encoded += this.#add({ name: `encoded ${found.name}`, value }).length;
   }
 
   /** Each value gets a mask of its own, so that the mask can be turned back. */
@@ -203,7 +215,7 @@ export class Secrets implements Masks {
     // A command's output is masked with a character for each byte.
     return [...new Set([value, Buffer.from(value).toString('latin1')])].flatMap((form) => {
       const id = `${name}\n${after}\n${form}`;
-      if (known.has(id) || known.size >= MAX_SECRETS) return [];
+      if (known.has(id) || known.size - this.#encoded >= MAX_SECRETS) return [];
       const label = name.replace(/[^\w. -]/g, '_').slice(0, 120);
       const count = (this.#namesUsed.get(label) ?? 0) + 1;
       const secret = { name, value: form, after, mask: `[secret hidden: ${label}${count > 1 ? ` ${count}` : ''}]` };
