@@ -4,6 +4,7 @@ export * from './json-pointer.ts';
 export * from './paths.ts';
 export * from './proxy.ts';
 export * from './queue.ts';
+export * from './shell.ts';
 export * from './values.ts';
 export * from './wording.ts';
 

@@ -43,11 +43,6 @@ export function hasWords(filter: string): (text: string) => boolean {
   return (text) => words.every((word) => text.toLowerCase().includes(word));
 }
 
-/** Text as one word of a command that the user will paste into a shell. */
-export function shellWord(text: string): string {
-  return /^[\w./+-]+$/.test(text) ? text : `'${inert(text).replaceAll("'", "'\\''")}'`;
-}
-
 export function toneOfRow({ needs_user, tone }: SessionRow): string {
   return needs_user ? 'asking' : toneOf(tone);
 }

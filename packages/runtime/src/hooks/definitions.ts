@@ -1,6 +1,6 @@
 // Reads hook files, which have the shape of the `hooks` key in Claude Code's settings.
 import { join } from 'node:path';
-import { type Environment, isObject, listed, messageOf } from '@orca/base';
+import { type Environment, isObject, listed, messageOf, shellQuote } from '@orca/base';
 import * as z from 'zod';
 import { translateRule } from '../config/claude-rules.ts';
 import { readUserFile } from '../config/file.ts';
@@ -15,7 +15,7 @@ import {
   PROJECT_HOOK_FILES,
   userHookFile,
 } from './hook.ts';
-import { readScripts, shellQuote } from './scripts.ts';
+import { readScripts } from './scripts.ts';
 
 const MAX_HOOKS = 100;
 const MAX_SECONDS = 3600;

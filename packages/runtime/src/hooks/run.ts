@@ -1,9 +1,10 @@
 import { mkdtemp, open, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { shellQuote } from '@orca/base';
 import { clip, type Shell } from '@orca/tools';
 import { type HookAnswer, neverStarted, readAnswer } from './answer.ts';
 import type { Hook } from './hook.ts';
-import { pinScripts, shellQuote } from './scripts.ts';
+import { pinScripts } from './scripts.ts';
 
 /** `updatedInput` may hold a whole file. */
 const MAX_STDOUT_BYTES = 4 << 20;

@@ -2,6 +2,7 @@
 // script too, and a session whose copy differs runs the one that was trusted.
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { shellQuote } from '@orca/base';
 import type { Hook, Script } from './hook.ts';
 
 const MAX_SCRIPT_BYTES = 4 << 20;
@@ -21,10 +22,6 @@ const HOOK_FOLDERS = ['.claude/hooks', '.orca/hooks'];
 const CODE = /\.(?:sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php)$/;
 /** A package manager changes these, and they cannot run from another place. */
 const INSTALLED = /(?:^|\/)(?:node_modules|\.?venv|vendor|target)\//;
-
-export function shellQuote(text: string): string {
-  return `'${text.replaceAll("'", `'\\''`)}'`;
-}
 
 /**
  * Gives `replace` each word that may name a script in the project, as a path from its root, and `enter` each folder

@@ -1,13 +1,13 @@
 // When a session runs its hooks, and what it does with their answers. Loaded only by a session that has any.
 import { mkdirSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { shellQuote } from '@orca/base';
 import type { Mode, OpenCall } from '@orca/protocol';
 import { type Arguments, type Envelope, hashFile, type Tool } from '@orca/tools';
 import { MAX_STOP_CONTINUATIONS } from '../guardrails/hooks.ts';
 import { combineAnswers, type HookAnswer } from '../hooks/answer.ts';
 import type { Hook, HookEvent } from '../hooks/hook.ts';
 import { runHook } from '../hooks/run.ts';
-import { shellQuote } from '../hooks/scripts.ts';
 import { fromHookInput, hookToolName, matcherNames, toHookInput } from '../hooks/tool-input.ts';
 import { fromHookOutput, toHookOutput } from '../hooks/tool-output.ts';
 import { journalPath, sessionFolder } from '../journal/paths.ts';

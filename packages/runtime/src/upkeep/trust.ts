@@ -1,6 +1,6 @@
 // `orca trust`: trusts a project's config, and its hooks and servers as they are at this moment.
 import { join, relative } from 'node:path';
-import type { Environment } from '@orca/base';
+import { type Environment, shellQuote } from '@orca/base';
 import { ONCE, checkLayer } from '../config/check.ts';
 import { readToml } from '../config/file.ts';
 import { readMcpJson } from '../config/mcp-json.ts';
@@ -11,7 +11,6 @@ import { holdBack, type Widening } from '../config/widening.ts';
 import { Guidance } from '../guidance/guidance.ts';
 import { importDigest, reachOf } from '../guidance/reach.ts';
 import { borrowedHooks, describeHook, hookDigest, projectHooks } from '../hooks/definitions.ts';
-import { shellQuote } from '../hooks/scripts.ts';
 
 interface Trusted {
   /** The file that defines it, from the project's root. */

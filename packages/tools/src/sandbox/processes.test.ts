@@ -1,6 +1,7 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
 import { type AddressInfo, createServer, type ListenOptions } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -117,16 +118,31 @@ it('guards the protected paths for as long as a daemon lives', async () => {
   expect((await run('test ! -e .orca')).code).toBe(0);
 });
 
-it('leaves no process and no network after kill -9', async () => {
-  const { session, text, at } = machine();
+/** Runs a confined command from a process of its own, which the test can kill. */
+async function hosting({ session, at }, command) {
   const contents = `import { Shell } from '../shell/shell.ts'; import { findBoundary } from './boundary.ts';
     const options = ${JSON.stringify(session().options)};
     const shell = new Shell({ ...options, boundary: () => findBoundary(options) });
-    await shell.run(${JSON.stringify(STUBBORN)}, { confinement: 'workspace', timeoutSeconds: 600, maxBytes: 100 });`;
+    await shell.run(${JSON.stringify(command)}, { confinement: 'workspace', timeoutSeconds: 600, maxBytes: 100 });`;
   const stdin = { contents, resolveDir: fileURLToPath(new URL('.', import.meta.url)) };
   await build({ stdin, bundle: true, platform: 'node', format: 'esm', outfile: at('host.mjs') });
   const child = spawn(process.execPath, [at('host.mjs')], { stdio: 'ignore' });
   onTestFinished(() => void child.kill('SIGKILL'));
+  return child;
+}
+
+it('sets aside a .git or .orca that a command made, even after kill -9', async () => {
+  const host = machine();
+  const child = await hosting(host, 'mkdir .git .orca; echo 1 >.git/config; echo 1 >ready; sleep 600');
+  await vi.waitUntil(() => host.text('project/ready'), PATIENCE);
+  child.kill('SIGKILL');
+  const names = () => readdirSync(host.at('project')).map((name) => name.replace(/-[\da-f]{8}$/, ''));
+  await vi.waitFor(() => expect(names()).toEqual(['.git.blocked', '.orca.blocked', 'ready']), PATIENCE);
+});
+
+it('leaves no process and no network after kill -9', async () => {
+  const { text, ...host } = machine();
+  const child = await hosting(host, STUBBORN);
   const namespace = await vi.waitUntil(() => text('project/ready'), PATIENCE);
   expect(members(namespace).length).toBeGreaterThan(2);
   child.kill('SIGKILL');

@@ -118,7 +118,12 @@ export class Sandbox {
   #recheck?: NodeJS.Timeout;
   #notes: string[] = [];
 
-  constructor(boundary: Boundary, { network, networkFile, env }: SandboxOptions) {
+  constructor(
+    boundary: Boundary,
+    { network, networkFile, env }: SandboxOptions,
+    /** Tells a watchdog of the wire, in case this process is killed before it has checked. */
+    private readonly onWire?: (wire: Tripwire | undefined) => void,
+  ) {
     this.#networkFile = networkFile;
     this.#gateway = network && new Gateway(network, env);
     this.#boundary = boundary;
@@ -167,7 +172,7 @@ export class Sandbox {
   hold(): void {
     this.check();
     this.#users++;
-    this.#wire ??= this.#setWire();
+    if (!this.#wire) this.#setWire();
   }
 
   /** Undoes changes to the protected paths that mounts cannot hold. */
@@ -177,7 +182,7 @@ export class Sandbox {
 
   /** Takes the protected paths as they are now, after a command that was allowed to change them. */
   accept(): void {
-    if (this.#wire) this.#wire = this.#setWire();
+    if (this.#wire) this.#setWire();
   }
 
   release(): void {
@@ -204,7 +209,7 @@ export class Sandbox {
     const empty = this.namespaces?.isEmpty() ?? true;
     this.check();
     if (this.#users > 0) return;
-    if (empty) this.#wire = undefined;
+    if (empty) this.onWire?.((this.#wire = undefined));
     else this.#recheck = setTimeout(() => this.#dropWire(), LEFTOVER_POLL_MS).unref();
   }
 
@@ -217,12 +222,13 @@ export class Sandbox {
     this.#published = state;
   }
 
-  #setWire(): Tripwire {
+  #setWire(): void {
     const { workspace, writable, gitWritable } = this.#boundary;
     const reachable = (path: string): boolean => [...writable, ...gitWritable].some((root) => isInside(root, path));
     // Orca adds worktrees while commands run, and a new one has no say over this checkout.
     const paths = this.#boundary.protected.filter((path) => reachable(path) && basename(path) !== 'worktrees');
-    return setTripwire([join(workspace, '.git'), ...paths]);
+    this.#wire = setTripwire([join(workspace, '.git'), ...paths]);
+    this.onWire?.(this.#wire);
   }
 
   async #bubblewrap(

@@ -1,5 +1,5 @@
 import { isAbsolute } from 'node:path';
-import { plural } from '@orca/base';
+import { plural, shellWord } from '@orca/base';
 import * as z from 'zod';
 import { failure, success } from '../envelope.ts';
 import { pathSchema } from '../files/paths.ts';
@@ -15,7 +15,7 @@ function commandLine({ command, cwd = '.' }: { command: string; cwd?: string }):
   if (/^\.\/?$/.test(cwd)) return command;
   // With a leading `./`, a name is not an option, and CDPATH is not searched.
   const folder = isAbsolute(cwd) || /^\.\.?(?:\/|$)/.test(cwd) ? cwd : `./${cwd}`;
-  const word = /^[\w./-]+$/.test(folder) ? folder : `'${folder.replaceAll("'", `'\\''`)}'`;
+  const word = shellWord(folder);
   // `&&` would guard only the command's first part.
   return /[;&|\n]/.test(command) ? `cd ${word} || exit; ${command}` : `cd ${word} && ${command}`;
 }

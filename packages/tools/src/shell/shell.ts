@@ -288,7 +288,8 @@ export class Shell {
   async #sandbox(generation: Generation): Promise<Sandbox> {
     const [boundary, { Sandbox }] = await Promise.all([this.#options.boundary?.(), import('../sandbox/sandbox.ts')]);
     if (!boundary) throw new Refusal('This session has no sandbox, so the command did not run. Tell the user.');
-    return (generation.sandbox ??= new Sandbox(boundary, this.#options));
+    const reaper = await generation.reaper;
+    return (generation.sandbox ??= new Sandbox(boundary, this.#options, (wire) => reaper.guard(wire)));
   }
 
   /** How the command with this number would start now. */

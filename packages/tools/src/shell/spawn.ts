@@ -6,6 +6,7 @@ import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { shellQuote } from '@orca/base';
 import { Refusal, systemCode } from '../refusal.ts';
 import type { Launch, Location } from '../sandbox/sandbox.ts';
 
@@ -58,8 +59,7 @@ function scriptOf(command: string): { piped: boolean; script: string } {
   const script = piped ? REPORT_STAGES + command : command;
   if (!SEARCHES_PROCESSES.test(command) || command.length > MAX_REQUOTED_CHARS) return { piped, script };
   // `pkill -f app.js; node app.js` would find its own shell, whose arguments hold the whole command.
-  const quoted = `'${script.replaceAll("'", `'\\''`)}'`;
-  return { piped, script: `ORCA_SCRIPT=${quoted} exec bash -c 'eval "unset ORCA_SCRIPT; $ORCA_SCRIPT"'` };
+  return { piped, script: `ORCA_SCRIPT=${shellQuote(script)} exec bash -c 'eval "unset ORCA_SCRIPT; $ORCA_SCRIPT"'` };
 }
 
 export function spawnCommand(command: string, cwd: string, launch: Launch): Promise<Started> {

@@ -2,12 +2,12 @@
 import { lstatSync, realpathSync } from 'node:fs';
 import { rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, posix } from 'node:path';
-import { codeOf } from '@orca/base';
+import { codeOf, shellWord } from '@orca/base';
 import { isInstalled } from '@orca/workspace/view';
 import type { Project } from '../project.ts';
 import { type Room, withRoom } from '../room/room.ts';
 import { checkoutOf, counterpartIn, type Declaration, differsFrom } from './declaration.ts';
-import { digestOf, findProgram, inFolder, type Recipe, type Subproject, shellWord } from './recipe.ts';
+import { digestOf, findProgram, inFolder, type Recipe, type Subproject } from './recipe.ts';
 import { askForRegistries, type Failure, failedOutside, runStep, type Step } from './steps.ts';
 import type { Install } from './store.ts';
 import { holds } from './tree-files.ts';

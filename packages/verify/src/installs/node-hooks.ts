@@ -1,6 +1,7 @@
 // The scripts of a project's own packages that its package manager would run at the end of an install.
 import { posix } from 'node:path';
-import { inFolder, shellWord } from './recipe.ts';
+import { shellWord } from '@orca/base';
+import { inFolder } from './recipe.ts';
 
 export interface Package {
   folder: string;

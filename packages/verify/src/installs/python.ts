@@ -1,6 +1,7 @@
 // What a uv, Poetry or pip project declares, and how it is installed: always into an environment inside the project.
 import { existsSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { shellWord } from '@orca/base';
 import picomatch from 'picomatch';
 import * as z from 'zod';
 import {
@@ -9,7 +10,6 @@ import {
   lastChanged,
   type Subproject,
   type Recipe,
-  shellWord,
   type UserCheckout,
 } from './recipe.ts';
 import { normalName, readUsersPython, type UsersPython } from './python-environment.ts';

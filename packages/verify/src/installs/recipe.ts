@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { accessSync, constants, statSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
-import { type Environment, isObject } from '@orca/base';
+import { type Environment, isObject, shellWord } from '@orca/base';
 import type { Inquiry } from './registries.ts';
 
 /** A folder whose dependencies one package manager installs. A workspace is one project. */
@@ -76,10 +76,6 @@ export function pick(object: Record<string, unknown>, names: readonly string[]):
   const isEmpty = (value: unknown): boolean =>
     value === undefined || (typeof value === 'object' && Object.keys(value ?? {}).length === 0);
   return Object.fromEntries(names.filter((name) => !isEmpty(object[name])).map((name) => [name, object[name]]));
-}
-
-export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 /** `command`, run in `folder` without changing the folder of what follows. */

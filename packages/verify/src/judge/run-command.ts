@@ -1,6 +1,7 @@
 // Runs a verifier's command once, in a room or in someone's own folder, and reads what it said of each test.
 import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { shellQuote } from '@orca/base';
 import { type CommandResult, type Confinement, clip, plainText } from '@orca/tools';
 import { removeFolder } from '@orca/workspace/repository';
 import { MAX_FILE_BYTES, readRunFile } from '../results/files.ts';
@@ -22,7 +23,7 @@ export interface CommandTerms {
 }
 
 function exportsOf(variables: Record<string, string>): string {
-  const assignments = Object.entries(variables).map(([name, value]) => `${name}='${value.replaceAll("'", "'\\''")}'`);
+  const assignments = Object.entries(variables).map(([name, value]) => `${name}=${shellQuote(value)}`);
   return `export ${assignments.join(' ')}; `;
 }
 

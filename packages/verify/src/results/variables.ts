@@ -4,7 +4,7 @@
 // `--test-reporter` of its own. Its ordinary output is read instead.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Environment } from '@orca/base';
+import { type Environment, shellQuote } from '@orca/base';
 
 /** Names the folder for reports, to a command that needs a flag to write one. */
 const REPORTS_VARIABLE = 'ORCA_REPORTS';
@@ -17,11 +17,6 @@ function textOf(path: string): string {
   } catch {
     return '';
   }
-}
-
-/** pytest splits its variable as a shell would. */
-function quoted(word: string): string {
-  return `'${word.replaceAll("'", `'"'"'`)}'`;
 }
 
 /** What `go env -w GOFLAGS=...` stored, which the variable would otherwise hide. */
@@ -42,7 +37,8 @@ export function reportingVariables(
   // The variable would override the report that a config file asks for, and pytest refuses it with its plugin off.
   const own = [command, env.PYTEST_ADDOPTS ?? '', ...PYTEST_CONFIGS.map((name) => textOf(join(root, name)))];
   const isChosen = own.some((text) => /--junit-?xml|no:junitxml/.test(text));
-  const report = isChosen ? '' : `--junitxml=${quoted(join(reportsFolder, 'pytest.xml'))}`;
+  // pytest splits its variable as a shell would.
+  const report = isChosen ? '' : `--junitxml=${shellQuote(join(reportsFolder, 'pytest.xml'))}`;
   return {
     [REPORTS_VARIABLE]: reportsFolder,
     // `-r` lists the tests in the output too, for a command that runs pytest twice.

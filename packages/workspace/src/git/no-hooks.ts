@@ -1,5 +1,5 @@
 // A git hook may run a script of the project's, and so one that the model wrote. Orca's own git runs none.
-import type { Environment } from '@orca/base';
+import { type Environment, shellQuote } from '@orca/base';
 import { gitVersion } from './version.ts';
 
 /** Those of githooks(5) that a command on this machine can set off, unless it sends mail or talks to Perforce. */
@@ -35,5 +35,5 @@ export async function withoutHooks(
   if ((await gitVersion(env))?.startsWith('2.54.') === false) return NO_HOOKS;
   const keys = (await ask('config', '--list', '-z', '--name-only')).split('\0');
   const names = keys.flatMap((key) => /^hook\.(.*)\.event$/s.exec(key)?.[1] ?? []);
-  return NO_HOOKS + names.map((name) => ` 'hook.${name.replaceAll("'", `'\\''`)}.enabled'='false'`).join('');
+  return NO_HOOKS + names.map((name) => ` ${shellQuote(`hook.${name}.enabled`)}='false'`).join('');
 }

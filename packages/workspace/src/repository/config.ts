@@ -1,4 +1,5 @@
 // The user's git configuration, and the part of it that a session's repository starts with.
+import { shellQuote } from '@orca/base';
 import { settingsIn } from '../git/environment.ts';
 import { toText } from '../git/names.ts';
 import { fields } from '../git/output.ts';
@@ -62,8 +63,7 @@ export function sessionConfig(settings: Setting[], commit: string): string {
 
 /** Filters must run, or an encrypted file would be committed in the clear. They run from the user's checkout. */
 export function filtersFrom(folder: string, settings: Setting[]): Record<string, string> {
-  const quoted = `'${folder.replaceAll("'", "'\\''")}'`;
-  const leave = `unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_ALTERNATE_OBJECT_DIRECTORIES; cd ${quoted} || exit; `;
+  const leave = `unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_ALTERNATE_OBJECT_DIRECTORIES; cd ${shellQuote(folder)} || exit; `;
   const filters: Record<string, string> = {};
   for (const { key, value: command } of settings) {
     if (!/^filter\..*\.(clean|smudge|process)$/.test(key)) continue;

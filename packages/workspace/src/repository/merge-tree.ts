@@ -2,6 +2,7 @@
 import { mkdir, mkdtemp, realpath, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { shellQuote } from '@orca/base';
 import { exitCodeOf } from '../git/git.ts';
 import { toText } from '../git/names.ts';
 import { fields } from '../git/output.ts';
@@ -84,7 +85,7 @@ async function mergeIn(scratch: string, git: Git, ours: string, theirs: string):
 async function programsFor(git: Git, files: string): Promise<Record<string, string>> {
   const listing = await git(['config', '-z', '--get-regexp', '^filter\\.|^merge\\..*\\.driver$']).catch(ifNo);
   const top = toText(await git(['rev-parse', '--show-toplevel']).catch(() => '.\n')).slice(0, -1);
-  const enter = `cd '${top.replaceAll("'", "'\\''").replaceAll('%', '%%')}' || exit; `;
+  const enter = `cd ${shellQuote(top).replaceAll('%', '%%')} || exit; `;
   const settings = fields(toText(listing ?? '')).map((entry) => {
     const [key = '', ...lines] = entry.split('\n');
     const command = lines.join('\n').replace(/%[%OAB]/g, (file) => (file === '%%' ? file : join(files, file)));

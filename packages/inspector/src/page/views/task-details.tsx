@@ -1,8 +1,8 @@
-import { plural } from '@orca/base';
+import { plural, shellWord } from '@orca/base';
 import { describeEvidence, inert, isDoubt, remarksOn, wholeReport } from '@orca/protocol';
 import type { VNode } from 'preact';
 import type { TaskDetail, TaskRow } from '../../server/protocol.ts';
-import { formatUsd, shellWord, toneOf, toneOfTask } from '../format.ts';
+import { formatUsd, toneOf, toneOfTask } from '../format.ts';
 import { useJson } from '../hooks.ts';
 import { formatAddress } from '../replay/address.ts';
 import { Command } from './command.tsx';
@@ -77,7 +77,10 @@ export function TaskDetails({ id, ...props }: Cursor & BatchPlace & { id: string
       </div>
       {status === 'held' && (
         <footer>
-          <Command text={`orca approve ${shellWord(`${id}/${name}`)}`} hint="Accept its cautions, and let it land" />
+          <Command
+            text={`orca approve ${shellWord(inert(`${id}/${name}`))}`}
+            hint="Accept its cautions, and let it land"
+          />
         </footer>
       )}
     </aside>
