@@ -154,10 +154,9 @@ describe.skipIf(lacks('chromium'))('in Chromium', () => {
     expect(await taskOf(page, 'mend').locator('[data-tone="running"]').count()).toBe(2);
     await page.getByRole('button', { name: 'Unfold' }).click();
     expect(await sessionList(page).getByRole('option').filter({ hasText: 'refuse' }).innerText()).toContain('dropped');
-    await page.screenshot({ path: '/tmp/shots/am.png' });
 
     await showView(page, 'Graph');
-    await details(page).getByRole('button', { name: '+1 running.working' }).click();
+    await details(page).getByRole('button', { name: '+1 running.working' }).first().click();
     await taskOf(page, 'mend').and(page.locator('[data-active="true"]')).getByText('running').waitFor();
     await page.keyboard.press('End');
     await page.keyboard.press('ArrowLeft');
