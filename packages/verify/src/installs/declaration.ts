@@ -2,6 +2,8 @@
 import { posix } from 'node:path';
 import type { Project } from '../project.ts';
 import { findProjects, MANIFEST_PATHSPECS } from './find-projects.ts';
+import { PYTHON_FILE } from './python-manifests.ts';
+import { readPythonProject } from './python.ts';
 import { digestOf, type Subproject, type UserCheckout } from './recipe.ts';
 import { filesOfCheckout, filesOfCommit, idsOf, resolveInTree, type TreeFiles } from './tree-files.ts';
 
@@ -55,6 +57,27 @@ export async function declarationOf(reader: Reader, commit: string): Promise<Dec
 /** With the user's uncommitted edits, since what they have installed follows those. */
 export async function usersDeclaration(reader: Reader): Promise<Declaration> {
   return declare(reader, await filesOfCheckout(reader.repository, MANIFEST_PATHSPECS));
+}
+
+/**
+ * What `commit` declares, beside the user's checkout. Undefined if there is nothing to install. A Python project that
+ * has lost its last requirement still gets an environment, since the machine's own packages may hold that one.
+ */
+export async function declarationsOf(
+  reader: Reader,
+  commit: string,
+): Promise<{ ours: Declaration; theirs: Declaration } | undefined> {
+  const ours = await declarationOf(reader, commit);
+  const { files, projects } = ours;
+  const isBare = (): boolean => projects.length === 0 && !reader.terms.install;
+  if (isBare() && files.matching(PYTHON_FILE).length === 0) return undefined;
+  const theirs = await usersDeclaration(reader);
+  for (const { family, folder } of theirs.projects.filter((each) => !counterpartIn(ours, each))) {
+    if (family !== 'python' || !files.id(folder)) continue;
+    projects.push(await readPythonProject(files, folder, checkoutOf(reader)));
+    ours.key = digestOf([ours.key, folder]);
+  }
+  return isBare() ? undefined : { ours, theirs };
 }
 
 /** The same project in another tree. */

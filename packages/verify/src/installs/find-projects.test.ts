@@ -3,6 +3,7 @@ import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { repositoryAt } from '@orca/workspace/repository';
 import { describe, expect, it } from 'vitest';
+import { declarationsOf } from './declaration.ts';
 import { findProjects, MANIFEST_PATHSPECS } from './find-projects.ts';
 import { checkout, type Files } from './fixtures/checkout.ts';
 import { digestOf, type Subproject } from './recipe.ts';
@@ -162,6 +163,18 @@ describe("a Python project's recipe", () => {
       (await recipeOf({ 'pyproject.toml': BUILT, 'setup.py': 'setup(ext_modules=[])' }, {}, []))?.layout,
     ).toBeUndefined();
   });
+});
+
+it.for(['', null])('installs for a tree that drops the last requirement, leaving %j', async (requirements) => {
+  const user = checkout();
+  const reader = { ...user, repository: await repositoryAt(user.repository, user.env), subfolder: '', terms: {} };
+  const start = user.commit({ 'requirements.txt': 'six\n', 'app.py': 'import six\n' });
+  const dropped = user.commit({ 'requirements.txt': requirements });
+  expect(await declarationsOf(reader, dropped)).toBeUndefined();
+
+  user.git('checkout', '-q', start);
+  const [project] = (await declarationsOf(reader, dropped))?.ours.projects ?? [];
+  expect(project?.recipe(user).virtualEnv).toBe('.venv');
 });
 
 it('reads each tree as it is, whichever was read before', async () => {

@@ -35,7 +35,8 @@ export interface PythonPackage {
 const REQUIREMENTS_FILE = String.raw`(?:[\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.txt`;
 export const PYTHON_MANIFEST = new RegExp(String.raw`(?:^|/)(?:pyproject\.toml|setup\.py|${REQUIREMENTS_FILE})$`);
 const OWN_REQUIREMENTS = new RegExp(`^(?:tests?/)?${REQUIREMENTS_FILE}$`);
-const [PYTHON_FILE, TEXT_FILE] = [/\.py$/, /\.txt$/];
+export const PYTHON_FILE = /\.py$/;
+const TEXT_FILE = /\.txt$/;
 const PLAIN_BACKEND = /^(?:setuptools\.|hatchling\.|flit_core\.|poetry\.|pdm\.|uv_build)/;
 /** Signs that a setup.py does more than describe its package. */
 const BUILDING_SETUP = /cmdclass|ext_modules|extension|cffi|cython|skbuild|subprocess|os\.system|write|["']wb?["']/i;

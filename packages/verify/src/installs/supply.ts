@@ -4,7 +4,7 @@ import type { Environment } from '@orca/base';
 import { treeOf } from '@orca/workspace/repository';
 import { isInstalled, type Layer } from '@orca/workspace/view';
 import type { Project } from '../project.ts';
-import { checkoutOf, type Declaration, declarationOf, usersDeclaration } from './declaration.ts';
+import { checkoutOf, type Declaration, declarationOf, declarationsOf } from './declaration.ts';
 import { install, type Part, partsOf } from './install.ts';
 import { digestOf, inFolder } from './recipe.ts';
 import { type Failure, failedOutside, type Step } from './steps.ts';
@@ -54,9 +54,8 @@ class Needs {
 
   /** Undefined if the commit declares nothing. */
   static async of(project: Project, commit: string): Promise<Needs | undefined> {
-    const ours = await declarationOf(project, commit);
-    if (ours.projects.length === 0 && !project.terms.install) return undefined;
-    return new Needs(project, commit, ours, await usersDeclaration(project));
+    const both = await declarationsOf(project, commit);
+    return both && new Needs(project, commit, both.ours, both.theirs);
   }
 
   get isUsers(): boolean {
