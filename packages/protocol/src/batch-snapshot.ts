@@ -1,144 +1,31 @@
 // The one fold of a batch's journal. Its machines and every front end read this.
-import { isAllowed } from './allowances.ts';
-import type { Backlog, BatchEvent, BatchPayload, BatchTerms, BatchVerdict, TaskWork } from './batch-events.ts';
-import type { Caution, Status } from './events.ts';
-import { lineOf, passedIn, type Trial, type TrialState } from './trials.ts';
+import type { Backlog, BatchEvent, BatchPayload, BatchTerms, BatchVerdict } from './batch-events.ts';
+import {
+  type BatchTask,
+  foldTask,
+  giveWork,
+  newTask,
+  openCautions,
+  prepareRevert,
+  TASK_STATES,
+  type TaskState,
+} from './batch-task.ts';
+import type { Status } from './events.ts';
+import { MergeQueue } from './merge-queue.ts';
 import { commandsOf } from './verifier.ts';
 
-/** Tests check that these lists match the machines' states. */
-export const TASK_STATES = ['waiting', 'running', 'queued', 'landed', 'held', 'failed', 'skipped', 'dropped'] as const;
-export const QUEUE_STATES = [
-  'idle',
-  'gathering',
-  'combining',
-  'verifying',
-  'landing',
-  'splitting',
-  'rechecking',
-  'rejecting',
-  'discarding',
-  'checkingTip',
-  'bisecting',
-  'takingOff',
-] as const;
+/** A test checks that this list matches the machine's states. */
 export const BATCH_STATES = ['checkingBase', 'running', 'draining', 'stopping', 'holding', 'finished'] as const;
 
-export type TaskState = (typeof TASK_STATES)[number];
-export type QueueState = (typeof QUEUE_STATES)[number];
 export type BatchState = (typeof BATCH_STATES)[number];
 
-type AddedTask = BatchPayload<'task.added'>;
-
-/** The queue sizes its groups by how this many of the latest tasks fared. */
-const REMEMBERED_TASKS = 200;
 const INTERRUPTED = { message: 'Orca stopped in the middle of this batch.', ends: 'blocked' } as const;
-
-export interface BatchTask extends AddedTask {
-  state: TaskState;
-  /** Its machine's own state, such as `running.mending`. */
-  step: string;
-  /** Why it is held, failed or skipped. */
-  reason?: string;
-  /** How it failed. */
-  ends?: Status;
-  sessionId?: string;
-  costUsd: number;
-  /** What its session waits for the user to answer. */
-  asking?: string;
-  /** How its session last came to rest. Cleared while it runs. */
-  result?: BatchPayload<'task.finished'>;
-  /** What the model said of each piece of work that it finished. */
-  reports: string[];
-  approved: string[];
-  /** Why the queue refused it, until its session is told. */
-  rejection?: BatchPayload<'task.rejected'>;
-  sendBacks: number;
-  /** The conflicts that it was last refused for. */
-  conflicts: string[];
-  /** The files of its work, if that was refused for a conflict. */
-  contested: string[];
-  /** It was last refused only for what landed while it was sent back. */
-  overtaken?: boolean;
-  /** How often that was so. Those send-backs do not count against it. */
-  excused: number;
-  /** It has been in a trial. */
-  tried?: boolean;
-  behind?: string;
-  /** The user has dropped it or written to it, so its work is not to land. Cleared when its state changes. */
-  withdrawn?: boolean;
-  /** On the batch's branch. */
-  commit?: string;
-  /** The commit beneath that one. */
-  parent?: string;
-  freed?: BatchPayload<'task.freed'>;
-  /** Of the last verdict on its work: its session's, and then that of the commit with which it landed. */
-  clean: boolean;
-  knownFailures: string[];
-  /** Work that no workspace holds, until a new session has it: that of a revert or a merge, or what was taken off. */
-  takenOff?: { sessionId?: string; result: BatchPayload<'task.finished'> & { work: TaskWork } };
-  /** It once made the tip fail after passing a quick trial, so its trials are cold. */
-  blamed?: boolean;
-  /** Sessions that it had before this one. */
-  earlierSessions: string[];
-  /** Whether a backlog gave it, so that an update may drop it. */
-  listed: boolean;
-  /** The user's messages that its session has yet to get. */
-  mail: BatchPayload<'task.messaged'>[];
-  /** Set once the user has taken it out. Its state follows when its session has stopped. */
-  droppedBy?: 'user' | 'backlog';
-  /** Its follow-ups and reverts, oldest first. */
-  amendments: BatchTask[];
-  /** Its latest revert, which need not have landed. */
-  undoneBy?: BatchTask;
-}
-
-interface MergeQueue {
-  state: QueueState;
-  /** Those that may yet land or tell of a failure, oldest first. */
-  trials: Map<number, Trial>;
-  /** The trials whose end is not recorded yet. One that was discarded may still be among them. */
-  judging: Set<number>;
-  lastTrial: number;
-  /** The trials that the branch is being moved to, or was when a fault came. */
-  landing: Trial[];
-  slots: number;
-  /** Tasks that conflict with one in the line. */
-  clashing: Set<string>;
-  /** Whether each of the latest tasks failed at its first try. */
-  failures: Map<string, boolean>;
-  /** Tasks among which one is known to fail. */
-  suspects: string[];
-  runs: number;
-  /** Verdicts in which something failed and then passed. */
-  flakes: number;
-  /** What has landed since the branch was last checked or merged, and so may still be taken off. */
-  unchecked: { task: string; parent: string; commit: string }[];
-  /** Cleared when the tip moves or the terms change. */
-  tipCheck?: BatchPayload<'queue.tip_checked'>;
-  blame?: BatchPayload<'queue.bisected'>['blame'];
-  /** The commands that the tip has failed. Those of landed tasks are part of every later trial. */
-  watched: Set<string>;
-}
 
 export class BatchSnapshot {
   readonly header: BatchPayload<'batch.started'>;
   /** In the backlog's order. */
   readonly tasks = new Map<string, BatchTask>();
-  readonly queue: MergeQueue = {
-    state: 'idle',
-    trials: new Map(),
-    judging: new Set(),
-    lastTrial: 0,
-    landing: [],
-    slots: 1,
-    clashing: new Set(),
-    failures: new Map(),
-    suspects: [],
-    runs: 0,
-    flakes: 0,
-    unchecked: [],
-    watched: new Set(),
-  };
+  readonly queue = new MergeQueue();
   /** All the tasks that amend another. */
   readonly amendments: BatchTask[] = [];
   /** Of the latest backlog. */
@@ -226,6 +113,7 @@ export class BatchSnapshot {
   apply(event: BatchEvent): void {
     const { queue } = this;
     this.updatedAt = event.timestamp_ms;
+    if ('flaky' in event.payload) for (const name of event.payload.flaky ?? []) this.flaky.add(name);
     const task = 'task' in event.payload ? this.tasks.get(event.payload.task ?? '') : undefined;
     if (task) return this.#applyToTask(task, event);
     switch (event.type) {
@@ -264,7 +152,7 @@ export class BatchSnapshot {
       }
       case 'state.changed': {
         const { machine, to, ends = 'failed', message = '' } = event.payload;
-        if (machine === 'queue' || machine === 'trial') this.#moveQueue(event.payload);
+        if (machine === 'queue' || machine === 'trial') queue.move(event.payload, this.tip);
         if (machine !== 'batch') break;
         this.state = to as BatchState;
         this.outcome = this.atRest ? { status: ends, reason: message } : undefined;
@@ -272,7 +160,6 @@ export class BatchSnapshot {
       }
       case 'base.checked':
         this.baseCheck = event.payload;
-        for (const name of event.payload.flaky ?? []) this.flaky.add(name);
         if (!event.payload.passed) break;
         // Going back past commits of the user's would drop them.
         if (event.payload.commit !== this.tip)
@@ -286,28 +173,10 @@ export class BatchSnapshot {
     }
   }
 
-  #add(spec: AddedTask, listed: boolean): void {
-    const task: BatchTask = {
-      ...spec,
-      state: 'waiting',
-      step: 'waiting',
-      costUsd: 0,
-      reports: [],
-      approved: [],
-      sendBacks: 0,
-      conflicts: [],
-      contested: [],
-      excused: 0,
-      clean: false,
-      knownFailures: [],
-      earlierSessions: [],
-      listed,
-      mail: [],
-      amendments: [],
-    };
+  #add(spec: BatchPayload<'task.added'>, listed: boolean): void {
+    const task = newTask(spec, listed);
     this.tasks.set(spec.name, task);
     this.#byState.get('waiting')?.add(task);
-    if (spec.merges) giveWork(task, spec.merges);
     if (spec.amends === undefined) return;
     this.amendments.push(task);
     this.tasks.get(spec.amends)?.amendments.push(task);
@@ -317,103 +186,38 @@ export class BatchSnapshot {
     prepareRevert(reverted);
   }
 
-  #applyToQueue({ type, payload }: BatchEvent): void {
+  /** The queue keeps its trials. What they mean for the tasks and the tip is folded here. */
+  #applyToQueue(event: BatchEvent): void {
     const { queue } = this;
+    const { type, payload } = event;
     switch (type) {
-      case 'queue.combined': {
-        const { trial: id = 0, onto = this.tip, commits, recheck = false, clashing = [], slots } = payload;
-        Object.assign(queue, { slots: slots ?? queue.slots, landing: [], blame: undefined });
-        if (onto === this.tip && !recheck) queue.clashing.clear();
-        for (const name of clashing) queue.clashing.add(name);
-        for (const name of [...clashing, ...commits.map(({ task }) => task)]) {
+      case 'queue.combined':
+        for (const name of [...(payload.clashing ?? []), ...payload.commits.map(({ task }) => task)])
           Object.assign(this.tasks.get(name) ?? {}, { tried: true });
-          if (recheck) this.#noteFailure(name);
-        }
-        if (commits.length > 0) queue.trials.set(id, { id, state: 'judging', onto, commits, recheck });
-        if (id > 0) queue.judging.add((queue.lastTrial = id));
         break;
-      }
-      case 'queue.verified': {
-        const trial = queue.trials.get(payload.trial ?? 0);
-        this.#count(payload);
-        // An earlier Orca tried a candidate again by itself, and recorded no end of a trial.
-        if (payload.passed && trial?.verdict) queue.flakes++;
-        if (trial?.id === 0) trial.state = payload.passed ? 'passed' : 'failed';
-        if (trial) trial.verdict = payload;
-        break;
-      }
-      case 'queue.split':
-        queue.suspects = queue.trials.get(payload.trial)?.commits.map(({ task }) => task) ?? [];
-        queue.trials.delete(payload.trial);
-        break;
-      case 'queue.discarded':
-        for (const id of payload.trials) queue.trials.delete(id);
-        break;
-      case 'queue.landed': {
+      case 'queue.landed':
         for (const { task: name, commit } of payload.commits) {
           this.verdict = queue.landing.find(({ commits }) => commits.some(({ task }) => task === name))?.verdict;
           const { clean = false, known_failures: knownFailures = [] } = this.verdict ?? {};
           const task = this.tasks.get(name);
           const landed = { commit, parent: this.tip, clean, knownFailures, contested: [], overtaken: false };
           if (task) prepareRevert(Object.assign(task, landed));
-          this.#noteOutcome(name, false);
-          queue.suspects = queue.suspects.filter((suspect) => suspect !== name);
           queue.unchecked.push({ task: name, parent: this.tip, commit });
           this.tip = commit;
         }
-        for (const { id } of queue.landing) queue.trials.delete(id);
-        Object.assign(queue, { landing: [], tipCheck: undefined });
         this.merged = false;
         break;
-      }
       case 'queue.tip_checked':
-        this.#count(payload);
-        Object.assign(queue, { tipCheck: payload, blame: undefined });
         for (const task of this.inState('landed')) task.clean = payload.passed && payload.clean === true;
         this.verdict = payload.passed ? payload : undefined;
-        if (!payload.passed) break;
-        this.sound = { commit: payload.commit, verdict: payload };
-        queue.unchecked = [];
-        break;
-      case 'queue.bisected':
-        queue.runs += payload.runs;
-        queue.blame = payload.blame;
+        if (payload.passed) this.sound = { commit: payload.commit, verdict: payload };
         break;
       case 'queue.took_off':
         this.#takeOff();
         break;
       default:
     }
-  }
-
-  #moveQueue({ machine, trial: id = 0, to }: BatchPayload<'state.changed'>): void {
-    const { queue } = this;
-    if (machine === 'trial') {
-      queue.judging.delete(id);
-      Object.assign(queue.trials.get(id) ?? {}, { state: to as TrialState });
-      return;
-    }
-    queue.state = to as QueueState;
-    if (to === 'landing') queue.landing = passedIn(lineOf(queue.trials.values(), this.tip));
-    if (to === 'idle') queue.trials.clear();
-  }
-
-  #noteOutcome(name: string, failed: boolean): void {
-    const { failures } = this.queue;
-    if (!failures.has(name)) failures.set(name, failed);
-    if (failures.size > REMEMBERED_TASKS) failures.delete(failures.keys().next().value as string);
-  }
-
-  #noteFailure(name: string): void {
-    this.#noteOutcome(name, true);
-    // The other suspects may pass without this task, so they are tried together again.
-    if (this.queue.suspects.includes(name)) this.queue.suspects = [];
-  }
-
-  #count({ command, runs = Number(command !== ''), flaky = [] }: BatchVerdict): void {
-    this.queue.runs += runs;
-    if (flaky.length > 0) this.queue.flakes++;
-    for (const name of flaky) this.flaky.add(name);
+    queue.apply(event, this.tip);
   }
 
   /** The culprit is rejected. The tasks after it wait behind it, since they may build on it. */
@@ -443,87 +247,16 @@ export class BatchSnapshot {
     if (onto === this.sound.commit) this.verdict = this.sound.verdict;
   }
 
-  #applyToTask(task: BatchTask, { type, payload }: BatchEvent): void {
-    switch (type) {
-      case 'state.changed':
-        this.#move(task, payload);
-        break;
-      case 'task.started':
-        // If the user removed an earlier session, its cost stays in the batch's.
-        if (task.sessionId) task.earlierSessions.push(task.sessionId);
-        Object.assign(task, { sessionId: payload.session_id, costUsd: 0, freed: undefined });
-        // The user's branch may change tests as it likes, but a model that resolves the merge may not.
-        if (task.merges) task.allow = ['no-change'];
-        break;
-      case 'task.messaged':
-        task.mail.push(payload);
-        task.droppedBy = undefined;
-        this.#withdraw(task);
-        break;
-      case 'task.told':
-        task.mail = task.mail.filter(({ id }) => !payload.ids.includes(id));
-        break;
-      case 'task.dropped':
-        task.droppedBy = payload.by ?? undefined;
-        if (task.droppedBy) this.#withdraw(task);
-        break;
-      case 'task.spent':
-        this.costUsd += payload.cost_usd - task.costUsd;
-        task.costUsd = payload.cost_usd;
-        break;
-      case 'task.asked':
-        task.asking = payload.request ?? undefined;
-        break;
-      case 'task.finished':
-        Object.assign(task, {
-          result: payload,
-          clean: payload.clean ?? false,
-          knownFailures: payload.known_failures ?? [],
-        });
-        for (const name of payload.flaky ?? []) this.flaky.add(name);
-        task.rejection = undefined;
-        if (payload.status === 'success' && task.reports.at(-1) !== payload.report) task.reports.push(payload.report);
-        if (payload.status !== 'cancelled' && this.opening.at(-1)?.status !== 'success') this.opening.push(payload);
-        break;
-      case 'task.work_missing':
-        task.result = undefined;
-        break;
-      case 'task.cautioned':
-        task.result &&= { ...task.result, cautions: [...task.result.cautions, payload.caution] };
-        if (openCautions(task).length > 0) this.#noteFailure(task.name);
-        break;
-      case 'task.approved':
-        task.approved.push(...payload.cautions);
-        break;
-      case 'task.deferred':
-        task.behind = payload.behind;
-        break;
-      case 'task.rejected':
-        task.rejection = payload;
-        task.conflicts = payload.conflicts;
-        task.contested = payload.failure ? [] : [...payload.conflicts, ...(task.result?.evidence?.paths ?? [])];
-        task.overtaken = payload.overtaken;
-        if (payload.overtaken) task.excused++;
-        if (payload.failure) this.#noteFailure(task.name);
-        break;
-      case 'task.sent_back':
-        task.rejection = undefined;
-        task.takenOff = undefined;
-        task.sendBacks++;
-        break;
-      case 'task.freed':
-        task.freed = payload;
-        if (task.step === 'landed.unfreed') task.step = 'landed.freed';
-        break;
-      default:
-    }
-  }
-
-  /** Its trials are marked too, since it may be back with other work before the queue looks at them. */
-  #withdraw(task: BatchTask): void {
-    task.withdrawn = true;
-    for (const trial of this.queue.trials.values())
-      if (trial.commits.some((each) => each.task === task.name)) trial.withdrawn = true;
+  #applyToTask(task: BatchTask, event: BatchEvent): void {
+    const { type, payload } = event;
+    if (type === 'state.changed') return this.#move(task, payload);
+    if (type === 'task.spent') this.costUsd += payload.cost_usd - task.costUsd;
+    if (type === 'task.finished' && payload.status !== 'cancelled' && this.opening.at(-1)?.status !== 'success')
+      this.opening.push(payload);
+    foldTask(task, event);
+    if (type === 'task.messaged' || (type === 'task.dropped' && payload.by)) this.queue.withdraw(task.name);
+    if ((type === 'task.rejected' && payload.failure) || (type === 'task.cautioned' && openCautions(task).length > 0))
+      this.queue.noteFailure(task.name);
   }
 
   #move(task: BatchTask, { to, message, ends }: BatchPayload<'state.changed'>): void {
@@ -542,26 +275,9 @@ export class BatchSnapshot {
   }
 }
 
-/** Gives a task work that no workspace holds. */
-function giveWork(task: BatchTask, work: TaskWork): void {
-  const result = { task: task.name, status: 'success' as const, report: '', cautions: [], ...task.result, work };
-  Object.assign(task, { result, takenOff: { sessionId: task.sessionId, result } });
-}
-
-/** A revert's work is its task's commit backwards, and follows that task if it is taken off and lands again. */
-function prepareRevert({ undoneBy, commit, parent, result }: BatchTask): void {
-  if (undoneBy && !undoneBy.sessionId && commit && parent)
-    giveWork(undoneBy, { start: commit, commit: parent, empty: result?.work?.empty ?? false });
-}
-
 /** Whether a verdict under one set of terms holds under the other. */
 export function judgesAlike(a: BatchTerms, b: BatchTerms): boolean {
   return JSON.stringify([commandsOf(a.verifier), !a.ratchet]) === JSON.stringify([commandsOf(b.verifier), !b.ratchet]);
-}
-
-/** The cautions that neither the user nor the backlog has accepted. */
-export function openCautions({ result, approved, allow }: BatchTask): Caution[] {
-  return (result?.cautions ?? []).filter((each) => !isAllowed(each, allow) && !approved.includes(each.message));
 }
 
 export function foldBatch(

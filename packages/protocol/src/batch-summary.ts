@@ -1,14 +1,9 @@
 // A batch at a glance, and in words.
 import { listed, plural } from '@orca/base';
 import type { Backlog, BatchEvent } from './batch-events.ts';
-import {
-  type BatchSnapshot,
-  type BatchState,
-  type BatchTask,
-  type QueueState,
-  TASK_STATES,
-  type TaskState,
-} from './batch-snapshot.ts';
+import type { BatchSnapshot, BatchState } from './batch-snapshot.ts';
+import { type BatchTask, TASK_STATES, type TaskState } from './batch-task.ts';
+import type { QueueState } from './merge-queue.ts';
 import type { Status } from './events.ts';
 import { lastLines } from './outcome.ts';
 import { joinEvidence, type TaskEvidence, taskEvidence } from './task-evidence.ts';

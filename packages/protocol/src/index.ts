@@ -3,6 +3,8 @@ export * from './allowances.ts';
 export * from './attention.ts';
 export type * from './batch-events.ts';
 export * from './batch-snapshot.ts';
+export { type BatchTask, openCautions, TASK_STATES, type TaskState } from './batch-task.ts';
+export { QUEUE_STATES, type QueueState } from './merge-queue.ts';
 export * from './batch-summary.ts';
 export * from './choices.ts';
 export type * from './events.ts';

@@ -1,7 +1,7 @@
 // What Orca measured of a task, as data and in words. `wait`, `ps --json`, the TUI and pull requests all read this.
 import { listed, plural } from '@orca/base';
 import { isAllowed } from './allowances.ts';
-import type { BatchTask } from './batch-snapshot.ts';
+import type { BatchTask } from './batch-task.ts';
 import type { Caution, DiffSize, ReviewFinding, TestEvidence } from './events.ts';
 
 type Proof = NonNullable<TestEvidence['proof']>;

@@ -1,6 +1,7 @@
 // A landed task is changed by amendments: follow-ups and reverts, which the queue lands as tasks of their own. The
 // user sees one task, whose parts they are.
-import type { BatchSnapshot, BatchTask } from './batch-snapshot.ts';
+import type { BatchSnapshot } from './batch-snapshot.ts';
+import type { BatchTask } from './batch-task.ts';
 
 const MAX_PROPOSALS = 5;
 const PROPOSAL = /^[ \t>*_+-]{0,8}follow[- ]?up(?: task)?[*_]{0,2}:[*_]{0,2}[ \t]+(\S.{0,1999})/gim;

@@ -2,6 +2,7 @@ import { relative } from 'node:path';
 import { listed } from '@orca/base';
 import { isTeammate } from '@orca/protocol';
 import { nameOf } from '../ledger/teamwork.ts';
+import { noteChanges } from '../team/shared-files.ts';
 import type { PossibleChanges } from '../work/change-tracker.ts';
 import type { ChildReport } from './machine.ts';
 import { tell } from '../ledger/recorder.ts';
@@ -30,7 +31,7 @@ export class SessionFiles {
       // What a teammate changed meanwhile is someone else's edit, of which the model must hear.
       const report = { changed: own, allFiles: root.team.snapshot.teammates.length > 0 ? own.files : all.files };
       this.accept(report);
-      root.team.noteChanges(nameOf({ header }), own.files);
+      noteChanges(root.team, nameOf({ header }), own.files);
       if (!isTeammate(header)) parent?.send(report);
     }
   }

@@ -103,7 +103,7 @@ export class Team {
       const { description, context, role, delegated_by } = member;
       this.join({ name, description, context, role, delegated_by });
       if (this.snapshot.messages.some(({ to, deliveredAt }) => to === name && deliveredAt))
-        this.#post(FROM_ORCA, name, STARTS_AGAIN);
+        this.notify(name, STARTS_AGAIN);
     }
     this.#unopened.delete(this.#member(name).session_id);
     session ??= await parent.create(this.#member(name), setup);
@@ -153,7 +153,7 @@ export class Team {
   /** The lead is told too, or it would not know why its teammate has changed course. */
   sendFromUser(to: string, text: string): void {
     this.#post(FROM_USER, to, text);
-    this.#post(FROM_ORCA, LEAD, `The user has written to ${to}, who will answer to you.`);
+    this.notify(LEAD, `The user has written to ${to}, who will answer to you.`);
   }
 
   /** Ends a teammate's turn. Its unread mail waits for the next message, or until nobody else is at work. */
@@ -204,31 +204,9 @@ export class Team {
     };
   }
 
-  /** A member's own step changed these files. Those who have now both changed one are told. */
-  noteChanges(name: string, files: string[]): void {
-    const { writers, teammates } = this.snapshot;
-    const news = files.filter((file) => !writers.get(file)?.has(name));
-    if (news.length === 0 || (name === LEAD && teammates.length === 0)) return;
-    // A delegated child's changes are those of the member that it works for.
-    const answerable = (writer: string): string => {
-      const { delegated_by } = this.snapshot.members.get(writer) ?? {};
-      return delegated_by ? answerable(delegated_by) : writer;
-    };
-    const own = answerable(name);
-    const shared = new Map<string, string[]>();
-    for (const file of news) {
-      const earlier = new Set([...(writers.get(file) ?? [])].map(answerable));
-      if (!earlier.has(own)) for (const other of earlier) shared.set(other, [...(shared.get(other) ?? []), file]);
-    }
-    this.lead.record('team.changed', { name, files: news });
-    for (const [other, both] of shared) {
-      const text = (peer: string): string =>
-        `You and ${peer} have both changed ${listed(both)}. Read it again, and agree with ${peer} on who edits it.`;
-      this.#post(FROM_ORCA, own, text(other));
-      this.#post(FROM_ORCA, other, text(own));
-      const message = `${other} and ${own} have both changed ${listed(both, 5)}; both were told.`;
-      this.raise(LEAD, { guard: 'fileShared', numbers: { files: both.length }, message });
-    }
+  /** Orca's own word to a member. It wakes nobody. */
+  notify(to: string, text: string): void {
+    this.#post(FROM_ORCA, to, text);
   }
 
   /** Hears each record of every member, the lead included, as it is made. */
@@ -388,11 +366,11 @@ export class Team {
     if (isCutShort(ledger)) {
       if (justLoaded) return this.#setStatus({ name, status: 'running', turn });
       this.#setStatus({ name, status: 'inactive', turn, reason, paused: true });
-      if (this.#open) this.#post(FROM_ORCA, LEAD, `${name} has stopped. ${reason}`);
+      if (this.#open) this.notify(LEAD, `${name} has stopped. ${reason}`);
       return this.#relay();
     }
     if (status === 'cancelled') {
-      if (!ledger.turn.trips[INTERRUPTED.code]) this.#post(FROM_ORCA, LEAD, `The user has stopped ${name}.`);
+      if (!ledger.turn.trips[INTERRUPTED.code]) this.notify(LEAD, `The user has stopped ${name}.`);
       return this.#setStatus({ name, status: 'idle', turn, reason });
     }
     const failed = status !== 'success' && status !== 'verification_failed';
@@ -415,7 +393,7 @@ export class Team {
       .filter(Boolean)
       .join(' ');
     this.raise(LEAD, { guard: 'teammateFailed', numbers: { tasks_released: held.length, unread }, message });
-    this.#post(FROM_ORCA, LEAD, `${message} A message makes it try again.`);
+    this.notify(LEAD, `${message} A message makes it try again.`);
     this.#setStatus({ name, status: 'failed', reason, ...(turn !== undefined && { turn }) });
   }
 
