@@ -5,7 +5,7 @@ export { diskStore } from './journal/disk-store.ts';
 export { follow, Tail } from './journal/follow.ts';
 export type { ActorKind, Fold, JournalRecord, Recorder } from './journal/kind.ts';
 export { type Cursor, readJournal, START } from './journal/reader.ts';
-export { Roster } from './journal/roster.ts';
+export { CatalogWatch } from './journal/catalog-watch.ts';
 export { Busy, heldElsewhere, type Lease, type Store } from './journal/store.ts';
 export { Journal } from './journal/writer.ts';
 export { Mailbox, type Obey } from './mailbox.ts';

@@ -1,10 +1,21 @@
 // Files that appear whole or not at all. `write-file-atomic` and `atomically` cannot serve here: both write through a
 // symlink at the destination, and both put a truncated file in place when the disk fills part of the way through.
 import { createHash, randomUUID } from 'node:crypto';
-import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  type Dirent,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { ifMissing } from './errors.ts';
+import { parseJson } from './values.ts';
 
 /** In hex, cut to `length` digits. */
 export function sha256(content: string | Buffer, length?: number): string {
@@ -63,22 +74,41 @@ export function writePrivateSync(path: string, content: string | Buffer): void {
 /** Undefined if the file is missing, torn or of another shape. */
 export async function readJson<Value>(
   path: string,
-  schema: { parse(json: unknown): Value },
+  schema: { safeParse(json: unknown): { data?: Value } },
 ): Promise<Value | undefined> {
-  const text = await readFile(path, 'utf8').catch(ifMissing);
+  return schema.safeParse(parseJson((await readFile(path, 'utf8').catch(ifMissing)) ?? '')).data;
+}
+
+function attempt<Value>(read: () => Value): Value | undefined {
   try {
-    return schema.parse(JSON.parse(text ?? ''));
+    return read();
   } catch {
     return undefined;
   }
 }
 
+/** Follows links. Undefined for what is missing or cannot be looked at. */
+export function statAt(path: string): Stats | undefined {
+  return attempt(() => statSync(path, { throwIfNoEntry: false }));
+}
+
+/** Changes whenever the file or folder does, and costs one `stat`. Empty if there is none. */
+export function stampAt(path: string): string {
+  const stats = statAt(path);
+  return stats ? `${stats.ino}:${stats.ctimeMs}:${stats.size}` : '';
+}
+
+/** Empty for a folder that is missing or cannot be listed. */
+export function entriesIn(folder: string): Dirent[] {
+  return attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+}
+
+export function pathsIn(folder: string): string[] {
+  return entriesIn(folder).map(({ name }) => join(folder, name));
+}
+
 /** Empty for anything but a regular file of up to `maxBytes`, since reading a pipe would never end. */
 export function readPlainFile(path: string, encoding: BufferEncoding = 'utf8', maxBytes = Infinity): string {
-  try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    return stats?.isFile() && stats.size <= maxBytes ? readFileSync(path, encoding) : '';
-  } catch {
-    return '';
-  }
+  const stats = statAt(path);
+  return (stats?.isFile() && stats.size <= maxBytes && attempt(() => readFileSync(path, encoding))) || '';
 }

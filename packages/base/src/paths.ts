@@ -14,3 +14,19 @@ export function unquotePath(name: string): string {
     return new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes);
   });
 }
+
+export const DIFF_HEADER = /^diff --(git|cc|combined) /;
+
+/** The path of the file whose diff starts with these lines. One that moved has its old path first. */
+export function pathsInDiff([header = '', ...rest]: string[]): string[] {
+  const end = rest.findIndex((line) => DIFF_HEADER.test(line) || line.startsWith('@@'));
+  const moved = rest
+    .slice(0, end < 0 ? undefined : end)
+    .flatMap((line) => /^(?:rename|copy) \w+ (.*)/.exec(line)?.[1] ?? []);
+  if (moved.length > 0) return moved.map(unquotePath);
+  const names = header.replace(DIFF_HEADER, '');
+  if (!header.startsWith('diff --git')) return [unquotePath(names)];
+  // Unless the file moved, its name is there twice, which is the only way to split one that has spaces.
+  const [first, second] = [names.slice(0, names.length >> 1), names.slice((names.length >> 1) + 1)];
+  return [first === second ? unquotePath(second) : unquotePath(second).replace(/^[^/]*\//, '')];
+}

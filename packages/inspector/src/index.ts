@@ -1,6 +1,6 @@
 export { describeMachine } from './chart/describe.ts';
 export { toMermaid } from './chart/mermaid.ts';
-export { openBrowser } from './open-browser.ts';
+
 export type { MachineName } from './chart/statechart.ts';
 export { startInspector } from './server/server.ts';
 export { receiverUrl } from './stately/receiver-url.ts';

@@ -24,7 +24,7 @@ import { type Scene, TICK_MS } from './app/chrome.ts';
 import { Connection } from './app/connection.ts';
 import { helpScreen } from './help.ts';
 import { countWaiting, describeNeed, justFinished, newlyNeeding, titleFor } from './app/needs.ts';
-import { type ListedSession, Roster } from './app/roster.ts';
+import { type ListedSession, Listing } from './app/listing.ts';
 
 const FRAME_MS = 16;
 
@@ -37,7 +37,7 @@ export class Tui implements App {
   private readonly drafts = new Map<string | undefined, string>();
   /** Review comments that have not been sent, by session or task. */
   private readonly comments = new Map<string, Comment[]>();
-  private readonly roster: Roster;
+  private readonly listing: Listing;
   private session?: SessionScreen;
   private base: Screen;
   private overlay?: Screen;
@@ -58,7 +58,7 @@ export class Tui implements App {
     this.inProject = projectFilter(options.cwd, client.env);
     this.base = this.dashboard = new DashboardScreen(this, options);
     client.events.on('warning', (text) => this.say(text, 'warn'));
-    this.roster = new Roster(client, () => this.takeRoster());
+    this.listing = new Listing(client, () => this.takeListing());
     const { start } = options;
     if (typeof start === 'object' && !('batch' in start)) {
       this.showSession(start.id);
@@ -73,11 +73,11 @@ export class Tui implements App {
   }
 
   get batches(): readonly BatchSummary[] {
-    return this.roster.batches;
+    return this.listing.batches;
   }
 
   refresh(): void {
-    this.roster.refresh('now');
+    this.listing.refresh('now');
   }
 
   /** Waits for what was sent just before leaving, and resolves with why it failed, if it did. */
@@ -91,7 +91,7 @@ export class Tui implements App {
     clearTimeout(this.next?.timer);
     this.connection.close();
     this.session?.conversation.close();
-    this.roster.close();
+    this.listing.close();
   }
 
   press(key: Key): void {
@@ -102,7 +102,7 @@ export class Tui implements App {
     else if (key.name === 'ctrl+l') this.terminal.clear();
     else if (!question) (this.overlay ?? this.base).press(key);
     else if (answer === 'yes') this.attempt(question.onYes);
-    if (this.base === this.dashboard) this.roster.refresh('stale');
+    if (this.base === this.dashboard) this.listing.refresh('stale');
     this.redraw();
   }
 
@@ -187,7 +187,7 @@ export class Tui implements App {
   showDashboard(): void {
     this.dashboard.select(this.session?.conversation.id);
     this.show(this.dashboard);
-    this.roster.refresh('stale');
+    this.listing.refresh('stale');
   }
 
   async showDiff(id: string): Promise<void> {
@@ -225,13 +225,13 @@ export class Tui implements App {
     return comments;
   }
 
-  private takeRoster(): void {
-    const [before, after = []] = [this.sessions, (this.sessions = this.roster.sessions)];
+  private takeListing(): void {
+    const [before, after = []] = [this.sessions, (this.sessions = this.listing.sessions)];
     const [needing] = before ? newlyNeeding(before, after) : [];
     const news = needing ?? (before && justFinished(before, after, this.attached));
     if (needing) this.terminal.bell();
     if (news) this.terminal.notify(describeNeed(news));
-    if (this.base === this.dashboard && !this.closed) this.roster.refresh('changed');
+    if (this.base === this.dashboard && !this.closed) this.listing.refresh('changed');
     this.redraw();
   }
 

@@ -15,7 +15,7 @@ interface Source<Event extends JournalRecord, State, Summary> {
 }
 
 /** Keeps a list of one kind's actors current. While none is at work it only waits on one folder, and uses no CPU. */
-export class Roster<Event extends JournalRecord, State, Summary extends { id: string; prompted_ms: number }> {
+export class CatalogWatch<Event extends JournalRecord, State, Summary extends { id: string; prompted_ms: number }> {
   private readonly summaries = new Map<string, Summary>();
   /** Actors that other processes host, read a little further each time. */
   private readonly tails = new Map<string, { state?: State; tail: Tail<Event> }>();

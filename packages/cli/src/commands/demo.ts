@@ -12,11 +12,9 @@ import { TEAM_ACT } from '../demo/team.ts';
 import { playTour, TOUR } from '../demo/tour.ts';
 import { batchReport } from '../output/batch-report.ts';
 import { notify, print } from '../output/terminal.ts';
+import { STOP_SIGNALS } from '../signals.ts';
 import { exitCodeOf, hasScreen } from './attach.ts';
 import { loadSession, runTurn } from './exec.ts';
-
-/** These signals must not end the process before the scratch daemon has been stopped. */
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 
 export async function demo(): Promise<number> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'orca-demo-')));
@@ -72,7 +70,7 @@ async function batchInPlainText(cwd: string, env: Environment): Promise<Status> 
   for (const { name, prompt } of BACKLOG.tasks) notify(`  ${name}: ${prompt}`);
   const client = new Client(env);
   const stop = new AbortController();
-  for (const signal of SIGNALS) process.on(signal, () => stop.abort());
+  for (const signal of STOP_SIGNALS) process.on(signal, () => stop.abort());
   try {
     const { id } = await client.batches.start(BACKLOG, { cwd, flags: BACKLOG_FLAGS });
     for await (const { state: snapshot, events } of client.batches.follow(id, stop.signal)) {
@@ -93,7 +91,8 @@ async function onDashboard(cwd: string, env: Environment): Promise<number> {
   const { runTui } = await import('@orca/tui');
   const { model, mode } = (await loadSettings({ cwd, env, flags: {} })).settings;
   const client = new Client(env);
-  for (const signal of SIGNALS) process.on(signal, () => undefined);
+  // No signal may end the process before the scratch daemon has been stopped.
+  for (const signal of STOP_SIGNALS) process.on(signal, () => undefined);
   try {
     for (const { prompt, flags } of TOUR) await client.spawn(prompt, { cwd, flags });
     await client.spawn(TEAM_ACT.prompt, { cwd: mendedShop(cwd), flags: TEAM_ACT.flags });

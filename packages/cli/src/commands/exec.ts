@@ -16,6 +16,7 @@ import { cwdOf, flagsOf, type SessionOptions } from '../options.ts';
 import { Narrator, oneLine } from '../output/narrator.ts';
 import { ask, canAsk, notify, print, printJson, say } from '../output/terminal.ts';
 import { readPrompt } from '../input.ts';
+import { interruption } from '../signals.ts';
 
 interface ExecOptions extends SessionOptions {
   resume?: string;
@@ -94,13 +95,7 @@ export async function runTurn(
     if (event.type === 'approval.requested' && canAsk()) void answer(session, event.payload, ended.signal);
   });
 
-  let interrupts = 0;
-  const interrupt = (): void => {
-    // A second interrupt exits at once. The next process to open the journal ends the turn.
-    if (++interrupts > 1) process.exit(EXIT_CODES.cancelled);
-    void session.stop();
-  };
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, interrupt);
+  interruption().addEventListener('abort', () => void session.stop());
 
   try {
     await session.tell(prompt.trim() ? { type: 'send', text: prompt, goal } : { type: 'resume' });

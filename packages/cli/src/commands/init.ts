@@ -3,7 +3,8 @@ import { listed, OrcaError } from '@orca/base';
 import { workingFolder } from '@orca/runtime';
 import { initProject, type Proposal, type Trial } from '@orca/runtime/init';
 import { cwdOf } from '../options.ts';
-import { ask, canAsk, notify, say, warn } from '../output/terminal.ts';
+import { ask, canAsk, confirm, notify, say, warn } from '../output/terminal.ts';
+import { interruption } from '../signals.ts';
 
 const SHOWN_LINES = 20;
 
@@ -32,28 +33,26 @@ function showTrial({ passed, ending, ms, output, causes }: Trial): void {
 
 export async function init(options: Options): Promise<number> {
   if (options.verifier?.trim() === '') throw new OrcaError('--verifier needs a command.');
-  const stop = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => stop.abort());
-
+  const signal = interruption();
   const { root, file, status, untrusted } = await initProject({
     cwd: await workingFolder(cwdOf(options)),
     env: process.env,
     verifier: options.verifier?.trim(),
     verify: options.verify,
     dryRun: options.dryRun ?? false,
-    signal: stop.signal,
+    signal,
     onProgress: (message) => notify(`${message} …`, 'dim'),
     onWarning: warn,
     onTrial: showTrial,
     async accept(proposal) {
       showProposal(proposal);
       if (options.yes || !canAsk()) return true;
-      return /^(y|yes)?$/i.test((await ask('Go on with these? [Y/n] ', stop.signal)) ?? 'no');
+      return /^(y|yes)?$/i.test((await ask('Go on with these? [Y/n] ', signal)) ?? 'no');
     },
     async acceptNoSandbox() {
       if (options.unsandboxed || options.yes || !canAsk()) return options.unsandboxed;
       say("With no sandbox, the verifier and installs run the model's code with all your rights.", 'yellow');
-      return /^y(es)?$/i.test((await ask('Allow that in this project? [y/N] ', stop.signal)) ?? '');
+      return confirm('Allow that in this project?', signal);
     },
   });
 
@@ -64,5 +63,5 @@ export async function init(options: Options): Promise<number> {
     const cure = `Read ${listed(untrusted)}, which Orca did not write, then run \`orca trust\` in ${root}.`;
     say(`It is not in effect yet. ${cure}`, 'yellow');
   }
-  return stop.signal.aborted ? EXIT_CODES.cancelled : 0;
+  return signal.aborted ? EXIT_CODES.cancelled : 0;
 }

@@ -1,14 +1,8 @@
-import {
-  describeMachine,
-  type MachineName,
-  openBrowser,
-  receiverUrl,
-  startInspector,
-  toMermaid,
-} from '@orca/inspector';
-import { messageOf, OrcaError } from '@orca/base';
+import { describeMachine, type MachineName, receiverUrl, startInspector, toMermaid } from '@orca/inspector';
+import { OrcaError } from '@orca/base';
+import { openBrowser } from '../browser.ts';
 import { withClient } from '../client.ts';
-import { notify, printJson, say, warn } from '../output/terminal.ts';
+import { notify, printJson, say } from '../output/terminal.ts';
 
 interface InspectOptions {
   port?: number;
@@ -38,7 +32,7 @@ export async function inspect(given: string | undefined, options: InspectOptions
       );
     }
     notify('Anyone on this machine who has the URL can read your sessions. Ctrl-C stops the inspector.', 'dim');
-    if (options.open) openBrowser(url).catch((error: unknown) => warn(`Cannot open a browser: ${messageOf(error)}`));
+    if (options.open) openBrowser(url);
     await stopped;
     inspector.close();
   });

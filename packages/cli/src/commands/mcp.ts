@@ -1,8 +1,9 @@
-import { messageOf, plural } from '@orca/base';
+import { plural } from '@orca/base';
 import { loadSettings } from '@orca/runtime';
 import { logInToMcp, logOutOfMcp } from '@orca/runtime/upkeep';
+import { openBrowser } from '../browser.ts';
 import { cwdOf } from '../options.ts';
-import { notify, say, warn } from '../output/terminal.ts';
+import { notify, say } from '../output/terminal.ts';
 
 export async function login(name: string, options: { cwd?: string; open: boolean }): Promise<void> {
   const { env } = process;
@@ -10,10 +11,7 @@ export async function login(name: string, options: { cwd?: string; open: boolean
   const tools = await logInToMcp(settings, name, env, (url) => {
     notify(`To log in to ${name}, open this page:`);
     say(url);
-    if (!options.open) return;
-    import('@orca/inspector')
-      .then(({ openBrowser }) => openBrowser(url))
-      .catch((error: unknown) => warn(`Cannot open a browser: ${messageOf(error)}`));
+    if (options.open) openBrowser(url);
   });
   notify(`Logged in to ${name}, which has ${plural(tools, 'tool')}.`);
 }

@@ -4,12 +4,12 @@ import { EXIT_CODES, lastLines } from '@orca/protocol';
 import type { Verification } from '@orca/runtime/work';
 import { nameOf, withClient } from '../client.ts';
 import { reportLines } from '../output/report.ts';
-import { ask, canAsk, type Line, notify, print, say, warn } from '../output/terminal.ts';
+import { confirm, type Line, notify, print, say, warn } from '../output/terminal.ts';
+import { STOP_SIGNALS } from '../signals.ts';
 import { setGoing } from './steer.ts';
 
 const MAX_LISTED_FILES = 40;
 const MAX_OUTPUT_LINES = 30;
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 
 interface Options {
   resolve?: boolean;
@@ -74,7 +74,7 @@ async function mergeOne(client: Client, address: Address, { resolve, ...choices 
   if (failure) printFailure(failure);
   notify(`${nameOf(address)} ${problem}. Your checkout is as it was.`, 'red');
   const { kind } = address;
-  if (resolve || (canAsk() && /^y(es)?$/i.test((await ask(`Have the ${kind} resolve it? [y/N] `)) ?? ''))) {
+  if (resolve || (await confirm(`Have the ${kind} resolve it?`))) {
     if (batch) await client.batches.catchUp(id, result.into).then(() => markUnreported(client.home, id));
     else await setGoing(client, id, { type: 'send', text: await client.work.startResolution(id, failure) });
     notify(`The ${kind} is resolving it. Then: orca wait ${id} && orca merge ${id}`);
@@ -105,7 +105,7 @@ export async function whileVerifying<Result>(
   function onVerifying(command: string): void {
     if (announced.has(command)) return;
     announced.add(command);
-    for (const signal of SIGNALS) process.off(signal, abort).once(signal, abort);
+    for (const signal of STOP_SIGNALS) process.off(signal, abort).once(signal, abort);
     notify(`Verifying the merged result: ${command}`, 'dim');
   }
   try {
@@ -115,7 +115,7 @@ export async function whileVerifying<Result>(
     notify('Stopped. Your checkout is as it was.');
     return undefined;
   } finally {
-    for (const signal of SIGNALS) process.off(signal, abort);
+    for (const signal of STOP_SIGNALS) process.off(signal, abort);
   }
 }
 

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listed, messageOf, OrcaError } from '@orca/base';
+import { listed, OrcaError } from '@orca/base';
 import { forwardPort, serversOf } from '@orca/runtime/servers';
+import { openBrowser } from '../browser.ts';
 import { withSession } from '../client.ts';
-import { notify, say, warn } from '../output/terminal.ts';
+import { notify, say } from '../output/terminal.ts';
 
 /** A dev server that restarts is gone for a moment. */
 const GRACE_SECONDS = 10;
@@ -34,10 +35,7 @@ export function open(given: string | undefined, options: { port?: number; open: 
           notify(`That is the session's port ${ports[at]}, which is not free here.`, 'dim');
       }
       notify('Ctrl-C stops forwarding.', 'dim');
-      if (options.open) {
-        const { openBrowser } = await import('@orca/inspector');
-        openBrowser(urls[0] as string).catch((error: unknown) => warn(`Cannot open a browser: ${messageOf(error)}`));
-      }
+      if (options.open) openBrowser(urls[0] as string);
       for (
         let quiet = 0;
         quiet < GRACE_SECONDS;

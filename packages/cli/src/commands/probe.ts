@@ -3,7 +3,7 @@ import { endpointOf, loadSettings, priceTable } from '@orca/runtime';
 import { formatCost } from '@orca/protocol';
 import { OrcaError } from '@orca/base';
 import { flagsOf, type SessionOptions } from '../options.ts';
-import { ask, canAsk, type Line, notify, print, printJson, warn } from '../output/terminal.ts';
+import { confirm, type Line, notify, print, printJson, warn } from '../output/terminal.ts';
 
 interface ProbeOptions extends SessionOptions {
   runs: number;
@@ -27,7 +27,7 @@ export async function probe(given: string[], options: ProbeOptions): Promise<num
   notify(
     `Probing ${model} at ${baseUrl} costs ${cost === null ? 'an unknown amount' : `at most about ${formatCost(cost)}`}.`,
   );
-  if (!options.yes && !(canAsk() && /^y(es)?$/i.test((await ask('Go on? [y/N] ')) ?? ''))) {
+  if (!options.yes && !(await confirm('Go on?'))) {
     throw new OrcaError('Nothing was sent. Pass --yes to run the probes without this question.');
   }
 

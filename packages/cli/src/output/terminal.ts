@@ -62,3 +62,8 @@ export async function ask(question: string, signal?: AbortSignal): Promise<strin
     reader.close();
   }
 }
+
+/** No, unless there is a terminal and the user types yes. */
+export async function confirm(question: string, signal?: AbortSignal): Promise<boolean> {
+  return canAsk() && /^y(es)?$/i.test((await ask(`${question} [y/N] `, signal)) ?? '');
+}

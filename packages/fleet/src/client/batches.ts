@@ -1,5 +1,5 @@
 // What a front end reads of batches, and does with their branches. Their messages go the way that sessions' do.
-import { follow, listActors, readActor, Roster, summaryOf } from '@orca/actors';
+import { follow, listActors, readActor, CatalogWatch, summaryOf } from '@orca/actors';
 import { OrcaError } from '@orca/base';
 import {
   type Backlog,
@@ -38,8 +38,8 @@ export class BatchClient {
     // A batch that holds goes on by itself once one of its sessions has been answered.
     const isBusy = ({ status, tasks }: BatchSummary): boolean =>
       status === 'running' || tasks.some(({ state }) => state === 'running');
-    const roster = new Roster({ store: this.store, isBusy }, listener);
-    return () => roster.stop();
+    const watch = new CatalogWatch({ store: this.store, isBusy }, listener);
+    return () => watch.stop();
   }
 
   async summary(id: string): Promise<BatchSummary> {

@@ -1,4 +1,4 @@
-import { heldElsewhere, Roster, summaryOf } from '@orca/actors';
+import { heldElsewhere, CatalogWatch, summaryOf } from '@orca/actors';
 import { createQueue, type Environment, OrcaError } from '@orca/base';
 import {
   diskStore,
@@ -180,7 +180,7 @@ export class Client {
     const unwatchJournal = this.store.watch(() => void follower.update({ live: [], written: true }), id);
     this.followers.set(follower, id);
     this.watchForDaemon();
-    // Watch the roster, which notices when the process that hosts the session dies.
+    // Watch the watch, which notices when the process that hosts the session dies.
     const unwatch = this.watch(
       ([session]) => void (session && !isBusy(session) && follower.noticeInterruption()),
       [id],
@@ -205,8 +205,8 @@ export class Client {
       listener(sessions);
     };
     const hosted = (): Promise<Summary[]> => this.hosted().catch(() => []);
-    const roster = new Roster({ store: this.store, isBusy, hosted }, hear, ids && new Set(ids));
-    return this.cleanup(() => roster.stop());
+    const watch = new CatalogWatch({ store: this.store, isBusy, hosted }, hear, ids && new Set(ids));
+    return this.cleanup(() => watch.stop());
   }
 
   /** Resolves when each session has an outcome or needs the user, or as they stand when `signal` aborts. */

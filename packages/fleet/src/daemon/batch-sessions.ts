@@ -1,4 +1,4 @@
-import { Roster, summaryOf } from '@orca/actors';
+import { CatalogWatch, summaryOf } from '@orca/actors';
 import type { Environment } from '@orca/base';
 import {
   type BatchSnapshot,
@@ -89,8 +89,8 @@ export function localSessions(
       remote?.poll();
       hear(reportOf(summary));
     };
-    const roster = new Roster({ store: host.store, isBusy: isUnderWay }, follow, new Set([id]));
-    return () => roster.stop();
+    const watch = new CatalogWatch({ store: host.store, isBusy: isUnderWay }, follow, new Set([id]));
+    return () => watch.stop();
   }
 
   return {

@@ -1,3 +1,4 @@
+import { isObject, parseJson } from '@orca/base';
 import { toStrictSchema } from '@orca/provider';
 import { updatePlan } from '@orca/tools';
 import { type ProbeReply, accepted, type Said } from './lab.ts';
@@ -51,11 +52,8 @@ function tally(replies: Said[]): { calls: number; valid: number } {
 }
 
 function fitsPlan(text: string): boolean {
-  try {
-    return updatePlan.validate(JSON.parse(text)).length === 0;
-  } catch {
-    return false;
-  }
+  const args = parseJson(text);
+  return isObject(args) && updatePlan.validate(args).length === 0;
 }
 
 /** Can strict and plain tools share a request? */

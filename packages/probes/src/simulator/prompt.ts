@@ -1,5 +1,6 @@
 // Token counts and the prefix cache. A prompt is never built as text: one pass counts and hashes it together.
 
+import { parseJson } from '@orca/base';
 import { type Behaviour, servedModel } from './behaviour.ts';
 import { activeTools, type ChatBody, type ChatCall, type ChatMessage, isThinking } from './body.ts';
 import type { WarmIds } from './rules.ts';
@@ -58,11 +59,7 @@ export class Prefix {
 
 /** The server parses arguments again, so their white space never reaches the prompt. */
 function compactArguments(call: ChatCall): string {
-  try {
-    return JSON.stringify(JSON.parse(call.function.arguments));
-  } catch {
-    return call.function.arguments;
-  }
+  return JSON.stringify(parseJson(call.function.arguments)) ?? call.function.arguments;
 }
 
 /** Without tools, earlier reasoning is left out of the prompt. */

@@ -1,4 +1,5 @@
 // Strict schemas are checked in two passes, as on the server: every node's shape, then the rules for objects.
+import { isObject } from '@orca/base';
 
 type Node = Record<string, unknown>;
 
@@ -34,14 +35,10 @@ export function firstProblem<T>(
   return undefined;
 }
 
-function isNode(value: unknown): value is Node {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 function children(node: Node): unknown[] {
   if (node.type === 'array') return [node.items];
   if (node.type !== 'object') return [];
-  return [node.properties, node.$def].flatMap((group) => (isNode(group) ? Object.values(group) : []));
+  return [node.properties, node.$def].flatMap((group) => (isObject(group) ? Object.values(group) : []));
 }
 
 function unknownVariant(value: unknown, legal: string[]): string | undefined {
@@ -54,7 +51,7 @@ function inField(field: string, problem: string | undefined): string | undefined
 }
 
 function shapeProblem(node: unknown): string | undefined {
-  if (isNode(node)) {
+  if (isObject(node)) {
     if (Array.isArray(node.type))
       return inField(
         'type',
@@ -68,7 +65,7 @@ function shapeProblem(node: unknown): string | undefined {
 }
 
 function typedProblem(node: unknown): string | undefined {
-  if (!isNode(node) || !('type' in node)) return 'missing field `type`';
+  if (!isObject(node) || !('type' in node)) return 'missing field `type`';
   if (node.type === 'array' && !('items' in node)) return 'missing field `items`';
   if (Array.isArray(node.type)) return 'invalid type: sequence, expected variant identifier';
   return unknownVariant(node.type, TYPES) ?? keywordProblem(node) ?? firstProblem(children(node), shapeProblem);

@@ -1,5 +1,4 @@
-import { isObject } from '@orca/base';
-import { parseJson } from '../json.ts';
+import { isObject, parseJson } from '@orca/base';
 import type { Failure, FailureKind } from '../protocol.ts';
 
 const RETRYABLE = new Set<FailureKind>([

@@ -1,5 +1,4 @@
-import { isObject } from '@orca/base';
-import { parseJson } from '../json.ts';
+import { isObject, parseJson } from '@orca/base';
 import type { RawCall, ToolSpec } from '../protocol.ts';
 import { SEPARATOR, type Tag } from './tags.ts';
 

@@ -1,8 +1,7 @@
-import { isObject } from '@orca/base';
+import { isObject, parseJson } from '@orca/base';
 import { createParser } from 'eventsource-parser';
 import { wrongUrl } from '../failures/classify.ts';
 import { FailureError, isHtml, quote, serverWords } from '../failures/failure.ts';
-import { parseJson } from '../json.ts';
 import type { Endpoint } from '../protocol.ts';
 import { type Incoming, tooLarge } from '../transport/fetch.ts';
 import { MAX_JSON_CHARS } from '../transport/json.ts';

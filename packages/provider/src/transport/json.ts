@@ -1,6 +1,6 @@
+import { parseJson } from '@orca/base';
 import { classify, wrongUrl } from '../failures/classify.ts';
 import { FailureError, quote, serverWords } from '../failures/failure.ts';
-import { parseJson } from '../json.ts';
 import type { Endpoint, Failure } from '../protocol.ts';
 import { tooLarge } from './fetch.ts';
 import { send, textOf } from './send.ts';

@@ -41,13 +41,3 @@ export async function readToml(path: string): Promise<Record<string, unknown> | 
     throw new OrcaError(`${path}:${error.line}: ${error.message.split('\n')[0]}.`);
   }
 }
-
-/** Changes whenever the file does, and costs one `stat`. Empty for a missing file. */
-export function stamp(path: string): string {
-  try {
-    const info = statSync(path, { throwIfNoEntry: false });
-    return info ? `${info.ino}:${info.ctimeMs}:${info.size}` : '';
-  } catch {
-    return '';
-  }
-}

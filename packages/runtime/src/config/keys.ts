@@ -1,9 +1,7 @@
-// Which key a session sends, and which keys it must hide.
-import { readdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Environment, OrcaError } from '@orca/base';
-import { writePrivate } from '@orca/base/files';
+import { entriesIn, writePrivate } from '@orca/base/files';
 import type { Endpoint } from '@orca/provider';
 import { Secrets } from '../secrets/secrets.ts';
 import { readUserFile } from './file.ts';
@@ -26,14 +24,7 @@ export async function storeKey(env: Environment, baseUrl: string, key: string | 
 
 export function storedKeyFiles(env: Environment): string[] {
   const folder = statePath(orcaHome(env), 'keys');
-  try {
-    return readdirSync(folder, { withFileTypes: true })
-      .filter((entry) => !entry.isDirectory())
-      .map(({ name }) => join(folder, name));
-  } catch {
-    // No key has been stored, or the home is unusable, which is reported where it is written to.
-    return [];
-  }
+  return entriesIn(folder).flatMap((entry) => (entry.isDirectory() ? [] : join(folder, entry.name)));
 }
 
 /** Sets `api_key` to the one that goes with the chosen endpoint, and `keys` to the secrets of the project at `root`. */

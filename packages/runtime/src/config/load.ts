@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Environment, OrcaError } from '@orca/base';
+import { stampAt } from '@orca/base/files';
 import { checkLayer, type Layer, ONCE } from './check.ts';
 import { managedClaudeFiles, userClaudeFile } from './claude-files.ts';
-import { readToml, stamp } from './file.ts';
+import { readToml } from './file.ts';
 import { orcaHome } from './home.ts';
 import { withKeys } from './keys.ts';
 import { keyProfile, profileLayer } from './profile.ts';
@@ -53,8 +54,8 @@ export async function loadSettings({ cwd, env, flags, remembered, endpoint }: Se
   const [ownClaudeFile, managed] = [userClaudeFile(env), managedClaudeFiles()];
   const claudeFiles = [...managed, ...projectClaudeFiles(cwd, root)];
   const watched = [userFile, projectFile, trustMarker(home, root), ownClaudeFile, ...claudeFiles];
-  const stamps = new Map(watched.map((file) => [file, stamp(file)]));
-  const outdated = (): boolean => watched.some((file) => stamp(file) !== stamps.get(file));
+  const stamps = new Map(watched.map((file) => [file, stampAt(file)]));
+  const outdated = (): boolean => watched.some((file) => stampAt(file) !== stamps.get(file));
   const layers = [checkLayer(userFile, (await readToml(userFile)) ?? {}, warnings)];
   const user = settingsSchema.parse(layers[0], ONCE);
 

@@ -1,7 +1,8 @@
-import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { readUserFile, stamp } from '../config/file.ts';
+import { entriesIn, stampAt, statAt } from '@orca/base/files';
+import { readUserFile } from '../config/file.ts';
 import { orcaHome, userHome } from '../config/home.ts';
 import { downFromRoot } from '../config/project.ts';
 import { type Environment, isInside, messageOf, OrcaError } from '@orca/base';
@@ -53,7 +54,7 @@ export interface GuidanceFile {
 }
 
 function isFolder(path: string): boolean {
-  return Boolean(stamp(path)) && statSync(path).isDirectory();
+  return statAt(path)?.isDirectory() ?? false;
 }
 
 interface Listing {
@@ -63,13 +64,16 @@ interface Listing {
 }
 
 function listing(folder: string, earlier?: Listing): Listing {
-  const now = stamp(folder);
+  const now = stampAt(folder);
   if (now === earlier?.stamp) return earlier;
-  try {
-    return { stamp: now, names: now ? readdirSync(folder).sort() : [] };
-  } catch {
-    return { stamp: now, names: [] };
-  }
+  return {
+    stamp: now,
+    names: now
+      ? entriesIn(folder)
+          .map(({ name }) => name)
+          .sort()
+      : [],
+  };
 }
 
 /** Reads guidance, and remembers what it looked at, so that a change costs a few `stat`s to notice. */
@@ -87,7 +91,7 @@ export class Survey {
       if (!isDeepStrictEqual(now.names, before.names)) return true;
       before.stamp = now.stamp;
     }
-    return [...this.stamps].some(([path, before]) => stamp(path) !== before);
+    return [...this.stamps].some(([path, before]) => stampAt(path) !== before);
   }
 
   /** The entries of a place's subfolder that are not hidden, sorted. */
@@ -110,7 +114,7 @@ export class Survey {
         const { path = '', within = '/' } = this.find(place, join(subfolder, entry)) ?? {};
         if (!isFolder(path)) {
           if (MARKDOWN.test(name)) files.push(entry);
-          else if (!stamp(path)) this.warnings.push(`${path} is a link that leads nowhere.`);
+          else if (!stampAt(path)) this.warnings.push(`${path} is a link that leads nowhere.`);
           else if (!only) this.notes.push(`${path}, since it is not a .md file`);
           continue;
         }
@@ -175,7 +179,7 @@ export class Survey {
   }
 
   private exists(path: string): boolean {
-    this.stamps.set(path, stamp(path));
+    this.stamps.set(path, stampAt(path));
     return Boolean(this.stamps.get(path));
   }
 }

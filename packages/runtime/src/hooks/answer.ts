@@ -1,6 +1,6 @@
 // What a hook meant by its exit code and its output.
 import { basename } from 'node:path';
-import { isObject } from '@orca/base';
+import { isObject, parseJson } from '@orca/base';
 import { type Arguments, clip } from '@orca/tools';
 import * as z from 'zod';
 import { describeIssues } from '../config/json-file.ts';
@@ -65,8 +65,8 @@ export function readAnswer(event: HookEvent, code: number | null, stdout: string
   const complaint = clip(stderr.trim(), MAX_TEXT_BYTES);
   const canBlock = event !== 'SessionStart' && event !== 'SessionEnd';
   const printed = stdout.trim();
-  const json = parseObject(printed);
-  const said = json && readJson(event, json, canBlock);
+  const json = parseJson(printed);
+  const said = isObject(json) ? readJson(event, json, canBlock) : undefined;
   if (code === 2 && canBlock) {
     const blocks = said?.decision === 'block' || said?.decision === 'halt';
     const reason = (blocks && said.reason) || complaint || said?.reason;
@@ -81,14 +81,6 @@ export function readAnswer(event: HookEvent, code: number | null, stdout: string
   if (event === 'SessionStart' || event === 'UserPromptSubmit')
     return printed ? { context: clip(printed, MAX_TEXT_BYTES) } : {};
   return printed.startsWith('{') ? { problem: 'printed something that is not valid JSON.' } : {};
-}
-
-function parseObject(printed: string): Arguments | undefined {
-  try {
-    return printed.startsWith('{') ? JSON.parse(printed) : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 function readJson(event: HookEvent, json: Arguments, canBlock: boolean): HookAnswer {

@@ -3,6 +3,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { shellQuote } from '@orca/base';
+import { statAt } from '@orca/base/files';
 import type { Hook, Script } from './hook.ts';
 
 const MAX_SCRIPT_BYTES = 4 << 20;
@@ -58,13 +59,8 @@ function mapScripts(
 }
 
 function readScript(root: string, path: string): Script | undefined {
-  let info;
-  try {
-    info = statSync(join(root, path));
-  } catch {
-    return undefined;
-  }
-  if (!info.isFile()) return undefined;
+  const info = statAt(join(root, path));
+  if (!info?.isFile()) return undefined;
   if (info.size > MAX_SCRIPT_BYTES) throw new Error(`${path} is over ${MAX_SCRIPT_BYTES >> 20} MiB`);
   return { path, bytes: readFileSync(join(root, path)), mode: info.mode & 0o777 };
 }

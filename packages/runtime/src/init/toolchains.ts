@@ -1,7 +1,8 @@
 // What a project's files say about how it is tested, and which package managers it uses.
-import { type Dirent, existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, OrcaError } from '@orca/base';
+import { entriesIn } from '@orca/base/files';
 import { type Inquiry, inquiries } from '@orca/verify/installs';
 import * as z from 'zod';
 import { readUserFile } from '../config/file.ts';
@@ -50,19 +51,11 @@ class Project {
     const folders = ['.'];
     for (const [index, folder] of folders.entries()) {
       if (index >= MAX_FOLDERS) return;
-      for (const entry of this.entries(folder)) {
+      for (const entry of entriesIn(join(this.root, folder))) {
         const path = join(folder, entry.name);
         if (entry.isFile() && pattern.test(entry.name)) yield path;
         if (entry.isDirectory() && !/^(\.|(node_modules|venv|vendor|target)$)/.test(entry.name)) folders.push(path);
       }
-    }
-  }
-
-  private entries(folder: string): Dirent[] {
-    try {
-      return readdirSync(join(this.root, folder), { withFileTypes: true });
-    } catch {
-      return [];
     }
   }
 }

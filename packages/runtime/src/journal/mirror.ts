@@ -1,7 +1,7 @@
-// A session that runs on a worker has an ordinary folder here, with a copy of its journal. This file marks it as one.
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Cursor } from '@orca/actors';
+import { parseJson } from '@orca/base';
+import { readPlainFile } from '@orca/base/files';
 import type { Header, Summary } from '@orca/protocol';
 import { sessionFolder } from './paths.ts';
 
@@ -27,11 +27,7 @@ export function mirrorPath(home: string, id: string): string {
 }
 
 export function readMirror(home: string, id: string): Mirror | undefined {
-  try {
-    return JSON.parse(readFileSync(mirrorPath(home, id), 'utf8')) as Mirror;
-  } catch {
-    return undefined;
-  }
+  return parseJson(readPlainFile(mirrorPath(home, id))) as Mirror | undefined;
 }
 
 /** Whether the session's writer is elsewhere, as far as this process is concerned. */

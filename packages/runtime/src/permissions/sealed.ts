@@ -1,7 +1,6 @@
-// Rules see only a command's text. These are the paths on which the sandbox holds a script to them as well.
-import { readdirSync, type Stats, statSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { type Environment, isInside, OrcaError } from '@orca/base';
+import { pathsIn, statAt } from '@orca/base/files';
 import { resolveRealPath, type Sealed } from '@orca/tools';
 import { isRegenerable } from '@orca/workspace/backup';
 import { git, toName } from '@orca/workspace/git';
@@ -45,13 +44,13 @@ async function matching(
   // Outside the project, a wildcard is followed for one level only, since `/**/.env` would be the whole disk.
   const found = stems
     .filter((stem) => !list || !isInside(top, stem))
-    .flatMap((stem) => (isNamed(stem) ? [stem] : isInside(top, stem) ? [] : entriesOf(stem).filter(isNamed)));
+    .flatMap((stem) => (isNamed(stem) ? [stem] : isInside(top, stem) ? [] : pathsIn(stem).filter(isNamed)));
   const start = stems.some((stem) => isInside(top, stem) && !isInside(workspace, stem)) ? top : workspace;
   const queue = list || rules.some(({ pattern }) => /[*?[]/.test(pattern)) ? [start] : [];
   let looks = 0;
   for (const folder of queue) {
     const isCheckout = folder === start || statAt(join(folder, '.git'));
-    for (const path of (isCheckout && (await list?.(folder))) || entriesOf(folder)) {
+    for (const path of (isCheckout && (await list?.(folder))) || pathsIn(folder)) {
       // Other sessions share this process.
       if (++looks % 1000 === 0) await new Promise(setImmediate);
       const [named, stats] = [isNamed(path), statAt(path)];
@@ -80,21 +79,4 @@ async function untrackedIn(folder: string, env: Environment): Promise<string[] |
   const result = await git(args, { cwd: folder, env, timeoutMs: 20_000 }).catch(() => undefined);
   const names = result?.stdout.toString().split('\0').filter(Boolean);
   return names?.includes('./') ? undefined : names?.map((name) => resolve(folder, name));
-}
-
-/** What Orca cannot look at, a command cannot open. */
-function statAt(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
-function entriesOf(folder: string): string[] {
-  try {
-    return readdirSync(folder).map((name) => join(folder, name));
-  } catch {
-    return [];
-  }
 }

@@ -1,27 +1,12 @@
 // Takes the content of files that the model may not read out of text that holds many files.
-import { unquotePath } from '@orca/base';
+import { DIFF_HEADER, pathsInDiff } from '@orca/base';
 
-const DIFF_HEADER = /^diff --(git|cc|combined) /;
 const IN_DIFF = /^([-+ @\\]|$|(index|mode|old|new|deleted|(dis)?similarity|rename|copy|Binary) )/;
 /** Where long output was cut, and with it perhaps the header that names the file. */
 const GAP = /^\[\.\.\. \d+ bytes omitted \.\.\.\]$/;
 const MAX_PATH_CHARS = 300;
 
 type IsWithheld = (path: string) => boolean;
-
-/** The names of the file whose diff starts with these lines. */
-function namesIn([header = '', ...rest]: string[]): string[] {
-  const end = rest.findIndex((line) => DIFF_HEADER.test(line) || line.startsWith('@@'));
-  const moved = rest
-    .slice(0, end < 0 ? undefined : end)
-    .flatMap((line) => /^(?:rename|copy) \w+ (.*)/.exec(line)?.[1] ?? []);
-  if (moved.length > 0) return moved.map(unquotePath);
-  const names = header.replace(DIFF_HEADER, '');
-  if (!header.startsWith('diff --git')) return [unquotePath(names)];
-  // Unless the file moved, its name is there twice, which is the only way to split one that has spaces.
-  const [first, second] = [names.slice(0, names.length >> 1), names.slice((names.length >> 1) + 1)];
-  return [first === second ? unquotePath(second) : unquotePath(second).replace(/^[^/]*\//, '')];
-}
 
 /** Replaces each such file's part of a git diff with a line that names it. Paths are given as the diff has them. */
 export function withholdDiffs(text: string, isWithheld: IsWithheld): { text: string; withheld: string[] } {
@@ -30,7 +15,7 @@ export function withholdDiffs(text: string, isWithheld: IsWithheld): { text: str
   let [inDiff, dropping] = [false, false];
   for (const [at, line] of lines.entries()) {
     if (DIFF_HEADER.test(line)) {
-      const name = namesIn(lines.slice(at, at + 8)).find(isWithheld);
+      const name = pathsInDiff(lines.slice(at, at + 8)).find(isWithheld);
       [inDiff, dropping] = [true, name !== undefined];
       if (name !== undefined) withheld.add(name);
       kept.push(name === undefined ? line : `[The diff of ${name} is withheld by the user's rules.]`);

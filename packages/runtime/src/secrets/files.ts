@@ -1,7 +1,8 @@
 // The files in which people keep secrets.
-import { type Dirent, readdirSync, readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { basename, isAbsolute, join } from 'node:path';
 import type { Environment } from '@orca/base';
+import { entriesIn } from '@orca/base/files';
 import { decodeText } from '@orca/tools';
 import { type NamedValue, type Privacy, secretsInFile } from './recognize.ts';
 
@@ -49,20 +50,11 @@ export function userFiles(env: Environment, home: string): string[] {
   ];
 }
 
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    // A command cannot list it either.
-    return [];
-  }
-}
-
 /** The files that may hold secrets, a folder at a time and the shallowest first, with how many entries each cost. */
 export function* walkProject(root: string): Generator<{ files: string[]; entries: number }> {
   const folders = [root];
   for (const folder of folders) {
-    const entries = entriesOf(folder);
+    const entries = entriesIn(folder);
     const files: string[] = [];
     for (const entry of entries) {
       const { name } = entry;
@@ -72,16 +64,6 @@ export function* walkProject(root: string): Generator<{ files: string[]; entries
       } else if (folders.length < MAX_FOLDERS && !SKIPPED.test(name)) folders.push(join(folder, name));
     }
     yield { files, entries: entries.length };
-  }
-}
-
-/** Changes whenever the file or folder does. Empty if there is none. */
-export function versionOf(path: string): string {
-  try {
-    const info = statSync(path, { throwIfNoEntry: false });
-    return info ? `${info.ino}:${info.ctimeMs}:${info.size}` : '';
-  } catch {
-    return '';
   }
 }
 

@@ -3,8 +3,9 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, isAbsolute, resolve } from 'node:path';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import type { Environment } from '@orca/base';
+import { stampAt } from '@orca/base/files';
 import type { Masks, MaskStream } from '@orca/tools';
-import { mayHoldSecrets, readSecrets, userFiles, versionOf, walkProject } from './files.ts';
+import { mayHoldSecrets, readSecrets, userFiles, walkProject } from './files.ts';
 import {
   KEY_MASK,
   MASKS,
@@ -134,7 +135,7 @@ export class Secrets implements Masks {
       if (mayHoldSecrets(basename(path)) || this.#fileVersions.has(path)) this.#read(path);
     }
     for (const folder of new Set([this.#sources.root, cwd])) {
-      const version = versionOf(folder);
+      const version = stampAt(folder);
       if (version === this.#folderVersions.get(folder)) continue;
       this.#folderVersions.set(folder, version);
       const [top] = walkProject(folder);
@@ -194,7 +195,7 @@ export class Secrets implements Masks {
   }
 
   #read(path: string): void {
-    const version = versionOf(path);
+    const version = stampAt(path);
     if (version && version !== this.#fileVersions.get(path)) for (const found of readSecrets(path)) this.#learn(found);
     this.#fileVersions.set(path, version);
   }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
+import { stampAt } from '@orca/base/files';
 import { hashFile } from '@orca/tools';
 import type { FSWatcher } from 'chokidar';
-import { stamp } from '../config/file.ts';
 
 /** Watches are a scarce resource of the kernel, so only the files read most recently are followed. */
 const MAX_FILES = 256;
@@ -22,7 +22,7 @@ export class FileWatch {
   private readonly markedUntil = new Map<string, number>();
   private resumed = false;
 
-  follow(path: string, known = stamp(path)): void {
+  follow(path: string, known = stampAt(path)): void {
     if (!this.stamps.delete(path)) {
       this.markedUntil.set(path, Number.POSITIVE_INFINITY);
       if (this.unwatched.push(path) >= BATCH) void this.watch(this.unwatched.splice(0));
@@ -61,7 +61,7 @@ export class FileWatch {
   private restamp(path: string): boolean {
     const before = this.stamps.get(path);
     if (before === undefined) return false;
-    return this.stamps.set(path, stamp(path)).get(path) !== before;
+    return this.stamps.set(path, stampAt(path)).get(path) !== before;
   }
 
   private async watch(paths: string[]): Promise<void> {

@@ -2,7 +2,7 @@
 // it, since most steps change nothing and a fork must not inherit one that is under way.
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, OrcaError } from '@orca/base';
+import { messageOf, OrcaError, parseJson } from '@orca/base';
 import { writePrivate, writePrivateSync } from '@orca/base/files';
 import type * as z from 'zod';
 import { sessionFolder } from '../journal/paths.ts';
@@ -39,13 +39,9 @@ export function clearPendingStep(home: string, id: string): void {
 export async function readPendingStep(home: string, id: string, { changes }: Ledger): Promise<PendingStep | undefined> {
   if (!hasPendingStep(home, id)) return undefined;
   const { pendingStepSchema } = await import('./pending-step-schema.ts');
-  const text = readFileSync(pendingStepPath(home, id), 'utf8');
-  try {
-    const intent = pendingStepSchema.parse(JSON.parse(text));
-    if (intent.epoch === changes.epoch) return intent;
-  } catch {
-    // Only a power cut leaves one torn.
-  }
+  // Only a power cut leaves one torn.
+  const { data } = pendingStepSchema.safeParse(parseJson(readFileSync(pendingStepPath(home, id), 'utf8')));
+  if (data?.epoch === changes.epoch) return data;
   clearPendingStep(home, id);
   return undefined;
 }

@@ -2,7 +2,7 @@
 import { appendFile, mkdir, readFile, rm, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Cursor, readJournal } from '@orca/actors';
-import { ifMissing, OrcaError } from '@orca/base';
+import { ifMissing, OrcaError, parseJson } from '@orca/base';
 import { writePrivate } from '@orca/base/files';
 import { withLock } from '@orca/base/lock';
 import type { Message, OrcaEvent } from '@orca/protocol';
@@ -108,10 +108,8 @@ export class GitStore {
   }
 
   #parse<Value>(schema: z.ZodType<Value>, ref: string, text: string): Value {
-    try {
-      return schema.parse(JSON.parse(text));
-    } catch {
-      throw new OrcaError(`${ref} on ${this.remote.shown} is damaged, or is from a newer Orca.`);
-    }
+    const { success, data } = schema.safeParse(parseJson(text));
+    if (success) return data;
+    throw new OrcaError(`${ref} on ${this.remote.shown} is damaged, or is from a newer Orca.`);
   }
 }

@@ -6,7 +6,7 @@ import type { Composer } from '../input/composer.ts';
 import type { Key } from '../input/keys.ts';
 import type { Tone } from '../text/line.ts';
 import type { Frame, Scene } from './chrome.ts';
-import type { ListedSession } from './roster.ts';
+import type { ListedSession } from './listing.ts';
 
 /** Where a new session starts, and with what. */
 export interface Setup {

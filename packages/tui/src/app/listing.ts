@@ -8,7 +8,7 @@ export type ListedSession = Summary & { behind?: number };
 const MAX_BEHIND_CHECKS = 50;
 const FRESH_MS = 3000;
 
-export class Roster {
+export class Listing {
   /** Undefined until the first listing arrives. */
   sessions: readonly ListedSession[] | undefined;
   /** Empty until the first `refresh`, since listing batches reads their whole journals. */

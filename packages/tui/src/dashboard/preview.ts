@@ -15,7 +15,7 @@ import {
   type TaskSummary,
   wholeReport,
 } from '@orca/protocol';
-import type { ListedSession } from '../app/roster.ts';
+import type { ListedSession } from '../app/listing.ts';
 import { choiceLine, type Decision, decisionsFor } from '../input/choice.ts';
 import { requestLines } from '../session/call-lines.ts';
 import { changeSize } from '../text/diff.ts';

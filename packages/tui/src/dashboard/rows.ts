@@ -1,6 +1,6 @@
 // Which rows the dashboard has, and in what order.
 import { type BatchSummary, byAttention, listedTitle, type TaskSummary, urgency } from '@orca/protocol';
-import type { ListedSession } from '../app/roster.ts';
+import type { ListedSession } from '../app/listing.ts';
 
 /** A session, a batch, or one of a batch's tasks, which has a session once it has started. */
 export interface Row {

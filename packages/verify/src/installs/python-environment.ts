@@ -1,6 +1,7 @@
 // What the user has installed for a Python project. It is only read: a session may have written to it.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { entriesIn } from '@orca/base/files';
 import { poetryEnvironments } from '@orca/workspace/view';
 import { findProgram, type UserCheckout } from './recipe.ts';
 
@@ -28,11 +29,7 @@ export function normalName(name: string): string {
 }
 
 function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
+  return entriesIn(folder).map(({ name }) => name);
 }
 
 /** The environment that belongs to this folder and no other. */

@@ -1,4 +1,5 @@
 // Reads `go test -v`, which prints each package's tests together, and then the package's name.
+import { parseJson } from '@orca/base';
 import { emptyReading, type Reading, SEPARATOR, shortMessage, type TestResult } from './report.ts';
 
 const STATUS = { PASS: 'passed', FAIL: 'failed', SKIP: 'skipped' } as const;
@@ -12,10 +13,8 @@ function unwrapEvents(lines: string[]): string[] {
   const packages = new Map<unknown, string>();
   const plain = lines.filter((line) => {
     if (!/^\{"(?:Time|Action)":/.test(line)) return true;
-    try {
-      const { Package, Output }: Record<string, unknown> = JSON.parse(line);
-      if (typeof Output === 'string') packages.set(Package, (packages.get(Package) ?? '') + Output);
-    } catch {}
+    const { Package, Output } = (parseJson(line) ?? {}) as Record<string, unknown>;
+    if (typeof Output === 'string') packages.set(Package, (packages.get(Package) ?? '') + Output);
     return false;
   });
   return plain.concat([...packages.values()].flatMap((text) => text.split('\n')));

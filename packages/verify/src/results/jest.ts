@@ -1,5 +1,6 @@
 // Reads the file that `jest --json --outputFile` writes. Jest has no JUnit XML of its own.
 import { stripVTControlCharacters } from 'node:util';
+import { parseJson } from '@orca/base';
 import * as z from 'zod';
 import { projectPath } from './files.ts';
 import { emptyReading, type Reading, SEPARATOR, shortMessage } from './report.ts';
@@ -15,16 +16,8 @@ const reportSchema = z.object({
   testResults: z.array(z.object({ name: z.string(), status: z.string(), assertionResults: z.array(testSchema) })),
 });
 
-function parse(json: string): z.output<typeof reportSchema> | undefined {
-  try {
-    return reportSchema.parse(JSON.parse(json));
-  } catch {
-    return undefined;
-  }
-}
-
 export function readJest(json: string, root: string): Reading | undefined {
-  const report = parse(json);
+  const report = reportSchema.safeParse(parseJson(json)).data;
   if (!report) return undefined;
   const reading = { ...emptyReading(), complete: report.testResults.length >= report.numTotalTestSuites };
   for (const { name, status, assertionResults } of report.testResults) {

@@ -1,23 +1,11 @@
-// Variables that make test runners name their tests, with the user's command unchanged.
-//
-// node:test needs none, and must get none: with reporters in NODE_OPTIONS, Node refuses to start a command that has a
-// `--test-reporter` of its own. Its ordinary output is read instead.
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Environment, shellQuote } from '@orca/base';
+import { readPlainFile } from '@orca/base/files';
 
 /** Names the folder for reports, to a command that needs a flag to write one. */
 const REPORTS_VARIABLE = 'ORCA_REPORTS';
 
 const PYTEST_CONFIGS = ['pytest.ini', '.pytest.ini', 'pytest.toml', 'pyproject.toml', 'tox.ini', 'setup.cfg'];
-
-function textOf(path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch {
-    return '';
-  }
-}
 
 /** What `go env -w GOFLAGS=...` stored, which the variable would otherwise hide. */
 function storedGoFlags({ GOENV, HOME = '', XDG_CONFIG_HOME }: Environment): string {
@@ -26,7 +14,7 @@ function storedGoFlags({ GOENV, HOME = '', XDG_CONFIG_HOME }: Environment): stri
       ? join(HOME, 'Library/Application Support')
       : XDG_CONFIG_HOME || join(HOME, '.config');
   if (GOENV === 'off') return '';
-  return /^GOFLAGS=(.*)/m.exec(textOf(GOENV || join(config, 'go/env')))?.[1] ?? '';
+  return /^GOFLAGS=(.*)/m.exec(readPlainFile(GOENV || join(config, 'go/env')))?.[1] ?? '';
 }
 
 /** The user's own options come last, so they win. `reportsFolder` is the path that the command sees. */
@@ -35,7 +23,7 @@ export function reportingVariables(
   { command, root, reportsFolder }: { command: string; root: string; reportsFolder: string },
 ): Record<string, string> {
   // The variable would override the report that a config file asks for, and pytest refuses it with its plugin off.
-  const own = [command, env.PYTEST_ADDOPTS ?? '', ...PYTEST_CONFIGS.map((name) => textOf(join(root, name)))];
+  const own = [command, env.PYTEST_ADDOPTS ?? '', ...PYTEST_CONFIGS.map((name) => readPlainFile(join(root, name)))];
   const isChosen = own.some((text) => /--junit-?xml|no:junitxml/.test(text));
   // pytest splits its variable as a shell would.
   const report = isChosen ? '' : `--junitxml=${shellQuote(join(reportsFolder, 'pytest.xml'))}`;

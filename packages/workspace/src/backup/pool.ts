@@ -1,9 +1,10 @@
 // The copies of one folder's files, which all of its sessions share. Each is a loose git object, so that a session
 // which needs one for undo only has to link it into its own store.
-import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { deflateSync } from 'node:zlib';
-import { writePrivateSync } from '@orca/base/files';
+import { parseJson } from '@orca/base';
+import { readPlainFile, writePrivateSync } from '@orca/base/files';
 import * as z from 'zod';
 import { YOUNG_MS } from '../snapshots/layers.ts';
 import { blobHeader, readVersion, stampOf, statIfThere, TICK_MS } from '../snapshots/version.ts';
@@ -67,12 +68,8 @@ export class Pool {
   }
 
   readList(owner: string): List | undefined {
-    try {
-      const list = listSchema.parse(JSON.parse(readFileSync(this.#listPath(owner), 'utf8')));
-      return { ...list, copies: new Map(list.copies) };
-    } catch {
-      return undefined;
-    }
+    const { data } = listSchema.safeParse(parseJson(readPlainFile(this.#listPath(owner))));
+    return data && { ...data, copies: new Map(data.copies) };
   }
 
   dropList(owner: string): void {

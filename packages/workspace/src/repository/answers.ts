@@ -1,8 +1,6 @@
-// Remembers what git has said, where asking again would get the same. Starting it costs a busy daemon 3 ms of its one
-// thread, and a batch asks these of it about thirty times for each task.
-import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Environment } from '@orca/base';
+import { stampAt } from '@orca/base/files';
 import { commonFolder, findRepository } from '@orca/base/repository';
 import QuickLRU from 'quick-lru';
 import { exitCodeOf } from '../git/git.ts';
@@ -16,17 +14,12 @@ const CONFIG_MS = 1000;
 
 const answers = new QuickLRU<string, Promise<string>>({ maxSize: 2000 });
 
-function stampOf(path: string): unknown {
-  const stats = existsSync(path) ? statSync(path, { throwIfNoEntry: false }) : undefined;
-  return [path, stats?.ino, stats?.ctimeMs, stats?.size];
-}
-
 /** Changes whenever git's variables do, or one of its usual config files. */
 function configStamp(cwd: string, env: Environment): string {
   const { HOME = '/', XDG_CONFIG_HOME = join(HOME, '.config'), GIT_CONFIG_GLOBAL = join(HOME, '.gitconfig') } = env;
   const gitDir = findRepository(cwd)?.gitDir ?? cwd;
   const own = [join(commonFolder(gitDir), 'config'), join(gitDir, 'config.worktree')];
-  const files = [...own, GIT_CONFIG_GLOBAL, join(XDG_CONFIG_HOME, 'git/config')].map(stampOf);
+  const files = [...own, GIT_CONFIG_GLOBAL, join(XDG_CONFIG_HOME, 'git/config')].map(stampAt);
   return JSON.stringify([files, Object.entries(env).filter(([name]) => /^(?:GIT_|EMAIL$|PATH$)/.test(name))]);
 }
 

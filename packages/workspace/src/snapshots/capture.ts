@@ -131,7 +131,7 @@ export async function capture(store: Store, cache: TrackedCache, kept: Iterable<
 /** A large index is most of a store's size, and the next scan can make it again. */
 export async function dropLargeIndex(store: Store): Promise<void> {
   const index = await lstat(join(store.folder, 'index')).catch(() => undefined);
-  if (!index || index.size < LARGE_INDEX_BYTES || !(await indexStamp(store.cwd))) return;
+  if (!index || index.size < LARGE_INDEX_BYTES || !indexStamp(store.cwd)) return;
   for (const name of ['latest', 'index']) await rm(join(store.folder, name), { force: true });
 }
 
@@ -173,7 +173,7 @@ async function trackedButIgnored(
   const lists: string[][] = [];
   for (const prefix of [store.prefix, ...nested.map((name) => `${name}/`)]) {
     const folder = resolve(store.root, toText(prefix));
-    const index = await indexStamp(folder);
+    const index = indexStamp(folder);
     if (!index) continue;
     const stamp = [index, ...found.ignored.filter((name) => name.startsWith(prefix))].join('\0');
     if (cache.get(prefix)?.stamp !== stamp) {

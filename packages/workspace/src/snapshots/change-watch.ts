@@ -14,7 +14,7 @@ const MAX_BYTES = 16 * 2 ** 20;
  * Knows which files have changed since a scan, so that a command needs no scan of its own. Whatever could change
  * which files count, such as a new folder or an ignore rule, ends it.
  */
-export class Follower {
+export class ChangeWatch {
   readonly #watch: TreeWatch;
   /** Names that have had an event, and whether they came or went. */
   readonly #pending = new Map<string, boolean>();

@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { deflateSync, inflateSync } from 'node:zlib';
 import { sha256, writePrivateSync } from '@orca/base/files';
 import * as z from 'zod';
-import { codeOf, OrcaError } from '@orca/base';
+import { codeOf, OrcaError, parseJson } from '@orca/base';
 import { onDisk } from '../git/names.ts';
 import { folded, spellingOf } from './spelling.ts';
 import {
@@ -202,11 +202,9 @@ export class Layers {
     this.#loaded = true;
     const path = join(this.folder, 'layers');
     for (const text of existsSync(path) ? readFileSync(path, 'utf8').split('\n') : []) {
-      try {
-        this.#remember(lineSchema.parse(JSON.parse(text)));
-      } catch {
-        // Nothing refers to a line that was never finished.
-      }
+      // Nothing refers to a line that was never finished.
+      const { data } = lineSchema.safeParse(parseJson(text));
+      if (data) this.#remember(data);
     }
   }
 }

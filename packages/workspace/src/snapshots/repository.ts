@@ -1,7 +1,7 @@
-import { lstat, mkdir, realpath, writeFile } from 'node:fs/promises';
+import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Environment } from '@orca/base';
-import { readPlainFile } from '@orca/base/files';
+import { readPlainFile, stampAt } from '@orca/base/files';
 import { commonFolder, findRepository } from '@orca/base/repository';
 import { git } from '../git/git.ts';
 import { parentsOf, toText } from '../git/names.ts';
@@ -41,10 +41,9 @@ export function localIgnoreRules(root: string): string {
 }
 
 /** Changes whenever the set of tracked files may have. */
-export async function indexStamp(folder: string): Promise<string | undefined> {
+export function indexStamp(folder: string): string {
   const repository = findRepository(folder);
-  const stats = repository && (await lstat(join(repository.gitDir, 'index')).catch(() => undefined));
-  return stats && `${stats.ino} ${stats.ctimeMs} ${stats.size}`;
+  return repository ? stampAt(join(repository.gitDir, 'index')) : '';
 }
 
 export function usesSha256(gitDir: string): boolean {

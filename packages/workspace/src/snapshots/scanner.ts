@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { OrcaError } from '@orca/base';
 import { onDisk, parentsOf } from '../git/names.ts';
 import { capture, type Scan, type TrackedCache } from './capture.ts';
-import { Follower } from './follower.ts';
+import { ChangeWatch } from './change-watch.ts';
 import type { Layers } from './layers.ts';
 import type { Store } from './store.ts';
 import { TooLarge } from './survey.ts';
@@ -28,7 +28,7 @@ export class Scanner {
   /** Files that were taken from events since the last scan. */
   readonly #followed = new Set<string>();
   #last: { scan: Scan; id: string; store: Store; uncovered?: Uncovered } | undefined;
-  #follower: Follower | undefined;
+  #watch: ChangeWatch | undefined;
   #watchable = process.platform === 'linux';
   #interruption = new AbortController();
   /** A workspace that was too large from the start is not listed again at every step. */
@@ -43,7 +43,7 @@ export class Scanner {
   async look(mustScan: boolean): Promise<string> {
     const store = await this.open();
     // A folder that cannot be read is for a scan to describe.
-    const names = mustScan ? undefined : await this.#follower?.changed().catch(() => undefined);
+    const names = mustScan ? undefined : await this.#watch?.changed().catch(() => undefined);
     if (!names || !this.#last) {
       await this.unfollow();
       return (await this.#scan(store)).id;
@@ -60,17 +60,17 @@ export class Scanner {
   }
 
   async follow(): Promise<void> {
-    if (this.#follower || !this.#watchable) return;
+    if (this.#watch || !this.#watchable) return;
     const { signal } = this.#interruption;
     const plain = await this.open();
     const store: Store = { ...plain, git: (args, options) => plain.git(args, { ...options, signal }) };
-    const follower = new Follower(plain, this.#heard);
+    const watch = new ChangeWatch(plain, this.#heard);
     try {
-      const state = await follower.start(this.#last?.scan ?? (await this.#scan(store)), () => this.#scan(store));
+      const state = await watch.start(this.#last?.scan ?? (await this.#scan(store)), () => this.#scan(store));
       this.#watchable = state !== 'impossible';
-      if (state === 'following') this.#follower = follower;
+      if (state === 'following') this.#watch = watch;
     } finally {
-      if (!this.#follower) await follower.close();
+      if (!this.#watch) await watch.close();
     }
   }
 
@@ -81,9 +81,9 @@ export class Scanner {
   }
 
   async unfollow(): Promise<void> {
-    const follower = this.#follower;
-    this.#follower = undefined;
-    await follower?.close();
+    const watch = this.#watch;
+    this.#watch = undefined;
+    await watch?.close();
   }
 
   /** It holds until the next scan, since any event that could change it leads to one. */

@@ -1,10 +1,11 @@
 // Without a view, whatever names the user's checkout must name the session's copy, or the wrong code gets tested.
 import { execFile } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { chmod, readFile, readlink, rm, stat, symlink, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { type Environment, isInside } from '@orca/base';
+import { pathsIn } from '@orca/base/files';
 import { toName } from '../git/names.ts';
 import type { Worktree } from '../repository/worktree.ts';
 import { replaceFolder } from './paths.ts';
@@ -46,21 +47,13 @@ export async function repointFiles(
   }
 }
 
-function entriesOf(folder: string): string[] {
-  try {
-    return readdirSync(folder).map((name) => join(folder, name));
-  } catch {
-    return [];
-  }
-}
-
 /** The source folders in the checkout that a Python outside it has installed as editable. */
 function editableSources(repository: string, env: Environment, userHome: string): string[] {
   const prefixes = [...(env.PATH ?? '').split(':').map(dirname), env.VIRTUAL_ENV, join(userHome, '.local')];
   const files = [...new Set(prefixes)]
-    .flatMap((prefix) => (prefix && !isInside(repository, prefix) ? entriesOf(join(prefix, 'lib')) : []))
+    .flatMap((prefix) => (prefix && !isInside(repository, prefix) ? pathsIn(join(prefix, 'lib')) : []))
     .filter((folder) => basename(folder).startsWith('python'))
-    .flatMap((folder) => ['site-packages', 'dist-packages'].flatMap((name) => entriesOf(join(folder, name))))
+    .flatMap((folder) => ['site-packages', 'dist-packages'].flatMap((name) => pathsIn(join(folder, name))))
     .filter((file) => EDITABLE.test(basename(file)) && statSync(file, { throwIfNoEntry: false })?.isFile());
   const sources = files.flatMap((file) => {
     const text = readFileSync(file, 'utf8');

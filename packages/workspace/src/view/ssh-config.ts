@@ -1,8 +1,8 @@
 // In a user namespace, root's files seem to belong to nobody. ssh refuses to start if its config includes such a file,
 // as it does on Fedora and with a recent systemd, so a view shows copies that belong to the user.
-import { chmodSync, existsSync, mkdirSync, readdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { readPlainFile, sha256 } from '@orca/base/files';
+import { pathsIn, readPlainFile, sha256 } from '@orca/base/files';
 import type { Mount } from './mount-table.ts';
 
 const SYSTEM_CONFIG = '/etc/ssh/ssh_config';
@@ -12,12 +12,7 @@ const MAX_BYTES = 1 << 20;
 function matching(pattern: string): string[] {
   const [start = '', end] = basename(pattern).split('*');
   if (end === undefined) return [pattern];
-  try {
-    const names = readdirSync(dirname(pattern)).filter((name) => name.startsWith(start) && name.endsWith(end));
-    return names.map((name) => join(dirname(pattern), name));
-  } catch {
-    return [];
-  }
+  return pathsIn(dirname(pattern)).filter((path) => basename(path).startsWith(start) && path.endsWith(end));
 }
 
 function includedBy(file: string): string[] {
