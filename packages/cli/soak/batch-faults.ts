@@ -77,8 +77,8 @@ async function runBatch(random: Random, fault: Fault, hangs: number): Promise<vo
         throw new Error(`A fault in ${name}.`);
       };
       const call = (...args: unknown[]): unknown => {
-        // A cancel in the middle of a turn is what leads to a call of `resume`.
-        if (name === 'settle' && !faulted.has('resume') && fault !== 'hang') cancelNow();
+        // A cancel in the middle of a turn is what leads to calls of `stop` and `resume`.
+        if (name === 'listen' && !faulted.has('resume') && fault !== 'hang') cancelNow();
         const spared = fault === 'hang' && (name === 'newId' || faulted.size >= hangs || random() < 0.8);
         if (spared || faulted.has(name)) return method(...args);
         faulted.add(name);
