@@ -83,3 +83,23 @@ test.each(['root', 'child'])('the effect of a %s that dies is aborted', async (a
   expect(dying.moves).toEqual([address === 'root' ? 'working' : 'working root']);
   await root.stop();
 });
+
+test('the effects of the actors that a dead child spawned are aborted too', async () => {
+  let signal;
+  const work = (given) => new Promise((resolve) => (signal = given).addEventListener('abort', () => resolve()));
+  const spawning = (address, port, type) => (_, system) => {
+    system.spawn(job, address, port);
+    system.send(address, { type });
+  };
+  const spawn = spawning('grandchild', portOf({ effects: { work } }), 'GO');
+  const child = portOf({ actions: { spawn, poke: () => expect.unreachable('A fault.') } });
+  const poke = (_, system) => system.send('child', { type: 'POKE' });
+  const parent = portOf({ actions: { spawn: spawning('child', child, 'SPAWN'), poke } });
+  const root = startChart(job, parent, { address: 'root', onDeath: expect.unreachable });
+  root.send({ type: 'SPAWN' });
+  await vi.waitUntil(() => signal);
+  expect(signal.aborted).toBe(false);
+  root.send({ type: 'POKE' });
+  await vi.waitUntil(() => signal.aborted);
+  await root.stop();
+});

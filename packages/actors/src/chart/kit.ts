@@ -50,6 +50,8 @@ export interface System {
 export interface Transition<Why> {
   to: string;
   event: string;
+  /** For an `always` route, the event after which its guard held. */
+  trigger?: string;
   /** The actor that sent the event, if another did. */
   sender?: string;
   guard: string | null;
@@ -86,8 +88,8 @@ export interface Binding {
   port: Port<never, Names>;
   /** `invoked` is the actor that XState runs the effect in. */
   perform(effect: string, signal: AbortSignal, facts: object, invoked: AnyActorRef): Promise<unknown>;
-  /** Aborts the effect of an actor that has died, which XState would leave running. */
-  abortEffect(address: string): void;
+  /** Aborts the effects of an actor that has died and of those that it spawned, which XState would leave running. */
+  abortEffects(address: string): void;
   system(enqueue: Enqueue): System;
 }
 export type Enqueue = Parameters<Parameters<typeof enqueueActions>[0]>[0]['enqueue'];
@@ -222,18 +224,16 @@ export function chartKit<Facts extends object, Event extends EventObject, Why ex
         ),
         learn: assign(factsOf),
         journal({ context, event }, { to, guard, always }: { to: string; guard?: string; always?: boolean }) {
-          const sender = !always && 'sender' in event ? (event.sender as string) : undefined;
+          const sender = 'sender' in event ? (event.sender as string) : undefined;
+          const cause = always ? { event: 'always', trigger: nameOf(event) } : { event: nameOf(event) };
           const decision = (guard && guards[guard]?.(context as Facts)) || undefined;
-          context[BINDING].port.journal(
-            { to, event: always ? 'always' : nameOf(event), sender, guard: guard ?? null, decision },
-            context,
-          );
+          context[BINDING].port.journal({ to, ...cause, sender, guard: guard ?? null, decision }, context);
         },
         superviseChild: enqueueActions(({ context, event, enqueue }) => {
           const binding = (context as Context)[BINDING];
           const { actorId, error } = event as EventObject & { actorId: string; error: unknown };
           enqueue.stopChild(actorId);
-          binding.abortEffect(actorId);
+          binding.abortEffects(actorId);
           binding.port.onChildDeath?.(actorId, error, binding.system(enqueue as never));
         }),
       },

@@ -25,10 +25,12 @@ export function startChart<Of extends Pick<Chart<Names>, 'id'>>(
   const underWay = new Set<Promise<unknown>>();
   /** Each actor, with the one that its latest effect was invoked in. */
   const actors = new Map<string, AnyActorRef | undefined>();
+  const children = new Map<string, Set<string>>();
   let stopped = false;
   const find = (to: string): AnyActorRef | undefined => (stopped ? undefined : root.system.get(to));
 
-  function abortEffect(of: string): void {
+  function abortEffects(of: string): void {
+    for (const child of children.get(of) ?? []) abortEffects(child);
     const invoked = actors.get(of);
     if (invoked?.getSnapshot().status === 'active') invoked.send({ type: 'xstate.stop' });
   }
@@ -39,9 +41,10 @@ export function startChart<Of extends Pick<Chart<Names>, 'id'>>(
     // An event waits until its sender's transition is complete, which may be the very one that spawns the receiver.
     const send: System['send'] = (to, event) => queueMicrotask(() => find(to)?.send({ sender: own, ...event }));
     actors.set(own, undefined);
+    children.set(own, new Set());
     return {
       port: given,
-      abortEffect,
+      abortEffects,
       perform(effect, signal, facts, invoked) {
         actors.set(own, invoked);
         const performing = inOrder(async () => {
@@ -58,6 +61,7 @@ export function startChart<Of extends Pick<Chart<Names>, 'id'>>(
       system: (enqueue: Enqueue): System => ({
         send,
         spawn(child, id, childPort, start) {
+          children.get(own)?.add(id);
           const input = { binding: bind(id, childPort as never), at: start };
           enqueue.spawnChild((child as unknown as Chart<Names>).logic as never, { id, systemId: id, input } as never);
         },
@@ -71,10 +75,8 @@ export function startChart<Of extends Pick<Chart<Names>, 'id'>>(
 
   async function stop(): Promise<void> {
     // XState leaves a dead actor's children running, so each is stopped by name.
-    for (const each of [...actors.keys()].reverse()) {
-      find(each)?.send({ type: 'xstate.stop' });
-      abortEffect(each);
-    }
+    for (const each of [...actors.keys()].reverse()) find(each)?.send({ type: 'xstate.stop' });
+    abortEffects(address);
     stopped = true;
     await Promise.allSettled(underWay);
   }

@@ -59,6 +59,7 @@ export class ActorTree {
     const root = actors.get(this.machine) as Actor;
     const count = (more: Actor['counters']): void => void (root.counters = { ...root.counters, ...more });
     const project = (actor: Actor, more?: Partial<Projection>): Projection => ({ actor: { ...actor }, at_ms, ...more });
+    if (type === 'session.started') root.parent = this.idOf(payload.parent_id);
     if (type === 'turn.started') count({ turns: payload.turn });
     if (type === 'step.completed') count({ steps: payload.step, context_tokens: payload.context_tokens });
     if (type === 'tool.call.requested') count({ calls: (root.counters.calls ?? 0) + 1 });
@@ -78,7 +79,7 @@ export class ActorTree {
     }
     if (type !== 'state.changed') return [];
 
-    const { to, event, sender, guard, numbers } = payload;
+    const { to, event, trigger = event, sender, guard, numbers } = payload;
     const {
       machine = this.machine,
       task,
@@ -88,7 +89,7 @@ export class ActorTree {
     if (!actor) return [];
     actor.state = to;
     if (machine === 'trial') actor.status = 'done';
-    return [project(actor, { event: { type: event, source: this.idOf(sender), guard, numbers } })];
+    return [project(actor, { event: { type: trigger, source: this.idOf(sender), guard, numbers } })];
   }
 
   /** A task that was only reworded has its actor already. */

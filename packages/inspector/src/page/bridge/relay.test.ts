@@ -32,6 +32,10 @@ const BATCH = [
   tries(2),
   ends(2, 'passed', 'verify.done'),
   move('queue', 'verifying', 'landing', 'TRIAL_ENDED', 'trial 2'),
+  {
+    type: 'state.changed',
+    payload: { ...move('batch', 'running', 'finished', 'always', 'queue').payload, trigger: 'QUEUE_IDLE' },
+  },
 ].map((record) => ({ ...record, timestamp_ms: 1 }));
 
 function relayed(machine: RootMachine, journal: object[]) {
@@ -85,6 +89,7 @@ test('an event names the actor that sent it', () => {
     'B-task-1 ENQUEUE B-queue',
     'B-queue STOP B-trial-1',
     'B-trial-2 TRIAL_ENDED B-queue',
+    'B-queue QUEUE_IDLE B',
   ]);
 });
 
