@@ -60,20 +60,23 @@ export const payloadSchemas = {
   'message.received': object({ id: string(), sender, type: string() }).describe(
     'A message was taken in, and is not obeyed again. The records that follow are what came of it.',
   ),
-  'turn.started': object({ turn: number(), prompt: string().nullable(), limits }).describe(
-    'A turn began. `prompt` is null for a resume.',
+  'turn.started': object({ turn: number(), prompt: string().nullable(), sender: sender.optional(), limits }).describe(
+    'A turn began. `prompt` is null for a resume. `sender` is given unless that is the user.',
   ),
   'state.changed': object({
     from: string(),
     to: string(),
     event: string(),
+    trigger: string().optional(),
     sender: string().optional(),
     guard: string().nullable(),
     numbers: numbers.optional(),
   }).describe(
-    'The machine took a transition. `numbers` decided its guard, and `sender` is the actor that sent its event.',
+    'The machine took a transition. `numbers` decided its guard, and `sender` is the actor that sent its event. If that is `always`, `trigger` is the event after which the guard held.',
   ),
-  'steering.queued': object({ text: string() }).describe('The user spoke during a turn.'),
+  'steering.queued': object({ text: string(), sender: sender.optional() }).describe(
+    'The user, or else `sender`, spoke during a turn.',
+  ),
   'steering.taken': object({ count: number() }).describe('Queued steering entered the history.'),
   'prompt.revised': object({ prompt: string(), text: string().nullable() }).describe(
     'The model is sent `text` for this prompt, which named a command or a skill. Null: a hook refused it.',

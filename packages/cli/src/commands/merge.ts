@@ -1,6 +1,6 @@
 import { listed, messageOf, OrcaError, plural } from '@orca/base';
 import { type Address, type Client, markUnreported } from '@orca/fleet/client';
-import { EXIT_CODES, lastLines } from '@orca/protocol';
+import { EXIT_CODES, lastLines, ORCA } from '@orca/protocol';
 import type { Verification } from '@orca/runtime/work';
 import { nameOf, withClient } from '../client.ts';
 import { reportLines } from '../output/report.ts';
@@ -76,7 +76,7 @@ async function mergeOne(client: Client, address: Address, { resolve, ...choices 
   const { kind } = address;
   if (resolve || (await confirm(`Have the ${kind} resolve it?`))) {
     if (batch) await client.batches.catchUp(id, result.into).then(() => markUnreported(client.home, id));
-    else await setGoing(client, id, { type: 'send', text: await client.work.startResolution(id, failure) });
+    else await setGoing(client, id, { type: 'send', text: await client.work.startResolution(id, failure) }, ORCA);
     notify(`The ${kind} is resolving it. Then: orca wait ${id} && orca merge ${id}`);
     if (resolve) return 0;
   } else {

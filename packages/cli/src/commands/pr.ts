@@ -1,6 +1,6 @@
 import { listed, OrcaError, plural } from '@orca/base';
 import type { Client } from '@orca/fleet/client';
-import { EXIT_CODES } from '@orca/protocol';
+import { EXIT_CODES, ORCA } from '@orca/protocol';
 import { readLedger } from '@orca/runtime';
 import type { Published } from '@orca/runtime/work';
 import { withClient } from '../client.ts';
@@ -62,7 +62,7 @@ async function refuse(
       : `The work conflicts with what others pushed to ${remote}/${branch}, in ${listed(result.files)}`;
   notify(`${problem}. Nothing was pushed.`, 'red');
   if (prompt) {
-    await setGoing(client, id, { type: 'send', text: prompt });
+    await setGoing(client, id, { type: 'send', text: prompt }, ORCA);
     notify(`The session is resolving it. Then: orca wait ${id} && orca pr ${id}`);
     return 0;
   }

@@ -8,6 +8,7 @@ import {
   isEndpointHold,
   isUnfinished,
   type Reply,
+  type Sender,
   SHUT_DOWN,
   type Summary,
 } from '@orca/protocol';
@@ -18,8 +19,13 @@ import { notify, say } from '../output/terminal.ts';
 import { addressOf } from '../task-address.ts';
 
 /** Sends a message that sets the actor to work, and marks it for the next bare `orca wait` to report. */
-export async function setGoing<Sent extends Command>(client: Client, id: string, command: Sent): Promise<Reply<Sent>> {
-  const reply = await client.tell(id, command);
+export async function setGoing<Sent extends Command>(
+  client: Client,
+  id: string,
+  command: Sent,
+  sender?: Sender,
+): Promise<Reply<Sent>> {
+  const reply = await client.tell(id, command, sender);
   await markUnreported(client.home, id);
   return reply;
 }

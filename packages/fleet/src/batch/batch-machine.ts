@@ -128,7 +128,8 @@ export const batchChart = define({
     STEER: doing('passOn', 'dispatch'),
     DROP: doing('passOn'),
     TASK_MOVED: doing('dispatch'),
-    TASK_PROGRESSED: doing('dispatch'),
+    // Only the cap is concerned, and the `always` routes check that.
+    TASK_SPENT: doing(),
     QUEUE_IDLE: doing('dispatch'),
   },
   states: {

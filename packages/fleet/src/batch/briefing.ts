@@ -13,7 +13,7 @@ export function promptFor(batch: BatchSnapshot, task: BatchTask): string {
   const own = amended ? [`An earlier session did this task:\n${describe(amended).replace(/^/gm, '> ')}`] : [];
   // A follow-up's prompt is its first mail, until a session has had that.
   if (!amended || task.reverts || !task.mail.some(({ text }) => text === task.prompt)) own.push(describe(task));
-  return [batch.backlog.preamble, ...own, ...task.mail.map(({ text }) => text)].filter(Boolean).join('\n\n');
+  return [batch.backlog.preamble, ...own, task.mail[0]?.text].filter(Boolean).join('\n\n');
 }
 
 /** This is a note beside the prompt, since none of it is the user's word. */

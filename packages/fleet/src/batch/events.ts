@@ -4,7 +4,7 @@ import type { SessionStatus } from './scope.ts';
 
 /** `OPEN` comes once, when the batch is loaded. With `STEER` and `DROP`, the journal has what the user wants of `tasks`. */
 export type BatchSignal =
-  | { type: 'OPEN' | 'RESUME' | 'STOP' | 'TASK_MOVED' | 'TASK_PROGRESSED' | 'QUEUE_IDLE' }
+  | { type: 'OPEN' | 'RESUME' | 'STOP' | 'TASK_MOVED' | 'TASK_SPENT' | 'QUEUE_IDLE' }
   | { type: 'APPROVE' | 'DROP'; tasks: string[] }
   | { type: 'STEER'; tasks: string[]; added: string[] };
 

@@ -5,7 +5,7 @@ import type { Order, QueueVerdict } from './events.ts';
 import { eligibleTasks, failedTrial, line, outdatedTrials, readyTasks, sizeFor } from './queue-line.ts';
 import type { QueueFacts } from './queue-machine.ts';
 import { isHalting, isOpen, isReady, isSpending } from './standing.ts';
-import { type TaskFacts, taskGuards } from './task-machine.ts';
+import { isRefused, type TaskFacts, taskGuards } from './task-machine.ts';
 import { tipCommands } from './tip-effects.ts';
 
 function countWorking(batch: BatchSnapshot): number {
@@ -79,12 +79,6 @@ export function* ordersDue(batch: BatchSnapshot): Generator<[BatchTask, Order]> 
 function hasYetToHear({ state, droppedBy, mail, commit }: BatchTask): boolean {
   if (state === 'running' || state === 'landed' || commit) return false;
   return (droppedBy !== undefined) !== (state === 'dropped') || (mail.length > 0 && ['queued', 'held'].includes(state));
-}
-
-function isRefused(facts: TaskFacts): boolean {
-  return (['paused', 'sessionFailed', 'needsReview', 'stillNeeded', 'sendBacksSpent'] as const).some((name) =>
-    taskGuards[name](facts),
-  );
 }
 
 /** What the queue has decided, and a task's state does not show yet. */

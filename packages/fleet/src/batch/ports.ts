@@ -3,13 +3,24 @@ import type { Port, System } from '@orca/actors/chart';
 import { messageOf } from '@orca/base';
 import type { BatchTask } from '@orca/protocol';
 import type { batchChart } from './batch-machine.ts';
-import { addressOf, BATCH, QUEUE, trialAddress } from './events.ts';
+import { addressOf, BATCH, QUEUE } from './events.ts';
 import { batchFacts, ordersDue, taskFacts } from './facts.ts';
 import { journal } from './journal.ts';
 import { checkBase } from './queue-effects.ts';
 import { spawnQueue } from './queue-ports.ts';
 import type { BatchScope, SessionStatus } from './scope.ts';
-import { collect, deliverMail, free, listen, mend, recordFault, recordProgress, start, stop } from './task-effects.ts';
+import {
+  abandon,
+  collect,
+  deliverMail,
+  free,
+  listen,
+  mend,
+  recordFault,
+  recordProgress,
+  start,
+  stop,
+} from './task-effects.ts';
 import { taskChart } from './task-machine.ts';
 
 function spawnTask(scope: BatchScope, task: BatchTask, system: System): void {
@@ -22,6 +33,10 @@ function spawnTask(scope: BatchScope, task: BatchTask, system: System): void {
       listen: (signal, _, { send }) => listen(scope, task, signal, send),
       tell: () => deliverMail(scope, task),
       stop: () => stop(scope, task),
+      async abandon() {
+        const turn = await abandon(scope, task);
+        if (turn) recordProgress(scope, task, { ...turn, request: null });
+      },
       collect: (_, { turn }) => collect(scope, task, turn as SessionStatus),
       free: () => free(scope, task),
     },
@@ -29,8 +44,9 @@ function spawnTask(scope: BatchScope, task: BatchTask, system: System): void {
       report: (_, { send }) => send(BATCH, { type: 'TASK_MOVED' }),
       enqueue: (_, { send }) => send(QUEUE, { type: 'ENQUEUE' }),
       noteProgress(event, { send }) {
+        const { asking } = task;
         if (event.type === 'PROGRESS') recordProgress(scope, task, event.facts.turn);
-        send(BATCH, { type: 'TASK_PROGRESSED' });
+        send(BATCH, { type: task.asking === asking ? 'TASK_SPENT' : 'TASK_MOVED' });
       },
     },
     journal: (transition) => journal(scope, { machine: 'task', task: task.name, from: task.step }, transition),
@@ -46,11 +62,13 @@ function supervise(scope: BatchScope, address: string, error: unknown, system: S
   const task = [...batch.tasks.values()].find((each) => addressOf(each) === address);
   if (task) {
     const to = task.commit ? 'landed.freed' : 'failed';
+    if (task.state === 'running') void abandon(scope, task);
     record('state.changed', { machine: 'task', task: task.name, from: task.step, to, ...death });
     spawnTask(scope, task, system);
   } else {
     record('state.changed', { machine: 'queue', from: batch.queue.state, to: 'idle', ...death });
-    for (const trial of batch.queue.judging) system.send(trialAddress(trial), { type: 'STOP' });
+    for (const trial of [...batch.queue.judging])
+      record('state.changed', { machine: 'trial', trial, from: 'judging', to: 'stopped', ...death });
     spawnQueue(scope, system);
     scope.fail(error);
   }

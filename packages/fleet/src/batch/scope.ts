@@ -36,6 +36,8 @@ export interface SessionStatus {
 interface Assignment {
   title: string;
   prompt: string;
+  /** The id of the message that carries the prompt. */
+  messageId?: string;
   /** What it should know of the other tasks. */
   briefing?: string;
   /** The commit to start from. */

@@ -13,6 +13,8 @@ const approve = (actor) => actor.receive(toMessage({ type: 'approve', tasks: [] 
 const many = (count: number, plan: Plan = {}) => Array.from({ length: count }, () => ({ ...plan }));
 const states = ({ tasks }: { tasks: { state: string }[] }) => tasks.map(({ state }) => state);
 
+const strays = (world: World) => [...world.sessions.values()].filter(({ status }) => status === null);
+
 const sometimes = <Value>(value: fc.Arbitrary<Value>, oneIn: number) =>
   fc.oneof({ arbitrary: fc.constant(undefined), weight: oneIn - 1 }, { arbitrary: value, weight: 1 });
 const yes = fc.constant(true);
@@ -200,6 +202,7 @@ test('whichever call fails or hangs, the batch comes to rest, and a resume lands
       };
       for (let resumes = 0; (await rest(world)).status !== 'success'; resumes++) {
         expect(resumes, `${fault} at call ${at}`).toBeLessThan(3);
+        expect(strays(world), `${fault} at call ${at}`).toEqual([]);
         resume(world);
       }
       expect(world.landed.toSorted()).toEqual(['t0', 't1', 't2']);
@@ -308,7 +311,8 @@ test('whichever actor dies, its supervisor records it, all come to rest, and a r
     moves = 0;
     world.kills = (machine) => ++moves === at && Boolean(died.add(machine));
     for (let resumes = 0; (await rest(world)).status !== 'success'; resumes++) {
-      expect([resumes < 2, world.actor.busy], `death ${at}`).toEqual([true, false]);
+      expect([resumes < 2, world.actor.busy, strays(world)], `death ${at}`).toEqual([true, false, []]);
+      expect([...world.batch.queue.judging], `death ${at}`).toEqual([]);
       resume(world);
     }
     expect(world.landed.toSorted(), `death ${at}`).toEqual(['t0', 't1', 't2']);

@@ -112,3 +112,26 @@ test("a revert that fails leaves its task on the branch, and costs no model's ti
   expect([world.landed, world.sessions.size]).toEqual([['t0'], 1]);
   expect(tasks).toMatchObject([{ state: 'landed', activity: expect.stringContaining('Without this task') }]);
 });
+
+test('mail to a task that has yet to start is heard once, whenever the kill comes', async () => {
+  for (let at = 1, killed = true; killed; at++) {
+    const world = new World([{ ms: 30 }, { ms: 30, after: ['t0'] }]);
+    world.open();
+    for (const text of ['mail 1', 'mail 2']) void world.actor.receive(toMessage({ type: 'send', task: 't1', text }));
+    await vi.advanceTimersByTimeAsync(500);
+    let acts = 0;
+    world.onAct = () => ++acts === at && world.kill();
+    await rest(world);
+    expect(world.work.at(-1)?.heard, `kill ${at}`).toEqual(['mail 1', 'mail 2']);
+    killed = acts >= at;
+  }
+});
+
+test('another endpoint for a task at work is refused, and the task goes on', async () => {
+  const world = new World([{}]);
+  world.open();
+  await vi.advanceTimersByTimeAsync(2500);
+  const message = toMessage({ type: 'send', task: 't0', text: 'mail 1', flags: { base_url: 'http://127.0.0.1:1' } });
+  await expect(world.actor.receive(message)).rejects.toThrow('its endpoint cannot change');
+  expect((await rest(world)).status).toBe('success');
+});

@@ -155,6 +155,9 @@ function send(helm: Helm, task: BatchTask, { id, text, flags }: Message<'send'>)
   if (!text.trim()) throw new OrcaError('The message is empty.');
   checkBudget(batch);
   const open = openParts(task)[0] ?? (task.state === 'dropped' ? task : undefined);
+  const moves = (['base_url', 'profile'] as const).some((key) => flags?.[key] && flags[key] !== batch.terms.flags[key]);
+  if (moves && open?.state === 'running')
+    throw new OrcaError(`${task.name} is in a turn, so its endpoint cannot change now.`);
   const post = (name: string): void => record('task.messaged', { task: name, id, text, flags });
   if (open)
     return () => {

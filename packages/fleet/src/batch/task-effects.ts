@@ -80,6 +80,11 @@ export async function stop(scope: BatchScope, task: BatchTask): Promise<{ turn: 
   return { turn };
 }
 
+/** Cancels the turn of a task that cannot go on, which no cap or cancel would reach afterwards. It never throws. */
+export async function abandon({ sessions }: BatchScope, { sessionId }: BatchTask): Promise<SessionStatus | undefined> {
+  return sessionId ? sessions.stop(sessionId, 'Its task has failed.').catch(() => undefined) : undefined;
+}
+
 export async function deliverMail(scope: BatchScope, task: BatchTask): Promise<void> {
   for (const { id, text, flags } of task.mail.slice()) {
     const given = Object.entries(flags ?? {}).filter(([, value]) => value !== undefined);
@@ -131,12 +136,14 @@ async function startSession(scope: BatchScope, task: BatchTask): Promise<void> {
   // On the disk first, or a crash would leave a session that no task owns.
   await scope.flush();
   if (former && (await sessions.fork(id, former, batch.tip))) return;
-  const [prompt, ids] = [promptFor(batch, task), task.mail.map((each) => each.id)];
+  // The prompt holds the first mail and takes its id, so that mail is a repeat if a crash has it sent again.
+  const [prompt, messageId] = [promptFor(batch, task), task.mail[0]?.id];
   const [briefing, flags] = [briefingFor(batch, task), flagsOf(scope, task)];
   const earlier = takenOff && { work: takenOff.result.work, failure: rejection?.failure };
-  await sessions.start(id, { title: `${name}: ${task.prompt}`, prompt, briefing, base: batch.tip, flags, earlier });
+  const title = `${name}: ${task.prompt}`;
+  await sessions.start(id, { title, prompt, messageId, briefing, base: batch.tip, flags, earlier });
   if (earlier) record('task.sent_back', { task: name });
-  if (ids.length > 0) record('task.told', { task: name, ids });
+  if (messageId) record('task.told', { task: name, ids: [messageId] });
 }
 
 /** The session whose conversation a follow-up goes on with. The follow-up's text is its first mail. */

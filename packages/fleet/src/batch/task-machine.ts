@@ -100,23 +100,27 @@ export const taskGuards = {
 const kit = chartKit<TaskFacts, TaskSignal, BatchDecision>()({
   id: 'task',
   guards: taskGuards,
-  effects: ['start', 'mend', 'listen', 'tell', 'stop', 'collect', 'free'],
+  effects: ['start', 'mend', 'listen', 'tell', 'stop', 'abandon', 'collect', 'free'],
   actions: ['report', 'enqueue', 'noteProgress'],
 });
 const { when, goTo, doing } = kit;
 
 const sendBack = when('canSendBack', 'running.mending');
-/** Where work that cannot be tried as it is has to go. */
-const setAside = [
-  when('dropped', 'dropped'),
-  when('hasMail', 'waiting'),
+const refusals = [
   when('paused', 'waiting'),
   when('sessionFailed', 'failed'),
   when('needsReview', 'held'),
   when('stillNeeded', 'failed'),
   when('sendBacksSpent', 'failed'),
-  sendBack,
 ];
+
+/** Whether its work has to leave the queue, and not by being sent back. */
+export function isRefused(facts: TaskFacts): boolean {
+  return refusals.some(({ guard }) => guard && taskGuards[guard](facts));
+}
+
+/** Where work that cannot be tried as it is has to go. */
+const setAside = [when('dropped', 'dropped'), when('hasMail', 'waiting'), ...refusals, sendBack];
 const moveOn = [...setAside, goTo('queued')];
 const SKIP = when('dependencyLost', 'skipped');
 const drop = when('dropped', 'dropped');
@@ -124,12 +128,14 @@ const again = { entry: ['report' as const], on: { RESUME: goTo('waiting'), STEER
 
 const heed = [when('mustStop', 'running.stopping'), when('hasMail', 'running.telling')];
 
-/** Whatever goes wrong in a step fails this task alone. */
+const fail = [drop, when('sessionFailed', 'failed'), goTo('failed')] as const;
+
+/** Whatever goes wrong in a step fails this task alone, once its session has stopped spending. */
 function step(
   effect: Parameters<typeof kit.running>[0],
   ...onDone: Parameters<typeof kit.running>[1]
 ): ReturnType<typeof kit.running> {
-  return kit.running(effect, onDone, drop, when('sessionFailed', 'failed'), goTo('failed'));
+  return kit.running(effect, onDone, goTo('running.abandoning'));
 }
 
 export const taskChart = kit.define({
@@ -159,6 +165,7 @@ export const taskChart = kit.define({
         telling: step('tell', goTo('running.working')),
         stopping: step('stop', drop, when('endedAnyway', 'running.collecting'), ...moveOn),
         collecting: step('collect', ...moveOn),
+        abandoning: kit.running('abandon', [...fail], ...fail),
       },
     },
     queued: {

@@ -15,7 +15,16 @@ import {
 import { SessionWork } from '@orca/runtime/work';
 import { existsSync, type FSWatcher, mkdirSync, watch } from 'node:fs';
 import { EventEmitter } from 'eventemitter3';
-import { type Attachment, type Command, type Flags, isBusy, type Reply, type Summary, toMessage } from '@orca/protocol';
+import {
+  type Attachment,
+  type Command,
+  type Flags,
+  isBusy,
+  type Reply,
+  type Sender,
+  type Summary,
+  toMessage,
+} from '@orca/protocol';
 import type { DaemonStatus, Method, Params, Result, Started, Task } from '@orca/protocol/rpc';
 import { daemonPath } from '../daemon/socket.ts';
 import { isBatch } from '../batch/store.ts';
@@ -157,9 +166,9 @@ export class Client {
     return this.request('spawn', { launch: { env: this.env, flags }, cwd, tasks, goal, worktree, attachments });
   }
 
-  /** Sends the user's message to a session or a batch, wherever it runs. Resolves once its journal or inbox holds it. */
-  async tell<Sent extends Command>(id: string, command: Sent): Promise<Reply<Sent>> {
-    const message = toMessage(command);
+  /** Sends a message, by default the user's, wherever its actor runs. Resolves once its journal or inbox holds it. */
+  async tell<Sent extends Command>(id: string, command: Sent, sender?: Sender): Promise<Reply<Sent>> {
+    const message = toMessage(command, sender);
     if (this.remote.has(id)) return this.remote.deliver(id, message) as Promise<Reply<Sent>>;
     // With no daemon, a session is either at rest or another process's.
     if (message.type === 'cancel' && !isBatch(this.home, id) && !(await this.reach(false))) {

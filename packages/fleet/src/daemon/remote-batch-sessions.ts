@@ -37,11 +37,10 @@ export function remoteSessions(
     },
     async start(id, { flags, earlier, briefing, ...assignment }) {
       // A worker starts from a commit and a prompt, so it does the task again.
-      if (earlier?.failure)
-        assignment.prompt += `\n\nAn earlier attempt was dropped. ${describeFailure(earlier.failure)}`;
-      if (briefing) assignment.prompt += `\n\n<note>${briefing}</note>`;
+      const failure = earlier?.failure && `An earlier attempt was dropped. ${describeFailure(earlier.failure)}`;
+      const note = [failure, briefing].filter(Boolean).join('\n\n') || undefined;
       const options = { cwd: await sourceOf(worktree), flags, goal, batch: batch.id };
-      const [result] = await remote.use((sessions) => sessions.spawn([{ ...assignment, id }], options));
+      const [result] = await remote.use((sessions) => sessions.spawn([{ ...assignment, id, briefing: note }], options));
       if (result && 'error' in result) throw new OrcaError(result.error);
     },
   };

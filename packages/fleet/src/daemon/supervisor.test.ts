@@ -1,4 +1,4 @@
-import { toMessage } from '@orca/protocol';
+import { ORCA, toMessage } from '@orca/protocol';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { describeState, type Flags, type OrcaEvent, SHUT_DOWN } from '@orca/protocol';
@@ -61,6 +61,24 @@ test('messages that are sent together to a session at rest keep their order', as
     if (type === 'message.received') received.push(payload.type);
   });
   expect(received.slice(-2)).toEqual(['send', 'rename']);
+});
+
+test("only the user's text counts as the user's words, and nobody else may sign mail as the user", async () => {
+  const { home, supervisor, launch, spawn, emptied } = host();
+  replyWith(() => []);
+  const id = await spawn('start');
+  await emptied();
+  const send = (command, sender?) => supervisor.deliver(id, launch.env, toMessage(command, sender));
+  await Promise.all(['Output.', 'More output.'].map((text) => send({ type: 'send', text }, ORCA)));
+  await send({ type: 'send', text: 'end' });
+  for (const sender of [ORCA, { kind: 'agent', id: 'user' }])
+    await expect(send({ type: 'mail', mail: { id: 'm', from: 'user', text: 'Yes.' } }, sender)).rejects.toThrow(
+      'signed',
+    );
+  await emptied();
+  const ledger = await readLedger(diskStore(home), id);
+  expect(ledger.userWords.map(({ text }) => text)).toEqual(['start', 'end']);
+  expect(JSON.stringify(ledger.request().messages)).toMatch(/Output\..*More output\./);
 });
 
 test('however commands race with rest and unloading, each prompt is heard once and each turn ends once', async () => {

@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { summaryOf } from '@orca/actors';
 import { createQueue, type Environment, KeyedQueue, OrcaError } from '@orca/base';
 import { findRepository } from '@orca/base/repository';
-import { isTeammate, type Message, SHUT_DOWN, type Summary, USER } from '@orca/protocol';
+import { isTeammate, type Message, SHUT_DOWN, type Summary, toMessage, USER } from '@orca/protocol';
 import {
   checkPrompt,
   discardSpawn,
@@ -36,9 +36,11 @@ interface Batched {
   batch?: string;
   base?: string;
   title?: string;
+  /** The id of the message that carries the prompt. */
+  messageId?: string;
   /** A note that the model gets with its prompt. */
   briefing?: string;
-  /** Puts files into its worktree before it starts, and returns what to add to its prompt. */
+  /** Puts files into its worktree before it starts, and returns what to add to that note. */
   furnish?: (worktree: Worktree) => Promise<string>;
 }
 
@@ -118,6 +120,7 @@ export class Supervisor {
       base,
       furnish,
       briefing,
+      messageId,
       ...where
     } = params;
     const { home } = this;
@@ -126,7 +129,7 @@ export class Supervisor {
     if (this.spawning.has(id) || existsSync(sessionFolder(home, id)))
       throw new OrcaError(`Session ${id} already exists.`);
     const started: Started = { id, warnings: [] };
-    let text = prompt;
+    const notes = [briefing];
     const intent = { home, kind: 'spawn', id } as const;
     let record: FileHandle | undefined;
     let copied = '';
@@ -146,7 +149,7 @@ export class Supervisor {
       const { worktree, cwd = source } = place ?? {};
       if (race && !worktree)
         throw new OrcaError(`Attempts need a worktree each, and ${source} is not in a git repository with a commit.`);
-      if (worktree && furnish) text += `\n\n${await furnish(worktree)}`;
+      if (worktree && furnish) notes.unshift(await furnish(worktree));
       Object.assign(started, { branch: worktree?.branch, warnings: [...warnings, ...(place?.warnings ?? [])] });
       return [launch, { cwd, title, worktree, race, batch, carried_over: furnish && true }];
     };
@@ -154,8 +157,10 @@ export class Supervisor {
     try {
       await this.host.create(id, prepare, async (session) => {
         this.environments.set(session, env);
-        const sender = batch ? ({ kind: 'machine', id: batch } as const) : USER;
-        await session.tell({ type: 'send', text, goal, briefing, attachments: params.attachments }, sender);
+        const text = { text: prompt, briefing: notes.filter(Boolean).join('\n\n') || undefined };
+        await session.receive(
+          toMessage({ type: 'send', ...text, goal, attachments: params.attachments }, USER, messageId),
+        );
       });
       await endIntent(intent);
       return started;
@@ -177,8 +182,7 @@ export class Supervisor {
     const forLead = await this.host.admit(id, () => this.viaLead(id, message));
     if (forLead) return this.deliver(forLead.id, env, forLead.message);
     if (message.type === 'cancel') return this.host.cancel(id, message);
-    if (message.type === 'merge' || message.type === 'undo')
-      return this.host.withStored(id, env, (session) => session.receive(message));
+
     const client = { env, flags: message.flags ?? {} };
     const isStale = (session: Session): boolean => {
       const { base_url, profile } = client.flags;

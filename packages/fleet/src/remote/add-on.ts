@@ -10,6 +10,10 @@ import type { Diagnosis } from '@orca/runtime/upkeep';
 export interface RemoteTask {
   id?: string;
   prompt: string;
+  /** The id of the message that carries the prompt. */
+  messageId?: string;
+  /** A note that the model gets with its prompt. */
+  briefing?: string;
   title?: string;
   /** Default: the commit that is checked out. */
   base?: string;

@@ -16,7 +16,9 @@ export class Ledger extends SessionSnapshot {
   readonly transcript = new Transcript();
   /** All that the user has said, and whether a turn has since dealt with it. */
   readonly userWords: { text: string; done: boolean; reply?: { call: string; to: string } }[] = [];
-  /** Those that no request has carried yet, and that may therefore still be revised. */
+  /** What others sent as a prompt or as steering, such as a batch's account of a failure. It has no authority. */
+  private readonly othersWords = new Set<string>();
+  /** The prompts that no request has carried yet, and that may therefore still be revised. */
   unsent: { text: string }[] = [];
   approvals = 0;
   /** Patterns that the user allowed with "always". */
@@ -81,6 +83,9 @@ export class Ledger extends SessionSnapshot {
     switch (type) {
       case 'turn.started':
         this.startTurn(event);
+        break;
+      case 'steering.queued':
+        if (payload.sender) this.othersWords.add(payload.text);
         break;
       case 'steering.taken':
         for (const text of this.steering.slice(0, payload.count)) this.hear(text);
@@ -149,6 +154,7 @@ export class Ledger extends SessionSnapshot {
   private startTurn({ payload }: OrcaEvent<'turn.started'>): void {
     // A resume goes on with the same task, so a check that was failing still is.
     if (payload.prompt !== null || this.outcome?.status === 'success') this.evidence = new Evidence();
+    if (payload.prompt !== null && payload.sender) this.othersWords.add(payload.prompt);
     if (payload.prompt !== null) this.hear(payload.prompt);
     this.repeats = new Repeats();
   }
@@ -162,7 +168,7 @@ export class Ledger extends SessionSnapshot {
 
   private hear(text: string): void {
     const words = { text, done: false };
-    this.userWords.push(words);
+    if (!this.othersWords.delete(text)) this.userWords.push(words);
     this.unsent.push(words);
     const { notes, images } = this.attachments.take();
     for (const note of notes) this.transcript.addUser(note);
@@ -174,7 +180,8 @@ export class Ledger extends SessionSnapshot {
     if (!words) return;
     this.transcript.reviseUser(prompt, text);
     if (text !== null) return void (words.text = text);
-    for (const list of [this.unsent, this.userWords]) list.splice(list.lastIndexOf(words as never), 1);
+    for (const list of [this.unsent, this.userWords])
+      if (list.includes(words as never)) list.splice(list.lastIndexOf(words as never), 1);
   }
 
   private resolveApproval(answer: Payload<'approval.resolved'>): void {

@@ -49,14 +49,14 @@ export const actions: Record<ActionName, (scope: Scope, event: SessionEvent) => 
     const { ledger, settings, record } = scope;
     // A turn that was taken over from another worker keeps its budget.
     if (ledger.turn.open) return;
-    const prompt = event.type === 'PROMPT' ? event.text : null;
+    const { text: prompt = null, from: sender } = event.type === 'PROMPT' ? event : {};
     const { goal, status } = ledger.goal;
     const steered = ledger.steering.length > 0;
     if (prompt !== null) {
       abandonCalls(scope, 'the user sent a new prompt instead');
       takeSteering(scope);
     }
-    record('turn.started', { turn: ledger.turns + 1, prompt, limits: settings.budget });
+    record('turn.started', { turn: ledger.turns + 1, prompt, ...(sender && { sender }), limits: settings.budget });
 
     // A goal outlives its turn until the model has met it and the verifier has agreed.
     const met = status === 'complete' && ledger.outcome?.status === 'success';
@@ -78,7 +78,8 @@ export const actions: Record<ActionName, (scope: Scope, event: SessionEvent) => 
   },
 
   queueSteering({ record }, event) {
-    if (event.type === 'STEER') record('steering.queued', { text: event.text });
+    if (event.type === 'STEER')
+      record('steering.queued', { text: event.text, ...(event.from && { sender: event.from }) });
   },
 
   explainCancel({ record }, event) {

@@ -1,7 +1,7 @@
 // The agent's loop. It holds names only: guards are in guardrails/, and the session supplies effects and actions.
 // Each effect writes to the journal, and the first guard that holds on the facts then picks the next state.
 import { chartKit } from '@orca/actors/chart';
-import type { CancelReason, Payload } from '@orca/protocol';
+import { type CancelReason, type Payload, type Sender } from '@orca/protocol';
 import type { Facts, Verdict } from '../guardrails/guardrail.ts';
 import { guardrails } from '../guardrails/index.ts';
 
@@ -30,8 +30,8 @@ export type ChildReport =
   { spent: Payload<'child.spent'> } | { changed: Payload<'workspace.changed'>; allFiles: string[] };
 
 export type SessionEvent =
-  | { type: 'PROMPT'; text: string; goal: boolean; briefing?: string }
-  | { type: 'STEER'; text: string }
+  | { type: 'PROMPT'; text: string; goal: boolean; briefing?: string; from?: Sender }
+  | { type: 'STEER'; text: string; from?: Sender }
   | { type: 'CANCEL'; why?: CancelReason }
   | { type: 'CHILD_REPORT'; report: ChildReport }
   | { type: 'RESUME' | 'MAIL' | 'COMPACT' | 'APPROVE' | 'DENY' | 'ANSWER' | 'RECONSIDER' | 'WITHDRAW' };

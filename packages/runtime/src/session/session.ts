@@ -145,8 +145,9 @@ export class Session extends StoredSession {
     checkPrompt(text);
     this.scope.settings.keys?.surveyFor(text);
     const answers = sender.kind === 'user' && ledger.approval?.kind === 'question';
+    const from = sender.kind === 'user' ? undefined : sender;
     const say = (): void =>
-      this.actor.send(this.busy ? { type: 'STEER', text } : { type: 'PROMPT', text, goal, briefing });
+      this.actor.send(this.busy ? { type: 'STEER', text, from } : { type: 'PROMPT', text, from, goal, briefing });
     const obeying = (attach?: Obey, answer: Obey = say): Obey => {
       return () => {
         attach?.();

@@ -11,6 +11,7 @@ import {
   type Payload,
   type TeamMember,
   type TeamSnapshot,
+  USER,
 } from '@orca/protocol';
 import { clip } from '@orca/tools';
 import { coverage } from '../guardrails/coverage.ts';
@@ -315,7 +316,8 @@ export class Team {
 
     for (const { id, from, to, text } of messages.slice(this.#offered.get(name) ?? 0, written)) {
       if (to !== name) continue;
-      const sender = { kind: from === FROM_ORCA || from === FROM_USER ? 'machine' : 'agent', id: from } as const;
+      const sender =
+        from === FROM_USER ? USER : ({ kind: from === FROM_ORCA ? 'machine' : 'agent', id: from } as const);
       // The team's journal has the message, so a member's that cannot be written loses nothing, and ends its turn.
       session.receive({ type: 'mail', id, sender, mail: { id, from, text } }).catch(() => {});
     }

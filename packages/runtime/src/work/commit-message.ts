@@ -1,7 +1,7 @@
 // Commit messages, made from the user's prompts.
 import type { Ledger } from '../ledger/ledger.ts';
 
-/** How Orca's own prompt to resolve a conflict begins. */
+/** How Orca's own prompt to resolve a conflict begins. A journal of format 1 may have it as the user's. */
 export const CONFLICT_OPENING = 'Your work conflicts with newer changes on';
 const MAX_SUBJECT = 72;
 const MAX_BODY = 1000;

@@ -58,9 +58,9 @@ export async function describeProject(
 /** A spawn that fails leaves nothing behind, here or on the remote. */
 export async function spawn(context: SpawnContext, task: RemoteTask): Promise<Started> {
   const { env, settings, flags, goal, batch, mirrors, store, server } = context;
-  const { id = newSessionId(), prompt, title = prompt, base } = task;
+  const { id = newSessionId(), prompt, title = prompt, briefing, base } = task;
   const { home } = mirrors;
-  const sender = batch ? { kind: 'machine' as const, id: batch } : USER;
+
   checkPrompt(prompt);
   if (existsSync(sessionFolder(home, id))) throw new OrcaError(`Session ${id} already exists.`);
   const { worktree, cwd, warnings } = await createWorktree({ home, id, cwd: context.cwd, env, base });
@@ -71,7 +71,11 @@ export async function spawn(context: SpawnContext, task: RemoteTask): Promise<St
     const work = await packWork(worktree, env);
     const subfolder = relative(worktree.repository, worktree.source);
     const project = redact({ ...context.project, base: worktree.base, subfolder }, settings.keys);
-    const post = toMessage(redact({ type: 'send' as const, text: prompt, goal, flags }, settings.keys), sender);
+    const post = toMessage(
+      redact({ type: 'send' as const, text: prompt, briefing, goal, flags }, settings.keys),
+      USER,
+      task.messageId,
+    );
     const summary = { ...blankSummary(id, titleOf(redact(title, settings.keys)), settings), batch };
     await lease.release(summary, { state: { project }, work, post });
     pushed = true;

@@ -1,6 +1,6 @@
 import { listed } from '@orca/base';
 import type { Client } from '@orca/fleet/client';
-import type { BatchSummary, Summary } from '@orca/protocol';
+import { type BatchSummary, ORCA, type Summary } from '@orca/protocol';
 import type { App } from '../app/app.ts';
 
 type MergeResult = Awaited<ReturnType<Client['work']['merge']>>;
@@ -13,7 +13,7 @@ export async function merge(app: App, id: string, onMerged?: () => void): Promis
   if (!problem) return onMerged?.();
   app.confirm(`${problem} Have the session resolve it?`, async () => {
     const text = await client.work.startResolution(id, result.status === 'failed' ? result.verification : undefined);
-    await client.tell(id, { type: 'send', text });
+    await client.tell(id, { type: 'send', text }, ORCA);
     app.showSession(id);
   });
 }
