@@ -67,7 +67,7 @@ function supervise(scope: BatchScope, address: string, error: unknown, system: S
     spawnTask(scope, task, system);
   } else {
     record('state.changed', { machine: 'queue', from: batch.queue.state, to: 'idle', ...death });
-    for (const trial of [...batch.queue.judging])
+    for (const trial of batch.queue.judging)
       record('state.changed', { machine: 'trial', trial, from: 'judging', to: 'stopped', ...death });
     spawnQueue(scope, system);
     scope.fail(error);
