@@ -18,6 +18,7 @@ import {
   mend,
   recordFault,
   recordProgress,
+  recordRest,
   start,
   stop,
 } from './task-effects.ts';
@@ -35,7 +36,7 @@ function spawnTask(scope: BatchScope, task: BatchTask, system: System): void {
       stop: () => stop(scope, task),
       async abandon() {
         const turn = await abandon(scope, task);
-        if (turn) recordProgress(scope, task, { ...turn, request: null });
+        if (turn) recordRest(scope, task, turn);
       },
       collect: (_, { turn }) => collect(scope, task, turn as SessionStatus),
       free: () => free(scope, task),

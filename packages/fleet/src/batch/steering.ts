@@ -17,6 +17,7 @@ import {
   proposalsOf,
   titleOf,
 } from '@orca/protocol';
+import { movesEndpoint } from '../endpoint.ts';
 import { checkTasks } from './backlog.ts';
 import type { BatchSignal } from './events.ts';
 import { planUpdate } from './update.ts';
@@ -155,8 +156,7 @@ function send(helm: Helm, task: BatchTask, { id, text, flags }: Message<'send'>)
   if (!text.trim()) throw new OrcaError('The message is empty.');
   checkBudget(batch);
   const open = openParts(task)[0] ?? (task.state === 'dropped' ? task : undefined);
-  const moves = (['base_url', 'profile'] as const).some((key) => flags?.[key] && flags[key] !== batch.terms.flags[key]);
-  if (moves && open?.state === 'running')
+  if (open?.state === 'running' && movesEndpoint(flags ?? {}, batch.terms.flags))
     throw new OrcaError(`${task.name} is in a turn, so its endpoint cannot change now.`);
   const post = (name: string): void => record('task.messaged', { task: name, id, text, flags });
   if (open)

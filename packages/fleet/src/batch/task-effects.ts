@@ -16,11 +16,16 @@ export function recordProgress({ record }: BatchScope, task: BatchTask, { costUs
   if (request !== (task.asking ?? null)) record('task.asked', { task: task.name, request });
 }
 
+/** For a session that the task is not listening to, so that no request of its own counts as open. */
+export function recordRest(scope: BatchScope, task: BatchTask, status: SessionStatus): void {
+  recordProgress(scope, task, { ...status, request: null });
+}
+
 /** The session of work that was taken off has lost its workspace, and so does not count. */
 async function findSession(scope: BatchScope, task: BatchTask): Promise<SessionStatus | undefined> {
   const { sessionId, takenOff } = task;
   const found = sessionId && sessionId !== takenOff?.sessionId ? await scope.sessions.look(sessionId) : undefined;
-  if (found) recordProgress(scope, task, { ...found, request: null });
+  if (found) recordRest(scope, task, found);
   return found || undefined;
 }
 
@@ -76,7 +81,7 @@ export async function stop(scope: BatchScope, task: BatchTask): Promise<{ turn: 
     ? 'Its task was dropped.'
     : (scope.batch.stop?.reason ?? 'Its batch has reached its cap.');
   const turn = await scope.sessions.stop(task.sessionId as string, reason);
-  recordProgress(scope, task, { ...turn, request: null });
+  recordRest(scope, task, turn);
   return { turn };
 }
 
@@ -98,7 +103,7 @@ export async function deliverMail(scope: BatchScope, task: BatchTask): Promise<v
 export async function collect(scope: BatchScope, task: BatchTask, turn: SessionStatus): Promise<void> {
   const { sessions, record } = scope;
   const { status, reason, report, verdict } = turn;
-  recordProgress(scope, task, { ...turn, request: null });
+  recordRest(scope, task, turn);
   if (status !== 'success')
     return record('task.finished', {
       task: task.name,

@@ -24,6 +24,7 @@ import {
 } from '@orca/runtime';
 import { beginIntent, endIntent } from '@orca/workspace/intents';
 import { createWorktree, type Worktree } from '@orca/workspace/repository';
+import { movesEndpoint } from '../endpoint.ts';
 import { Races } from '../race/races.ts';
 import { Feed } from './feed.ts';
 import type { Params, Started, Task } from '@orca/protocol/rpc';
@@ -185,9 +186,7 @@ export class Supervisor {
 
     const client = { env, flags: message.flags ?? {} };
     const isStale = (session: Session): boolean => {
-      const { base_url, profile } = client.flags;
-      const now = session.ledger.setup.flags;
-      const moves = (base_url ?? now.base_url) !== now.base_url || (profile ?? now.profile) !== now.profile;
+      const moves = movesEndpoint(client.flags, session.ledger.setup.flags);
       if (session.busy && moves) throw new OrcaError(`Session ${id} is in a turn, so its endpoint cannot change now.`);
       return (
         !session.busy && (moves || !session.hasJobs || !isDeepStrictEqual(this.environments.get(session), client.env))
