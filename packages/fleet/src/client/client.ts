@@ -189,7 +189,7 @@ export class Client {
     const unwatchJournal = this.store.watch(() => void follower.update({ live: [], written: true }), id);
     this.followers.set(follower, id);
     this.watchForDaemon();
-    // Watch the watch, which notices when the process that hosts the session dies.
+    // The catalog's watch notices when the process that hosts the session dies.
     const unwatch = this.watch(
       ([session]) => void (session && !isBusy(session) && follower.noticeInterruption()),
       [id],

@@ -1,3 +1,4 @@
+// A batch's sessions, hosted by this daemon.
 import { CatalogWatch, summaryOf } from '@orca/actors';
 import type { Environment } from '@orca/base';
 import {

@@ -1,3 +1,4 @@
+// A batch's sessions, served by a pool's workers. The batch itself, and its merge queue, stay in this daemon.
 import { type Environment, OrcaError } from '@orca/base';
 import { type BatchSnapshot } from '@orca/protocol';
 import { describeFailure } from '@orca/runtime/queued';

@@ -1,3 +1,4 @@
+// Which key a session sends, and which keys it must hide.
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Environment, OrcaError } from '@orca/base';

@@ -1,3 +1,4 @@
+// A session that runs on a worker has an ordinary folder here, with a copy of its journal. This file marks it as one.
 import { join } from 'node:path';
 import type { Cursor } from '@orca/actors';
 import { parseJson } from '@orca/base';

@@ -1,3 +1,4 @@
+// Rules see only a command's text. These are the paths on which the sandbox holds a script to them as well.
 import { dirname, join, relative, resolve } from 'node:path';
 import { type Environment, isInside, OrcaError } from '@orca/base';
 import { pathsIn, statAt } from '@orca/base/files';

@@ -5,9 +5,9 @@ import { shellQuote } from '@orca/base';
 import type { Tripwire } from '../sandbox/tripwire.ts';
 
 /*
- * A line of input lists the process groups to end, or gives the sandbox's tripwire. When the input closes, whether by request or because
- * this process died, it terminates them, waits about a second, and kills what is left. It also finds
- * processes that left their group, by the tag ($1) in their environment, and on Linux ($2) by their session.
+ * A line of input lists the process groups to end, or gives the sandbox's tripwire. When the input closes, whether by
+ * request or because this process died, it terminates those groups, waits about a second, and kills what is left. It
+ * also finds processes that left their group, by the tag ($1) in their environment, and on Linux ($2) by their session.
  * Last, it does what `checkTripwire` would have done, had Orca lived.
  */
 const SCRIPT = String.raw`

@@ -1,3 +1,7 @@
+// Variables that make test runners name their tests, with the user's command unchanged.
+//
+// node:test needs none, and must get none: with reporters in NODE_OPTIONS, Node refuses to start a command that has a
+// `--test-reporter` of its own. Its ordinary output is read instead.
 import { join } from 'node:path';
 import { type Environment, shellQuote } from '@orca/base';
 import { readPlainFile } from '@orca/base/files';
